@@ -1,0 +1,24 @@
+include(CMakePackageConfigHelpers)
+
+# Publishes a library as crewpool::<name>, in the build tree and in the installed package.
+function(crewpool_export target name)
+  add_library(crewpool::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${name}
+    POSITION_INDEPENDENT_CODE ON
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  install(TARGETS ${target} EXPORT crewpool-targets)
+endfunction()
+
+function(crewpool_install_package)
+  set(destination ${CMAKE_INSTALL_LIBDIR}/cmake/crewpool)
+  configure_package_config_file(cmake/crewpool-config.cmake.in crewpool-config.cmake
+                                INSTALL_DESTINATION ${destination})
+  write_basic_package_version_file(crewpool-config-version.cmake COMPATIBILITY SameMinorVersion)
+  install(DIRECTORY include/crewpool TYPE INCLUDE)
+  install(EXPORT crewpool-targets NAMESPACE crewpool:: DESTINATION ${destination})
+  install(FILES ${PROJECT_BINARY_DIR}/crewpool-config.cmake
+                ${PROJECT_BINARY_DIR}/crewpool-config-version.cmake
+          DESTINATION ${destination})
+endfunction()
