@@ -1,0 +1,120 @@
+// Work built from several tasks. Each row says what it needs beyond the Pool adapter.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+#include <vector>
+
+#include "workloads/pool.hpp"
+
+namespace bench {
+
+// Needs then(future, f), which runs f on the pool.
+template <class Pool>
+Figures continuations() {
+  constexpr std::size_t chains = 20;
+  constexpr std::size_t steps = 1'000;
+  Staffed<Pool> pool;
+  return median_of([&]() -> Figures {
+    const Stopwatch stopwatch;
+    for (std::size_t chain = 0; chain < chains; ++chain) {
+      auto last = pool.submit([] { return std::size_t{1}; });
+      for (std::size_t step = 1; step < steps; ++step) {
+        last = pool.then(std::move(last), [](std::size_t count) { return count + 1; });
+      }
+      require(std::move(last).get() == steps, "a chain skipped a step");
+    }
+    return {{"time", stopwatch.wall_per(chains * steps)}};
+  });
+}
+
+// Needs a type Pool::Serial, built from the pool, with execute(f).
+template <class Pool>
+Figures serial() {
+  constexpr std::size_t tasks = 200'000;
+  struct alignas(sharing_distance) Turn {
+    std::size_t next = 0;
+  };
+  Staffed<Pool> pool;
+  typename Pool::Serial executor(pool);
+  return median_of([&]() -> Figures {
+    Turn turn;
+    const Stopwatch stopwatch;
+    for (std::size_t i = 0; i < tasks; ++i) {
+      executor.execute([&turn, i] {
+        if (turn.next == i) ++turn.next;
+        tally::add();
+      });
+    }
+    tally::await(tasks);
+    require(turn.next == tasks, "serial tasks ran out of order");
+    return {{"time", stopwatch.wall_per(tasks)}};
+  });
+}
+
+// Needs hop(times, f), which waits for a coroutine that calls f after each hop onto the pool.
+template <class Pool>
+Figures coroutine_hops() {
+  constexpr std::size_t hops = 20'000;
+  Staffed<Pool> pool;
+  return median_of([&]() -> Figures {
+    const Stopwatch stopwatch;
+    pool.hop(hops, TinyTask<8>());
+    tally::await(hops);
+    return {{"time", stopwatch.wall_per(hops)}};
+  });
+}
+
+// Needs parallel_for(count, f), which calls f(i) for every i below count.
+template <class Pool>
+Figures parallel_loop() {
+  Pool pool(default_workers);
+  std::vector<std::uint32_t> visits(1'000'000);
+  std::uint32_t passes = 0;
+  return median_of([&]() -> Figures {
+    const Stopwatch stopwatch;
+    pool.parallel_for(visits.size(), [data = visits.data()](std::size_t i) { ++data[i]; });
+    const double time = stopwatch.wall_per(1);
+    ++passes;
+    require(std::all_of(visits.begin(), visits.end(), [&](auto seen) { return seen == passes; }),
+            "a loop missed or repeated an index");
+    return {{"time", time}};
+  });
+}
+
+// Needs spawn_and_wait(count, f), which runs that many copies of f in one group.
+template <class Pool>
+Figures task_group() {
+  constexpr std::size_t tasks = 100'000;
+  Pool pool(default_workers);
+  return median_of([&]() -> Figures {
+    const Stopwatch stopwatch;
+    pool.spawn_and_wait(tasks, TinyTask<>());
+    tally::await(tasks);
+    return {{"time", stopwatch.wall_per(tasks)}};
+  });
+}
+
+template <class Pool>
+Rows continuation_row() {
+  return {{"continuations", continuations<Pool>}};
+}
+
+template <class Pool>
+Rows serial_row() {
+  return {{"serial", serial<Pool>}};
+}
+
+template <class Pool>
+Rows coroutine_row() {
+  return {{"coroutine-hops", coroutine_hops<Pool>}};
+}
+
+template <class Pool>
+Rows fork_join_rows() {
+  return {{"parallel-for", parallel_loop<Pool>}, {"task-group", task_group<Pool>}};
+}
+
+}  // namespace bench
