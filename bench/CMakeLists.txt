@@ -1,0 +1,44 @@
+# One executable per contender. scripts/bench.sh configures this project twice, because the peers
+# from conda-forge need conda-forge's compiler.
+cmake_minimum_required(VERSION 3.21)
+project(crewpool_bench LANGUAGES CXX)
+
+set(CONDA_PEERS "" CACHE PATH "Build the peers in this conda environment, not the system's")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin CACHE PATH "Where contenders go")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Werror)
+find_package(Threads REQUIRED)
+
+add_library(harness STATIC harness/measure.cpp harness/tally.cpp harness/tasks.cpp)
+target_include_directories(harness PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(harness PUBLIC Threads::Threads)
+
+# The driver reports executables named <contender>_<part> as one contender.
+function(add_contender name source version)
+  add_executable(${name} contenders/${source} harness/contender.cpp)
+  target_compile_definitions(${name} PRIVATE
+    CONTENDER_VERSION="${version}, ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+  target_link_libraries(${name} PRIVATE harness ${ARGN})
+endfunction()
+
+function(skip contender)
+  message(NOTICE "bench: skipping ${contender}, which is not installed")
+endfunction()
+
+function(add_tbb_contender name)
+  find_package(TBB 2021 CONFIG QUIET)
+  if(TBB_FOUND)
+    add_contender(${name} tbb.cpp "oneTBB ${TBB_VERSION}" TBB::tbb)
+  else()
+    skip(oneTBB)
+  endif()
+endfunction()
+
+if(CONDA_PEERS)
+  include(cmake/CondaContenders.cmake)
+else()
+  include(cmake/SystemContenders.cmake)
+endif()
