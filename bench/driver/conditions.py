@@ -1,0 +1,30 @@
+"""The states of the machine under which a row can run."""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager, nullcontext
+
+undisturbed = nullcontext
+
+
+@contextmanager
+def one_cpu():
+    """Contenders inherit the driver's affinity."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(allowed)})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+@contextmanager
+def busy_neighbour():
+    """The neighbour spins on its parent's id, so it ends even if the driver is killed."""
+    spin = f"import os\nwhile os.getppid() == {os.getpid()}: pass"
+    with subprocess.Popen([sys.executable, "-c", spin]) as neighbour:
+        try:
+            yield
+        finally:
+            neighbour.kill()

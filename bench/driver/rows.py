@@ -1,0 +1,106 @@
+"""The rows of the report, and what crewpool must reach on each."""
+
+from dataclasses import dataclass
+from typing import Callable, ContextManager, Optional
+
+import conditions
+
+
+@dataclass(frozen=True)
+class Target:
+    label: str
+    # Takes crewpool's figure and its lead over the best peer; gives None if that cannot decide.
+    met: Callable[[float, Optional[float]], Optional[bool]]
+
+
+def lead(factor, label=None):
+    return Target(label or f"{factor}×", lambda _, ratio: ratio and ratio >= factor)
+
+
+def at_most(limit):
+    return Target(f"≤ {limit}", lambda figure, _: figure <= limit)
+
+
+def at_least(limit):
+    return Target(f"≥ {limit}", lambda figure, _: figure >= limit)
+
+
+LEVEL = lead(1)
+NEARLY_LEVEL = lead(1 / 1.2, "within 1.2×")
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    target: Optional[Target] = None
+    unit: str = "ns"
+    ranked_by: Optional[str] = None  # the metric that picks the best peer, if not this one
+
+    def cost(self, figure):
+        """The figure on a scale where less is better."""
+        return 1 / figure if self.unit == "%" else figure
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    metrics: list[Metric]
+    workload: Optional[str] = None  # what contenders call it, if not by its name
+    condition: Callable[[], ContextManager] = conditions.undisturbed
+
+
+def timed(name, target=LEVEL, **options):
+    return Row(name, [Metric("time", target)], **options)
+
+
+def real_work(name, efficiency_target=None):
+    return Row(name, [Metric("time", LEVEL), Metric("efficiency", efficiency_target, "%")])
+
+
+DEFAULT = [
+    timed("post-1x2", lead(4)),
+    timed("post-4x2", lead(2)),
+    timed("post-1x16", lead(4)),
+    timed("futures", lead(4)),
+    timed("round-trip", lead(8)),
+    real_work("work-1us"),
+    real_work("work-10us", at_least(95)),
+    real_work("work-100us", at_least(95)),
+    # One peer sets both bars: a pool that never sleeps wakes at once, for a whole core.
+    Row("trickle", [Metric("cpu", NEARLY_LEVEL), Metric("wake", NEARLY_LEVEL, ranked_by="cpu")]),
+    Row("backlog", [Metric("queued", at_most(66), "B"), Metric("drained", at_most(2), "B")]),
+    timed("timeouts", lead(2)),
+    Row("firing", [Metric("cpu", lead(4))]),
+    Row(
+        "lateness",
+        [Metric("median", LEVEL), Metric("p99", LEVEL), Metric("early", at_most(0), "timers")],
+    ),
+    Row("timer-size", [Metric("pending", lead(2), "B")]),
+    *(timed(f"pending-{count}", None) for count in ("1k", "100k", "1m", "5m")),
+    timed("continuations", lead(2)),
+    timed("serial", lead(2)),
+    timed("coroutine-hops", lead(2)),
+    timed("parallel-for"),
+    timed("task-group"),
+]
+
+WIDE = [
+    timed("capture-8"),
+    timed("capture-48"),
+    timed("capture-256"),
+    timed("spawn-tree"),
+    timed("producers-16"),
+    timed("sleepers-200"),
+    timed("queue-16"),
+    timed("hand-off"),
+    timed("threads-first"),
+    timed("context"),
+    timed("cancel"),
+    timed("lifecycle"),
+    timed("timer-threads-4"),
+    Row("periodic", [Metric("cpu", LEVEL)]),
+    timed("one-cpu", workload="post-1x2", condition=conditions.one_cpu),
+    timed("busy-neighbour", workload="post-1x2", condition=conditions.busy_neighbour),
+    Row("load-50", [Metric("p99", LEVEL)]),
+    Row("load-90", [Metric("p99", LEVEL)]),
+]
