@@ -1,14 +1,24 @@
 include(CMakePackageConfigHelpers)
 
 # Publishes a library as crewpool::<name>, in the build tree and in the installed package.
+# One that NEEDS <Package> gets an export file of its own and takes cmake/Find<Package>.cmake along,
+# so that consumers without that package can still use the rest.
 function(crewpool_export target name)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "NEEDS" "")
   add_library(crewpool::${name} ALIAS ${target})
   set_target_properties(${target} PROPERTIES
     EXPORT_NAME ${name}
     POSITION_INDEPENDENT_CODE ON
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
-  install(TARGETS ${target} EXPORT crewpool-targets)
+  if(arg_NEEDS)
+    set(destination ${CMAKE_INSTALL_LIBDIR}/cmake/crewpool)
+    install(TARGETS ${target} EXPORT crewpool-${name}-targets)
+    install(EXPORT crewpool-${name}-targets NAMESPACE crewpool:: DESTINATION ${destination})
+    install(FILES ${PROJECT_SOURCE_DIR}/cmake/Find${arg_NEEDS}.cmake DESTINATION ${destination})
+  else()
+    install(TARGETS ${target} EXPORT crewpool-targets)
+  endif()
 endfunction()
 
 function(crewpool_install_package)
