@@ -8,3 +8,5 @@ target_include_directories(crewpool
   PRIVATE .)
 target_link_libraries(crewpool PUBLIC Threads::Threads)
 crewpool_export(crewpool crewpool)
+
+add_subdirectory(cron)

@@ -1,0 +1,28 @@
+// The local times that an expression matches. Knows the calendar, and nothing of time zones.
+#pragma once
+
+#include <cctz/civil_time.h>
+
+#include "cron/day_set.hpp"
+#include "cron/value_set.hpp"
+
+namespace crewpool::cron {
+
+struct Pattern {
+  // No ValueSet is empty.
+  ValueSet seconds;
+  ValueSet minutes;
+  ValueSet hours;
+  DaySet days;
+  ValueSet months;
+  // What a change of the clocks does to the job: see next_run.hpp.
+  bool follows_real_time = false;
+};
+
+// False if the pattern asks only for dates that do not exist, such as 30 February.
+bool can_match(const Pattern& pattern);
+
+// The earliest match that is not before `start`. Requires can_match(pattern).
+cctz::civil_second first_match(const Pattern& pattern, cctz::civil_second start);
+
+}  // namespace crewpool::cron

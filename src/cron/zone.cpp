@@ -1,0 +1,83 @@
+#include "cron/zone.hpp"
+
+#include <cstdlib>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <system_error>
+
+#include "cron/text.hpp"
+
+namespace crewpool::cron {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view subject = "time zone";
+
+std::string_view environment(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): cctz reads it as well
+  return value != nullptr ? value : "";
+}
+
+// Where cctz looks.
+fs::path database_directory() {
+  const std::string_view configured = environment("TZDIR");
+  return configured.empty() ? "/usr/share/zoneinfo" : configured;
+}
+
+// UTC must work where no tz database is installed, as in many containers.
+bool is_utc(std::string_view name) {
+  return equal_ignoring_case(name, "UTC") || equal_ignoring_case(name, "Etc/UTC");
+}
+
+// Each part of an IANA name starts with a capital. The database's other entries do not:
+// localtime, posixrules, posix/, right/ and the tables.
+bool is_part_of_zone_name(std::string_view entry) { return entry[0] >= 'A' && entry[0] <= 'Z'; }
+
+std::optional<std::string> find_entry(const fs::path& directory, std::string_view wanted) {
+  std::error_code error;  // an iterator that fails becomes the end
+  for (fs::directory_iterator it(directory, error), end; it != end; it.increment(error)) {
+    std::string entry = it->path().filename().string();
+    if (is_part_of_zone_name(entry) && equal_ignoring_case(entry, wanted)) return entry;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> database_spelling(const fs::path& database, std::string_view name) {
+  fs::path spelling;
+  for (const std::string_view part : split(name, "/")) {
+    const auto entry = find_entry(database / spelling, part);
+    if (!entry) return std::nullopt;
+    spelling /= *entry;
+  }
+  return spelling.generic_string();
+}
+
+}  // namespace
+
+cctz::time_zone named_zone(std::string_view iana_name) {
+  const std::string_view name = checked_input(subject, iana_name);
+  if (is_utc(name)) return cctz::utc_time_zone();
+  const fs::path database = database_directory();
+  const auto spelling = database_spelling(database, name);
+  cctz::time_zone zone;
+  if (!spelling || !cctz::load_time_zone(*spelling, &zone)) {
+    refuse(subject, name, "no such IANA zone in " + in_quotes(database.string()));
+  }
+  return zone;
+}
+
+cctz::time_zone local_zone() {
+  const cctz::time_zone zone = cctz::local_time_zone();
+  std::string_view setting = environment("TZ");
+  if (setting.starts_with(':')) setting.remove_prefix(1);
+  // cctz falls back to UTC in silence, which would run every job at the wrong hour.
+  const bool may_be_utc = setting.empty() || setting == "UTC0" || is_utc(setting);
+  if (zone == cctz::utc_time_zone() && !may_be_utc) {
+    refuse(subject, setting, "the TZ environment variable names no known zone");
+  }
+  return zone;
+}
+
+}  // namespace crewpool::cron
