@@ -9,3 +9,5 @@ function(crewpool_test name)
   target_link_libraries(${name} PRIVATE crewpool::crewpool GTest::gtest_main ${arg_LIBRARIES})
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 endfunction()
+
+add_subdirectory(cron)
