@@ -4,6 +4,7 @@ project(crewpool VERSION 0.1.0 LANGUAGES CXX
 
 option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CREWPOOL_EXAMPLES "Build the examples" OFF)
+option(CREWPOOL_PORTABLE "Use the portable back end on Linux too" OFF)
 option(CREWPOOL_STRICT "Compile with strict warnings, as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)

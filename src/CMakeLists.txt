@@ -1,7 +1,32 @@
 find_package(Threads REQUIRED)
 
 add_library(crewpool
-  platform/cpu_count.cpp)
+  platform/cgroup.cpp
+  platform/clock.cpp
+  platform/cpus.cpp
+  platform/os_$<IF:$<AND:$<PLATFORM_ID:Linux>,$<NOT:$<BOOL:${CREWPOOL_PORTABLE}>>>,linux,portable>.cpp
+  task/context.cpp
+  task/error_sink.cpp
+  task/future.cpp
+  task/future_state.cpp
+  task/future_wait.cpp
+  task/job.cpp
+  task/recycler.cpp
+  task/task.cpp
+  pool/admission.cpp
+  pool/block_store.cpp
+  pool/crew.cpp
+  pool/custom_order.cpp
+  pool/lifecycle.cpp
+  pool/limits.cpp
+  pool/pool.cpp
+  pool/priority_queue.cpp
+  pool/running.cpp
+  pool/slot_queue.cpp
+  pool/submission.cpp
+  pool/sweep.cpp
+  pool/thread_pool.cpp
+  pool/worker_loop.cpp)
 target_compile_features(crewpool PUBLIC cxx_std_20)
 target_include_directories(crewpool
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>

@@ -1,6 +1,8 @@
 // Cron expressions for the scheduler. Link crewpool::cron; docs/cron.md has the syntax.
 #pragma once
 
+#include <crewpool/crewpool.hpp>
+
 #include <chrono>
 #include <memory>
 #include <optional>

@@ -1,0 +1,7 @@
+#pragma once
+
+// The whole of the crewpool::crewpool target.
+
+#include <crewpool/pool/priority_queue.hpp>
+#include <crewpool/pool/thread_pool.hpp>
+#include <crewpool/task/context.hpp>

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <ratio>
+#include <type_traits>
+#include <utility>
+
+namespace crewpool {
+
+/// A span of time. Any std::chrono duration converts to it, rounding up to whole nanoseconds and
+/// saturating at about 292 years, which means "never". NaN throws std::invalid_argument.
+class Duration {
+ public:
+  template <class Rep, class Period>
+  constexpr Duration(std::chrono::duration<Rep, Period> span) : span_(saturate(span)) {}
+
+  static constexpr Duration zero() { return Nanos::zero(); }
+  static constexpr Duration never() { return Nanos::max(); }
+
+  constexpr std::chrono::nanoseconds nanoseconds() const noexcept { return span_; }
+
+  friend constexpr bool operator==(Duration, Duration) = default;
+  friend constexpr auto operator<=>(Duration a, Duration b) {
+    return a.span_.count() <=> b.span_.count();
+  }
+
+ private:
+  using Nanos = std::chrono::nanoseconds;
+
+  [[noreturn]] static void throw_not_a_number();
+
+  template <class Rep, class Period>
+  static constexpr Nanos saturate(std::chrono::duration<Rep, Period> span) {
+    using Scale = std::ratio_divide<Period, std::nano>;
+    constexpr std::int64_t most = Nanos::max().count();
+    if constexpr (std::is_integral_v<Rep> && Scale::den == 1) {
+      if (std::cmp_greater(+span.count(), most / Scale::num)) return Nanos::max();
+      if (std::cmp_less(+span.count(), -most / Scale::num)) return -Nanos::max();
+      return Nanos(static_cast<std::int64_t>(span.count()) * Scale::num);
+    } else {
+      const long double exact = static_cast<long double>(span.count()) * Scale::num / Scale::den;
+      constexpr auto limit = static_cast<long double>(most);
+      if (exact >= limit) return Nanos::max();
+      if (exact <= -limit) return -Nanos::max();
+      if (!(exact < limit)) throw_not_a_number();
+      const auto whole = static_cast<std::int64_t>(exact);
+      return Nanos(static_cast<long double>(whole) < exact ? whole + 1 : whole);
+    }
+  }
+
+  Nanos span_;
+};
+
+namespace detail {
+
+using Instant = std::chrono::time_point<std::chrono::steady_clock, std::chrono::nanoseconds>;
+inline constexpr Instant never = Instant::max();
+inline constexpr Instant long_ago = Instant::min();
+
+Instant now() noexcept;
+
+// `from + span`, saturating. A negative span counts as zero.
+template <class TimePoint>
+constexpr TimePoint later_by(TimePoint from, Duration span) noexcept {
+  if (span <= Duration::zero()) return from;
+  if (span == Duration::never()) return TimePoint::max();
+  return from > TimePoint::max() - span.nanoseconds() ? TimePoint::max()
+                                                      : from + span.nanoseconds();
+}
+
+// The deadline of a timeout that starts now. One that is not positive only polls.
+inline Instant deadline_in(Duration timeout) noexcept {
+  return timeout <= Duration::zero() ? long_ago : later_by(now(), timeout);
+}
+
+}  // namespace detail
+}  // namespace crewpool

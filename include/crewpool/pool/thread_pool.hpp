@@ -1,0 +1,163 @@
+#pragma once
+
+#include <crewpool/platform/cpus.hpp>
+#include <crewpool/platform/duration.hpp>
+#include <crewpool/pool/options.hpp>
+#include <crewpool/pool/stats.hpp>
+#include <crewpool/task/future.hpp>
+#include <crewpool/task/job.hpp>
+#include <crewpool/task/task.hpp>
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace crewpool {
+
+namespace detail {
+
+class Pool;
+struct PoolAccess;
+
+// A task that is built only once it has a place, so that a refused body is never moved from.
+class LazyTask {
+ public:
+  template <class Build>
+  explicit LazyTask(const Build* build) noexcept
+      : build_(build),
+        call_([](const void* f) -> Task { return (*static_cast<const Build*>(f))(); }) {}
+
+  Task operator()() const { return call_(build_); }
+
+ private:
+  const void* build_;
+  Task (*call_)(const void*);
+};
+
+// Points `future` at a new job for `body`, and returns the task that runs it.
+template <class F, class T>
+Task make_job(F&& body, Future<T>& future) {
+  Job* job = new CallJob<std::decay_t<F>>(std::in_place, std::forward<F>(body));
+  future = Future<T>(Ref<FutureState>(job));
+  return JobRef(*job, JobRef::Stage::unshared);
+}
+
+}  // namespace detail
+
+/// An elastic pool of threads with a bounded queue.
+///
+/// Every call is thread-safe, and may come from the pool's own tasks unless it says otherwise. Bad
+/// options, limits and empty tasks throw std::invalid_argument and change nothing. In the child of
+/// a fork, an inherited pool can be destroyed, and any other call throws std::logic_error.
+class ThreadPool {
+ public:
+  /// A fixed pool of available_cpus() threads.
+  ThreadPool();
+  /// A fixed pool of `threads` threads.
+  explicit ThreadPool(std::size_t threads);
+  explicit ThreadPool(PoolOptions options);
+  /// Calls close().
+  ~ThreadPool();
+
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+
+  /// Runs `body` on a worker. Its exception goes to `on_error`. A full pool follows `when_full`.
+  /// After shutdown this throws Rejected, or drops the task under the two discard policies.
+  template <Callable F>
+  void execute(F&& body, const TaskOptions& options = {}) {
+    post(std::forward<F>(body), options);
+  }
+
+  /// As execute(), but its result or exception goes to the future.
+  template <Callable F>
+  Future<ResultOf<std::decay_t<F>>> submit(F&& body, const TaskOptions& options = {}) {
+    detail::require_body(body);
+    Future<ResultOf<std::decay_t<F>>> future;
+    post(detail::make_job(std::forward<F>(body), future), options);
+    return future;
+  }
+
+  /// Never waits for room, and ignores `when_full`. When false, `body` is not moved from.
+  template <Callable F>
+  bool try_execute(F&& body, const TaskOptions& options = {}) {
+    return try_execute_for(Duration::zero(), std::forward<F>(body), options);
+  }
+
+  /// Waits at most `timeout` for room. When false, `body` is not moved from.
+  template <Callable F>
+  bool try_execute_for(Duration timeout, F&& body, const TaskOptions& options = {}) {
+    detail::require_body(body);
+    const auto build = [&]() -> Task { return std::forward<F>(body); };
+    return offer(detail::LazyTask(&build), timeout, options);
+  }
+
+  /// Never waits for room, and ignores `when_full`. When empty, `body` is not moved from.
+  template <Callable F>
+  std::optional<Future<ResultOf<std::decay_t<F>>>> try_submit(F&& body,
+                                                              const TaskOptions& options = {}) {
+    return try_submit_for(Duration::zero(), std::forward<F>(body), options);
+  }
+
+  /// Waits at most `timeout` for room. When empty, `body` is not moved from.
+  template <Callable F>
+  std::optional<Future<ResultOf<std::decay_t<F>>>> try_submit_for(Duration timeout, F&& body,
+                                                                  const TaskOptions& options = {}) {
+    detail::require_body(body);
+    Future<ResultOf<std::decay_t<F>>> future;
+    const auto build = [&] { return detail::make_job(std::forward<F>(body), future); };
+    if (!offer(detail::LazyTask(&build), timeout, options)) return std::nullopt;
+    return future;
+  }
+
+  /// Changes any set of limits at once, or none if the result would be invalid. It interrupts no
+  /// task and drops nothing that is queued.
+  void resize(PoolLimits limits);
+  /// The limits in force, with every field set.
+  PoolLimits limits() const;
+
+  /// Starts the core threads that are missing, and returns how many it started.
+  std::size_t prestart();
+  /// Starts one core thread. False if none is missing or it could not be started.
+  bool prestart_one();
+
+  /// Lets running tasks finish and starts no others. Submissions are still admitted.
+  void pause();
+  /// Also calls `on_quiet` once nothing runs. It is dropped if the pool resumes before that.
+  void pause(Task on_quiet);
+  void resume();
+
+  /// Waits until nothing is queued or running. The pool stays usable. Throws std::logic_error on
+  /// one of its own workers.
+  void wait_idle();
+
+  /// Refuses new work, also from running tasks, and finishes what is queued. Does not wait.
+  void shutdown();
+  /// Refuses new work, asks running tasks to stop, and hands back the queued ones in order.
+  /// Destroying one of those unrun cancels its future. Does not wait.
+  std::vector<Task> shutdown_now();
+  /// True once terminated. Throws std::logic_error on one of the pool's own workers.
+  bool await_termination(Duration timeout);
+  /// Refuses outside work, finishes what is queued and whatever that submits, and joins every
+  /// thread. On one of the pool's own workers it does not wait, and the work still gets done.
+  void close();
+
+  const std::string& name() const noexcept;
+  RunState state() const;
+  PoolStats stats() const;
+
+ private:
+  friend struct detail::PoolAccess;
+
+  void post(Task&& task, const TaskOptions& options);
+  bool offer(detail::LazyTask build, Duration timeout, const TaskOptions& options);
+  detail::Pool& pool() const;
+
+  // Shared with the workers, so that a task can destroy this object.
+  std::shared_ptr<detail::Pool> pool_;
+};
+
+}  // namespace crewpool

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <utility>
+
+namespace crewpool {
+namespace detail {
+
+struct ContextValues;
+using ContextKey = std::uint64_t;
+
+// An immutable snapshot of every ContextLocal that is set. Null when none is, which is why an
+// unused context costs one test.
+class Context {
+ public:
+  Context() = default;
+  explicit Context(const ContextValues* adopted) noexcept : values_(adopted) {}
+  Context(const Context& other) noexcept : values_(other.values_) {
+    if (values_ != nullptr) retain(values_);
+  }
+  Context(Context&& other) noexcept : values_(other.detach()) {}
+  Context& operator=(Context other) noexcept {
+    std::swap(values_, other.values_);
+    return *this;
+  }
+  ~Context() {
+    if (values_ != nullptr) drop(values_);
+  }
+
+  static Context current() noexcept;
+  // Makes this the calling thread's context, and returns the one it replaces.
+  Context install() && noexcept;
+
+  explicit operator bool() const noexcept { return values_ != nullptr; }
+  const ContextValues* get() const noexcept { return values_; }
+  const ContextValues* detach() noexcept { return std::exchange(values_, nullptr); }
+
+ private:
+  static void retain(const ContextValues* values) noexcept;
+  static void drop(const ContextValues* values) noexcept;
+
+  const ContextValues* values_ = nullptr;
+};
+
+// Sets one key in the calling thread's context while it lives.
+class ContextBinding {
+ public:
+  ContextBinding(ContextKey key, std::shared_ptr<const void> value);
+  ContextBinding(ContextBinding&&) noexcept = default;
+  ContextBinding& operator=(ContextBinding&&) = delete;
+  ~ContextBinding();
+
+  static ContextKey new_key() noexcept;
+  static const void* find(ContextKey key) noexcept;
+
+ private:
+  ContextKey key_;
+  Context before_;
+  Context after_;
+};
+
+}  // namespace detail
+
+/// A thread-local whose value follows tasks from submitter to worker. A task sees the values that
+/// were set when it was submitted, and no others. All calls are thread-safe. Tasks share a value
+/// rather than copy it, so they get it as const.
+template <class T>
+class ContextLocal {
+ public:
+  /// Restores the previous value when destroyed.
+  using Scope = detail::ContextBinding;
+
+  ContextLocal() = default;
+  ContextLocal(const ContextLocal&) = delete;
+  ContextLocal& operator=(const ContextLocal&) = delete;
+
+  /// Sets the value for this thread, and for the tasks that it submits while the scope lives.
+  [[nodiscard]] Scope set(T value) {
+    return Scope(key_, std::make_shared<const T>(std::move(value)));
+  }
+
+  /// Null when unset. The value lives until its scope, or the task that inherited it, ends.
+  const T* get() const noexcept { return static_cast<const T*>(Scope::find(key_)); }
+
+ private:
+  // Not the address, which a later ContextLocal of another type could reuse.
+  const detail::ContextKey key_ = Scope::new_key();
+};
+
+}  // namespace crewpool

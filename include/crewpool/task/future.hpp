@@ -1,0 +1,139 @@
+#pragma once
+
+#include <crewpool/platform/duration.hpp>
+#include <crewpool/task/errors.hpp>
+#include <crewpool/task/future_state.hpp>
+
+#include <memory>
+#include <type_traits>
+#include <utility>
+
+namespace crewpool {
+
+template <class T>
+class SharedFuture;
+
+namespace detail {
+
+[[noreturn]] void throw_no_state();
+
+// What every kind of future can do without knowing its value's type.
+class FutureBase {
+ public:
+  /// False if it is default-constructed or moved from, or its result has been taken.
+  bool valid() const noexcept { return state_ && !state_->consumed(); }
+
+  /// Blocks until it settles. A worker that waits for a task still queued in its own pool runs
+  /// that task itself.
+  void wait() const { state().wait(); }
+  /// True once it has settled. Never cancels; a timeout that is not positive only polls.
+  bool wait_for(Duration timeout) const {
+    return done() || state().wait_until(deadline_in(timeout));
+  }
+
+  bool done() const { return state().settled(); }
+  bool cancelled() const { return state().outcome() == Outcome::cancelled; }
+
+  /// True if this call settled it. A task that has not started never will: its captures and its
+  /// place in the queue are freed at once. A running body gets a stop request, and its result is
+  /// discarded.
+  bool cancel() { return state().cancel(); }
+  /// Also waits until a running body has returned, unless called from that body.
+  bool cancel_and_wait() {
+    const bool settled_it = cancel();
+    state_->wait_for_body();
+    return settled_it;
+  }
+
+ protected:
+  friend struct FutureAccess;
+
+  FutureBase() = default;
+  explicit FutureBase(Ref<FutureState> state) noexcept : state_(std::move(state)) {}
+
+  FutureState& state() const {
+    if (!state_) throw_no_state();
+    return *state_;
+  }
+
+  Ref<FutureState> take_state() {
+    if (!valid()) throw_no_state();
+    return std::move(state_);
+  }
+
+ private:
+  Ref<FutureState> state_;
+};
+
+struct FutureAccess {
+  static FutureState& state(const FutureBase& future) { return future.state(); }
+  static Ref<FutureState> take_state(FutureBase& future) { return future.take_state(); }
+};
+
+// Moves the value out of a state, or throws what it settled with.
+template <class T>
+T take_value(FutureState& state) {
+  auto* value = static_cast<Value<T>*>(state.consume());
+  if constexpr (std::is_trivially_destructible_v<Value<T>>) {
+    return value->take();
+  } else {
+    constexpr auto drop = [](FutureState* spent) { spent->drop_value(); };
+    const std::unique_ptr<FutureState, decltype(drop)> afterwards(&state, drop);
+    return value->take();
+  }
+}
+
+}  // namespace detail
+
+/// The result of a task: a value, an exception or a cancellation. Move-only. Dropping one neither
+/// blocks nor cancels, and an exception that nobody read goes to the pool's `on_error`.
+///
+/// One thread may call get() while others wait, cancel or ask. Every call on a default-constructed
+/// or moved-from future throws std::future_error, and so does a second get().
+template <class T>
+class Future : public detail::FutureBase {
+ public:
+  Future() = default;
+  explicit Future(detail::Ref<detail::FutureState> state) noexcept : FutureBase(std::move(state)) {}
+
+  /// Waits, then takes the value. Rethrows the task's exception, or throws Cancelled or Rejected.
+  T get() { return detail::take_value<T>(state()); }
+
+  /// Turns this future into one that many can read.
+  SharedFuture<T> share() { return SharedFuture<T>(take_state()); }
+};
+
+/// A copyable future whose result any number of threads can read, any number of times. Every call
+/// is thread-safe and means what it does on Future.
+template <class T>
+class SharedFuture {
+ public:
+  SharedFuture() = default;
+  explicit SharedFuture(detail::Ref<detail::FutureState> state)
+      : future_(std::make_shared<Future<T>>(std::move(state))) {}
+
+  /// The value lives as long as any copy of this future.
+  decltype(auto) get() const {
+    auto* value =
+        static_cast<const detail::Value<T>*>(detail::FutureAccess::state(future()).read());
+    if constexpr (!std::is_void_v<T>) return (value->value);
+  }
+
+  bool valid() const noexcept { return future_ != nullptr; }
+  void wait() const { future().wait(); }
+  bool wait_for(Duration timeout) const { return future().wait_for(timeout); }
+  bool done() const { return future().done(); }
+  bool cancelled() const { return future().cancelled(); }
+  bool cancel() { return future().cancel(); }
+  bool cancel_and_wait() { return future().cancel_and_wait(); }
+
+ private:
+  Future<T>& future() const {
+    if (!future_) detail::throw_no_state();
+    return *future_;
+  }
+
+  std::shared_ptr<Future<T>> future_;
+};
+
+}  // namespace crewpool

@@ -1,0 +1,182 @@
+#pragma once
+
+// What a future shares with whoever settles it. One word holds the outcome, the flags and the
+// reference count, so settling is a single atomic operation, and needs a system call only if
+// someone sleeps on the word.
+//
+// The outcome leaves `pending` once and never changes again. A result is written before the word,
+// by the one thread that may produce it, and is read only by those who see `value` or `failed`.
+
+#include <crewpool/platform/atomic.hpp>
+#include <crewpool/platform/duration.hpp>
+#include <crewpool/task/recycler.hpp>
+#include <crewpool/task/ref.hpp>
+
+#include <cstdint>
+#include <exception>
+#include <memory>
+#include <new>
+#include <type_traits>
+#include <vector>
+
+namespace crewpool::detail {
+
+enum class Outcome : std::uint32_t { pending, value, failed, cancelled };
+
+struct Failure;
+
+// Told when a future settles, on the thread that settles it. Everything that composes futures is
+// one of these.
+class Listener {
+ public:
+  virtual void on_settled() noexcept = 0;
+
+ protected:
+  ~Listener() = default;
+
+ private:
+  friend class Announcer;
+  Listener* next_postponed_ = nullptr;
+};
+
+class FutureState : public Recycled {
+ public:
+  using List = std::vector<Ref<FutureState>>;
+
+  FutureState(const FutureState&) = delete;
+  FutureState& operator=(const FutureState&) = delete;
+
+  void retain() noexcept { word_.fetch_add(one_reference, relaxed); }  // the caller's keeps it
+  void unref() noexcept;
+
+  // Pairs with the release of whichever operation settled it.
+  Outcome outcome() const noexcept { return outcome_in(word_.load(acquire)); }
+  bool settled() const noexcept { return outcome() != Outcome::pending; }
+
+  void wait();
+  bool wait_until(Instant deadline);
+  void wait_for_body();
+  // Also cancels whatever this future is waiting for. True if this call settled it.
+  bool cancel() noexcept;
+  // At most one listener before it settles. False, with nothing done, if it has settled.
+  bool listen(Listener& listener) noexcept;
+
+  // These wait, then give the address of the value or throw. After consume(), both refuse.
+  void* read();
+  void* consume();
+  virtual void drop_value() noexcept = 0;
+  bool consumed() const noexcept { return consumed_; }
+
+  // Takes over the failure or cancellation of a settled future, and returns its outcome.
+  Outcome inherit_outcome(FutureState& source) noexcept;
+  // Its failure has been dealt with, and need not reach on_error.
+  void dismiss_failure() noexcept;
+
+ protected:
+  static constexpr std::uint32_t outcome_bits = 3;
+  static constexpr std::uint32_t sleepers = 1U << 2U;
+  static constexpr std::uint32_t listened = 1U << 3U;
+  static constexpr std::uint32_t queued = 1U << 4U;   // it holds a place in a pool's queue
+  static constexpr std::uint32_t claimed = 1U << 5U;  // someone has taken charge of its body
+  static constexpr std::uint32_t running = 1U << 6U;  // and has yet to finish with it
+  static constexpr std::uint32_t one_reference = 1U << 7U;
+
+  static Outcome outcome_in(std::uint32_t word) noexcept { return Outcome{word & outcome_bits}; }
+
+  // Starts with two references: one for the future, and one for whoever calls finish().
+  FutureState() noexcept;
+  virtual ~FutureState();
+
+  // Settles it with the result stored so far, or discards that if it was cancelled meanwhile. Gives
+  // up the caller's reference. True if this call settled it.
+  bool finish(Outcome outcome) noexcept;
+  // Stores an exception as the result, and returns the outcome that it stands for.
+  Outcome store_error(std::exception_ptr error) noexcept;
+  // Has waiting workers look again at what they could run themselves.
+  void rouse_sleepers() noexcept;
+
+  // The word's value before `change` was applied, or the value that `allowed` refused.
+  template <class Allowed, class Change>
+  std::uint32_t update(Allowed allowed, Change change) noexcept {
+    // Every transition both publishes its author's writes and receives those before it.
+    std::uint32_t word = word_.load(acquire);
+    while (allowed(word) && !word_.compare_exchange_weak(word, change(word), acq_rel, acquire)) {
+    }
+    return word;
+  }
+
+  virtual void* value_address() noexcept = 0;
+  // Runs on the thread whose cancel() settled it. `before` is the word as that call found it.
+  virtual void on_cancel(std::uint32_t /*before*/) noexcept {}
+  // Runs its task here, if that is queued in the calling worker's own pool.
+  virtual bool help() { return false; }
+  // Adds the futures that it is waiting for now. To `block`, only those that it cannot do without.
+  enum class Purpose { cancel, block };
+  virtual void list_inputs(List& /*inputs*/, Purpose /*purpose*/) {}
+  static bool help(FutureState& other) { return other.help(); }
+
+  Atomic<std::uint32_t> word_{2 * one_reference};
+  bool has_value_ = false;
+
+ private:
+  bool cancel_alone(List& inputs) noexcept;
+  void announce(std::uint32_t before) noexcept;
+  void wait_as_worker();
+  template <class Done>
+  bool sleep_until(Instant deadline, Done done);
+
+  bool consumed_ = false;
+  std::uint16_t fork_generation_;
+  Listener* listener_ = nullptr;
+  Failure* failure_ = nullptr;  // owned
+};
+
+// A result of any type: a value, a reference or nothing.
+template <class T>
+struct Value {
+  T value;
+  T take() { return std::forward<T>(value); }
+};
+template <>
+struct Value<void> {
+  void take() const noexcept {}
+};
+
+// Adds room for a value of type T to a kind of state.
+template <class T, class State = FutureState>
+class Holding : public State {
+ public:
+  void drop_value() noexcept final {
+    if (std::exchange(this->has_value_, false)) value_.~Value<T>();
+  }
+
+ protected:
+  template <class... Args>
+  explicit Holding(Args&&... args) : State(std::forward<Args>(args)...) {}
+  ~Holding() override { drop_value(); }
+
+  // Stores what `produce` returns or throws.
+  template <class Produce>
+  Outcome store_result_of(Produce&& produce) noexcept {
+    try {
+      if constexpr (std::is_void_v<T>) {
+        produce();
+      } else {
+        ::new (&value_) Value<T>{produce()};
+        this->has_value_ = true;
+      }
+      return Outcome::value;
+    } catch (...) {
+      return this->store_error(std::current_exception());
+    }
+  }
+
+ private:
+  void* value_address() noexcept final { return &value_; }
+
+  union {
+    Value<T> value_;  // NOLINT(readability-identifier-naming): private, through the union
+  };
+};
+
+}  // namespace crewpool::detail

@@ -1,0 +1,174 @@
+#pragma once
+
+// A job is a future's state together with the body that will settle it, in one allocation. A queue
+// holds only a reference to it, so cancelling can free the body without touching the queue.
+//
+// Two flags of the state's word decide every race:
+//   claimed  Whoever sets it owns the body: to run it, or to destroy it unrun.
+//   queued   Whoever clears it accounts for the job's place in the pool. If that is not the thread
+//            that takes the entry from the queue, it tells the pool, and the entry is a tombstone.
+
+#include <crewpool/task/future_state.hpp>
+#include <crewpool/task/task.hpp>
+
+#include <exception>
+#include <stop_token>
+#include <type_traits>
+
+namespace crewpool::detail {
+
+// A pool, as its queued jobs see it. It stays alive until it has heard from each job that left.
+class JobHome {
+ public:
+  virtual void job_cancelled() noexcept = 0;
+  // The calling worker has taken a queued job, because it is waiting for it.
+  virtual void run_out_of_turn(Task job) = 0;
+
+ protected:
+  ~JobHome() = default;
+};
+
+class Job : public FutureState {
+ public:
+  // Has `envelope` run in the job's stead. It carries a context or a decorator, and holds the
+  // task that opening() returned.
+  void wrap(Task envelope);
+  Task opening();
+
+ protected:
+  Job() = default;
+  ~Job() override;
+
+  // Runs the body, destroys it, and calls finish_run(). Takes over a reference.
+  virtual void perform() noexcept = 0;
+  virtual void drop_body() noexcept = 0;
+  virtual void request_stop() noexcept {}
+
+  void finish_run(Outcome outcome) noexcept;
+  // Settles it without running it, unless it is claimed. Gives up a reference.
+  template <class Store>
+  void finish_unrun(Store store_outcome) noexcept {
+    const bool ours = claim();
+    take_envelope();
+    if (!ours) return unref();
+    drop_body();
+    finish(store_outcome());
+  }
+
+  void on_cancel(std::uint32_t before) noexcept override;
+  bool help() override;
+
+ private:
+  friend class JobRef;
+  struct Envelope;
+
+  bool claim() noexcept;
+  bool unqueue(std::uint32_t also_set) noexcept;
+  bool wrapped() const noexcept;
+  Task take_envelope() noexcept;
+
+  Atomic<JobHome*> home_{nullptr};
+  Atomic<Envelope*> envelope_{nullptr};
+};
+
+// The body of a Task that stands for a job. Destroyed unrun, it cancels the job.
+class JobRef : BytewiseMovable {
+ public:
+  enum class Stage {
+    unshared,  // no other thread knows the job yet
+    loose,     // in no pool's accounts
+    enlisted,  // its job was marked as queued
+    claimed,   // it owns the body
+    opening    // it lies inside the job's own envelope
+  };
+
+  JobRef(Job& adopted, Stage stage) noexcept : job_(&adopted), stage_(stage) {}
+  JobRef(JobRef&& other) noexcept
+      : job_(std::exchange(other.job_, nullptr)), stage_(other.stage_) {}
+  ~JobRef() {
+    if (job_ != nullptr) abandon(nullptr);
+  }
+
+  void operator()();
+
+  // Settles the job with `reason`, or as cancelled, without running it.
+  void abandon(const std::exception_ptr& reason) noexcept;
+  // The job's envelope, or an empty task if it has none. This reference is then spent.
+  Task unwrap() noexcept;
+
+  Job& job() const noexcept { return *job_; }
+  bool unshared() const noexcept { return stage_ == Stage::unshared; }
+  void share() noexcept {
+    if (unshared()) stage_ = Stage::loose;
+  }
+
+  void enlist(JobHome& home) noexcept;
+  bool is_tombstone() const noexcept;
+  // Takes the job off its pool's accounts. False if this is a tombstone.
+  enum class Next { run, keep };
+  bool leave_queue(Next next) noexcept;
+
+ private:
+  Job* job_;
+  Stage stage_;
+};
+
+// A job that was accepted before it reached the pool.
+struct AcceptedJobRef : JobRef, Accepted {
+  explicit AcceptedJobRef(Job& adopted) noexcept : JobRef(adopted, Stage::loose) {}
+};
+
+// A body with its own stop token, if it takes one.
+template <class F, class... Args>
+class Body {
+ public:
+  template <class G>
+  Body(std::in_place_t, G&& function) : function_(std::forward<G>(function)) {}
+  ~Body() {}  // NOLINT(modernize-use-equals-default): drop() ends the function's life
+
+  decltype(auto) operator()(Args&&... args) {
+    if constexpr (stoppable) {
+      const std::stop_callback pool_stops(ambient_stop_token(), [this] { request_stop(); });
+      return function_(std::forward<Args>(args)..., stop_.get_token());
+    } else {
+      return function_(std::forward<Args>(args)...);
+    }
+  }
+
+  void drop() noexcept { function_.~F(); }
+  void request_stop() noexcept {
+    if constexpr (stoppable) stop_.request_stop();
+  }
+
+ private:
+  static constexpr bool stoppable = std::is_invocable_v<F&, Args..., std::stop_token>;
+  struct NoStop {};
+
+  union {
+    F function_;  // NOLINT(readability-identifier-naming): private, through the union
+  };
+  [[no_unique_address]] std::conditional_t<stoppable, std::stop_source, NoStop> stop_;
+};
+
+// A job that calls a function once.
+template <class F, class Base = Job>
+class CallJob final : public Holding<ResultOf<F>, Base> {
+ public:
+  template <class G, class... Args>
+  CallJob(std::in_place_t, G&& function, Args&&... base)
+      : Holding<ResultOf<F>, Base>(std::forward<Args>(base)...),
+        body_(std::in_place, std::forward<G>(function)) {}
+
+ private:
+  void perform() noexcept override {
+    const Outcome outcome = this->store_result_of(body_);
+    body_.drop();
+    this->finish_run(outcome);
+  }
+  void drop_body() noexcept override { body_.drop(); }
+  void request_stop() noexcept override { body_.request_stop(); }
+
+  Body<F> body_;
+};
+
+}  // namespace crewpool::detail

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+#include <new>
+
+namespace crewpool::detail {
+
+// A base for the small objects that are made and freed once a task. Each thread keeps a bounded
+// stock of what it frees, for its own next allocations.
+struct Recycled {
+  // NOLINTNEXTLINE(misc-new-delete-overloads): the sized delete below is its partner
+  static void* operator new(std::size_t size);
+  static void operator delete(void* memory, std::size_t size) noexcept;
+
+  static void* operator new(std::size_t size, std::align_val_t alignment) {
+    return ::operator new(size, alignment);
+  }
+  static void operator delete(void* memory, std::align_val_t alignment) noexcept {
+    ::operator delete(memory, alignment);
+  }
+};
+
+}  // namespace crewpool::detail

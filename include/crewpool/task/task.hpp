@@ -1,0 +1,158 @@
+#pragma once
+
+#include <crewpool/task/callable.hpp>
+#include <crewpool/task/context.hpp>
+#include <crewpool/task/recycler.hpp>
+
+#include <array>
+#include <cstddef>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <type_traits>
+#include <utility>
+
+namespace crewpool {
+
+class Task;
+
+namespace detail {
+
+class JobRef;
+struct TaskAccess;
+
+template <>
+inline constexpr bool can_be_empty<Task> = true;
+
+// A base for the bodies of work that was accepted earlier, such as a continuation. No policy for a
+// full pool may block, refuse or discard it.
+struct Accepted {};
+
+// A base for bodies that can be moved by copying their bytes and forgetting the original.
+struct BytewiseMovable {};
+
+struct alignas(std::max_align_t) TaskStorage {
+  std::array<std::byte, 48> bytes;
+
+  template <class F>
+  F& as() noexcept {
+    return *std::launder(reinterpret_cast<F*>(bytes.data()));
+  }
+};
+
+// What a task does with the body in its storage. A null operation has nothing to do beyond bytes.
+struct TaskOps {
+  void (*invoke)(TaskStorage&);
+  void (*relocate)(TaskStorage& from, TaskStorage& to) noexcept;
+  void (*destroy)(TaskStorage&) noexcept;
+  bool is_job;
+  bool is_accepted;
+
+  void move(TaskStorage& from, TaskStorage& to) const noexcept {
+    if (relocate != nullptr) return relocate(from, to);
+    std::memcpy(&to, &from, sizeof to);
+  }
+};
+
+template <class F>
+inline constexpr TaskOps ops_of{
+    .invoke = [](TaskStorage& storage) { static_cast<void>(call(storage.as<F>())); },
+    .relocate = std::is_trivially_copyable_v<F> || std::is_base_of_v<BytewiseMovable, F>
+                    ? nullptr
+                    : +[](TaskStorage& from, TaskStorage& to) noexcept {
+                        ::new (&to) F(std::move(from.as<F>()));
+                        from.as<F>().~F();
+                      },
+    .destroy = std::is_trivially_destructible_v<F>
+                   ? nullptr
+                   : +[](TaskStorage& storage) noexcept { storage.as<F>().~F(); },
+    .is_job = std::is_base_of_v<JobRef, std::conditional_t<std::is_class_v<F>, F, Accepted>>,
+    .is_accepted = std::is_base_of_v<Accepted, F>};
+
+template <class F>
+concept FitsInline = sizeof(F) <= sizeof(TaskStorage) &&
+                     alignof(F) <= alignof(TaskStorage) && std::is_nothrow_move_constructible_v<F>;
+
+// Stands in for a body that does not fit.
+template <class F>
+class Boxed : BytewiseMovable {
+ public:
+  template <class G>
+  Boxed(std::in_place_t, G&& body) : box_(std::make_unique<Box>(std::forward<G>(body))) {}
+  void operator()() { static_cast<void>(call(box_->body)); }
+
+ private:
+  struct Box : Recycled {
+    explicit Box(const F& from) : body(from) {}
+    explicit Box(F& from) : body(from) {}
+    explicit Box(F&& from) : body(std::move(from)) {}
+    F body;
+  };
+  std::unique_ptr<Box> box_;
+};
+
+}  // namespace detail
+
+/// A move-only `void()` callable. A body of up to 48 bytes whose move cannot throw needs no
+/// allocation. A task that came from `submit` and is destroyed unrun cancels its future.
+/// One thread at a time may use a task.
+class Task {
+ public:
+  Task() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero the storage
+
+  /// A null function pointer or an empty std::function gives an empty task.
+  template <class F>
+  requires(!std::same_as<std::remove_cvref_t<F>, Task> && Callable<F>) Task(
+      F&& body) {  // NOLINT(bugprone-forwarding-reference-overload): the constraint excludes Task
+    using Body = std::decay_t<F>;
+    if (detail::is_empty(body)) return;
+    if constexpr (detail::FitsInline<Body>) {
+      emplace<Body>(std::forward<F>(body));
+    } else {
+      emplace<detail::Boxed<Body>>(std::in_place, std::forward<F>(body));
+    }
+  }
+
+  Task(Task&& other) noexcept { adopt(other); }
+
+  Task& operator=(Task&& other) noexcept {
+    Task incoming(std::move(other));  // `other` may live inside this task's own body
+    reset();
+    adopt(incoming);
+    return *this;
+  }
+
+  ~Task() { reset(); }
+
+  explicit operator bool() const noexcept { return ops_ != nullptr; }
+
+  /// Runs the body, in the context it was submitted with, and lets its exception through. The body
+  /// stays until the task is destroyed. Throws std::bad_function_call if the task is empty.
+  void operator()();
+
+ private:
+  friend struct detail::TaskAccess;
+
+  template <class Body, class... Args>
+  void emplace(Args&&... args) {
+    ::new (&storage_) Body(std::forward<Args>(args)...);
+    ops_ = &detail::ops_of<Body>;
+  }
+
+  void adopt(Task& other) noexcept {
+    ops_ = std::exchange(other.ops_, nullptr);
+    if (ops_ != nullptr) ops_->move(other.storage_, storage_);
+    context_ = std::move(other.context_);
+  }
+
+  void reset() noexcept {
+    const detail::TaskOps* ops = std::exchange(ops_, nullptr);
+    if (ops != nullptr && ops->destroy != nullptr) ops->destroy(storage_);
+  }
+
+  detail::TaskStorage storage_;
+  detail::Context context_;
+  const detail::TaskOps* ops_ = nullptr;
+};
+
+}  // namespace crewpool

@@ -1,0 +1,74 @@
+#pragma once
+
+// Everything the library asks of the operating system. os_linux.cpp is the tuned back end, and
+// os_portable.cpp needs only the standard library.
+
+#include <crewpool/platform/atomic.hpp>
+#include <crewpool/platform/duration.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <thread>
+
+namespace crewpool::detail::os {
+
+using Word = Atomic<std::uint32_t>;
+
+// Sleeps while `word` holds `expected`. May return early. False once the deadline has passed.
+bool wait(const Word& word, std::uint32_t expected, Instant deadline) noexcept;
+// Wakes those who wait on `word`. Only the address is used, so the word may already be gone.
+enum class Whom { one, all };
+void wake(const Word* word, Whom whom = Whom::all) noexcept;
+
+// Memory that goes back to the system when freed, whatever lies around it on the heap.
+void* allocate_pages(std::size_t bytes);
+void free_pages(void* pages, std::size_t bytes) noexcept;
+
+// The CPUs that the calling thread may be scheduled on, whatever its quota.
+std::size_t schedulable_cpus() noexcept;
+
+// Makes later calls of fork() advance fork_generation in the child.
+void watch_forks();
+// Written only by the child of a fork, while it has one thread.
+inline constinit std::uint16_t fork_generation = 0;
+
+// A started thread. Destroying it unjoined lets it run on.
+class Thread {
+ public:
+  virtual ~Thread() = default;
+  virtual void join() = 0;
+};
+
+// Throws std::system_error. A stack size of 0 is the system's default. No exception handler lies
+// below `body`, so an escaping exception terminates at its throw site.
+std::unique_ptr<Thread> start_thread(std::function<void()> body, std::size_t stack_size);
+// The least that start_thread accepts, or SIZE_MAX where stacks cannot be sized.
+std::size_t smallest_stack() noexcept;
+
+// Calls `start`, and makes the threads that it starts block asynchronous signals.
+void with_signals_blocked(const std::function<void()>& start);
+
+// Names the calling thread `<stem>-<number>`, shortening the stem to fit.
+void name_this_thread(const std::string& stem, std::uint64_t number) noexcept;
+// Asks for the calling thread's timed waits to end on time rather than be batched.
+void sharpen_timeouts() noexcept;
+
+// Takes over the standard thread that `start` returns. Null if that is empty.
+template <class Start>
+std::unique_ptr<Thread> adopt(Start start) {
+  struct Adopted final : Thread {
+    ~Adopted() override {
+      if (thread.joinable()) thread.detach();
+    }
+    void join() override { thread.join(); }
+    std::thread thread;
+  };
+  auto adopted = std::make_unique<Adopted>();  // first: nothing may throw once the thread runs
+  adopted->thread = start();
+  return adopted->thread.joinable() ? std::move(adopted) : nullptr;
+}
+
+}  // namespace crewpool::detail::os

@@ -1,0 +1,132 @@
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <climits>
+#include <csignal>
+#include <ctime>
+#include <new>
+#include <system_error>
+
+#include "platform/os.hpp"
+
+namespace crewpool::detail::os {
+namespace {
+
+void check(int error, const char* call) {
+  if (error != 0) throw std::system_error(error, std::generic_category(), call);
+}
+
+class PosixThread final : public Thread {
+ public:
+  PosixThread(std::function<void()> body, std::size_t stack_size) {
+    auto owned = std::make_unique<std::function<void()>>(std::move(body));
+    pthread_attr_t attributes;
+    check(pthread_attr_init(&attributes), "pthread_attr_init");
+    int error = stack_size == 0 ? 0 : pthread_attr_setstacksize(&attributes, stack_size);
+    if (error == 0) error = pthread_create(&handle_, &attributes, enter, owned.get());
+    pthread_attr_destroy(&attributes);
+    check(error, "pthread_create");
+    [[maybe_unused]] const auto* owned_by_the_thread = owned.release();
+  }
+
+  ~PosixThread() override {
+    if (!joined_) pthread_detach(handle_);
+  }
+
+  void join() override { joined_ = pthread_join(handle_, nullptr) == 0; }
+
+ private:
+  static void* enter(void* body) {
+    (*std::unique_ptr<std::function<void()>>(static_cast<std::function<void()>*>(body)))();
+    return nullptr;
+  }
+
+  pthread_t handle_{};
+  bool joined_ = false;
+};
+
+}  // namespace
+
+bool wait(const Word& word, std::uint32_t expected, Instant deadline) noexcept {
+  const auto nanos = deadline.time_since_epoch().count();
+  if (nanos <= 0) return false;
+  // FUTEX_WAIT_BITSET takes an absolute CLOCK_MONOTONIC time, which is what steady_clock reads.
+  const timespec until{.tv_sec = nanos / std::nano::den, .tv_nsec = nanos % std::nano::den};
+  return syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected,
+                 deadline == never ? nullptr : &until, nullptr, FUTEX_BITSET_MATCH_ANY) == 0 ||
+         errno != ETIMEDOUT;
+}
+
+void wake(const Word* word, Whom whom) noexcept {
+  syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, whom == Whom::one ? 1 : INT_MAX);
+}
+
+void* allocate_pages(std::size_t bytes) {
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
+  return pages;
+}
+
+void free_pages(void* pages, std::size_t bytes) noexcept { munmap(pages, bytes); }
+
+std::size_t schedulable_cpus() noexcept {
+  std::array<cpu_set_t, 8> mask{};  // one set holds 1,024 CPUs; the kernel allows 8,192
+  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) {
+    return std::max(1U, std::thread::hardware_concurrency());
+  }
+  return static_cast<std::size_t>(CPU_COUNT_S(sizeof mask, mask.data()));
+}
+
+void watch_forks() {
+  [[maybe_unused]] static const bool watching = [] {
+    check(pthread_atfork(nullptr, nullptr, [] { ++fork_generation; }), "pthread_atfork");
+    return true;
+  }();
+}
+
+std::unique_ptr<Thread> start_thread(std::function<void()> body, std::size_t stack_size) {
+  return std::make_unique<PosixThread>(std::move(body), stack_size);
+}
+
+std::size_t smallest_stack() noexcept { return static_cast<std::size_t>(PTHREAD_STACK_MIN); }
+
+void with_signals_blocked(const std::function<void()>& start) {
+  // A new thread inherits its creator's mask, so there is no moment at which it takes a signal.
+  struct Restore {
+    sigset_t mask{};
+    ~Restore() { pthread_sigmask(SIG_SETMASK, &mask, nullptr); }
+  } previous;
+  sigset_t blocked;
+  sigfillset(&blocked);
+  // Faults must reach crash handlers, and SIGPROF must reach profilers.
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, SIGPROF}) {
+    sigdelset(&blocked, signal);
+  }
+  pthread_sigmask(SIG_SETMASK, &blocked, &previous.mask);
+  start();
+}
+
+void name_this_thread(const std::string& stem, std::uint64_t number) noexcept {
+  constexpr std::size_t longest = 15;
+  std::array<char, 24> suffix{'-'};
+  const auto suffix_size = static_cast<std::size_t>(
+      std::to_chars(suffix.data() + 1, &suffix.back(), number).ptr - suffix.data());
+  std::size_t kept = std::min(stem.size(), longest - std::min(longest, suffix_size));
+  while (kept > 0 && (stem[kept] & 0xC0) == 0x80) --kept;  // not inside a UTF-8 character
+  std::array<char, longest + suffix.size()> name{};
+  std::copy(suffix.begin(), suffix.end(), std::copy_n(stem.begin(), kept, name.begin()));
+  prctl(PR_SET_NAME, name.data());
+}
+
+void sharpen_timeouts() noexcept { prctl(PR_SET_TIMERSLACK, 1UL); }  // 0 would mean the default
+
+}  // namespace crewpool::detail::os

@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <array>
+#include <condition_variable>
+#include <mutex>
+#include <new>
+
+#if __has_include(<pthread.h>) && !defined(_WIN32)
+#include <pthread.h>
+#define CREWPOOL_CAN_FORK
+#endif
+
+#include "platform/os.hpp"
+
+namespace crewpool::detail::os {
+namespace {
+
+// Words share a fixed set of condition variables, chosen by address, so that waking a word that is
+// gone touches nothing of its owner's.
+struct Bucket {
+  std::mutex mutex;
+  std::condition_variable changed;
+};
+
+Bucket& bucket_of(const Word* word) {
+  static auto& buckets = *new std::array<Bucket, 251>;  // outlives every static pool
+  return buckets[std::hash<const Word*>{}(word) % buckets.size()];
+}
+
+constexpr std::align_val_t page_alignment{false_sharing_range};
+
+}  // namespace
+
+bool wait(const Word& word, std::uint32_t expected, Instant deadline) noexcept {
+  const Instant start = now();
+  if (deadline <= start) return false;
+  Bucket& bucket = bucket_of(&word);
+  std::unique_lock lock(bucket.mutex);
+  if (word.load(relaxed) != expected) return true;  // ordered by the mutex that wake() takes
+  // Some standard libraries overflow on far deadlines.
+  bucket.changed.wait_until(lock, std::min<Instant>(deadline, start + std::chrono::hours(24 * 30)));
+  return now() < deadline;
+}
+
+void wake(const Word* word, Whom) noexcept {
+  Bucket& bucket = bucket_of(word);
+  { const std::lock_guard after_the_waiters_check(bucket.mutex); }
+  bucket.changed.notify_all();
+}
+
+void* allocate_pages(std::size_t bytes) { return ::operator new(bytes, page_alignment); }
+
+void free_pages(void* pages, std::size_t) noexcept { ::operator delete(pages, page_alignment); }
+
+std::size_t schedulable_cpus() noexcept {
+  return std::max(1U, std::thread::hardware_concurrency());
+}
+
+void watch_forks() {
+#ifdef CREWPOOL_CAN_FORK
+  [[maybe_unused]] static const int watching =
+      pthread_atfork(nullptr, nullptr, [] { ++fork_generation; });
+#endif
+}
+
+std::unique_ptr<Thread> start_thread(std::function<void()> body, std::size_t) {
+  return adopt([&] { return std::thread(std::move(body)); });
+}
+
+std::size_t smallest_stack() noexcept { return SIZE_MAX; }
+
+// The standard library offers none of these.
+void with_signals_blocked(const std::function<void()>& start) { start(); }
+void name_this_thread(const std::string&, std::uint64_t) noexcept {}
+void sharpen_timeouts() noexcept {}
+
+}  // namespace crewpool::detail::os

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <crewpool/platform/link.hpp>
+
+#include <cstdint>
+
+#include "platform/mutex.hpp"
+
+namespace crewpool::detail {
+
+// A condition variable that can choose whom to wake, and never wakes anyone by accident. Every call
+// needs the mutex held.
+class WaitList {
+ public:
+  enum Woken : std::uint32_t { by_timeout, alone, with_all };
+
+  explicit WaitList(Mutex& mutex) : mutex_(mutex) {}
+
+  bool empty() const noexcept { return waiters_.alone(); }
+
+  // `lock` holds the mutex, and is released while the caller sleeps.
+  template <class Lock>
+  Woken wait(Lock& lock, Instant deadline = never) {
+    // The mutex orders everything, so the word needs no ordering of its own.
+    Waiter self;
+    waiters_.push_back(self);
+    {
+      const Unlocked asleep(lock);
+      while (self.woken.load(relaxed) == by_timeout && os::wait(self.woken, by_timeout, deadline)) {
+      }
+    }
+    self.unlink();
+    return static_cast<Woken>(self.woken.load(relaxed));
+  }
+
+  // Returns whether `done` held before the deadline.
+  template <class Lock, class Done>
+  bool wait_until(Lock& lock, Instant deadline, Done done) {
+    while (!done()) {
+      if (wait(lock, deadline) == by_timeout) return done();
+    }
+    return true;
+  }
+
+  bool wake_newest() noexcept { return wake(waiters_.previous(), alone); }
+  bool wake_oldest() noexcept { return wake(waiters_.next(), alone); }
+  void wake_all() noexcept {
+    while (wake(waiters_.next(), with_all)) continue;
+  }
+
+ private:
+  struct Waiter : Link {
+    os::Word woken{by_timeout};
+  };
+
+  bool wake(Link* link, Woken how) noexcept {
+    if (empty()) return false;
+    auto* waiter = static_cast<Waiter*>(link);
+    waiter->unlink();
+    waiter->woken.store(how, relaxed);
+    mutex_.wake_after_unlock(&waiter->woken);
+    return true;
+  }
+
+  Mutex& mutex_;
+  Link waiters_;
+};
+
+}  // namespace crewpool::detail

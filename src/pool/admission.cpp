@@ -1,0 +1,153 @@
+// A task's way in. Admission finds a slot; the task moves there afterwards, under no lock.
+
+#include "pool/pool.hpp"
+
+namespace crewpool::detail {
+namespace {
+
+constinit thread_local Spinner submitter_spinner;
+
+bool now_is_before(Instant deadline) noexcept {
+  return deadline == never || (deadline != long_ago && now() < deadline);
+}
+
+}  // namespace
+
+Pool::Place Pool::admit(const Plea& plea) {
+  // A lease means that the steps below would all end at the queue.
+  if (const auto [slot, must_wake] = queue_.try_claim(); slot != nullptr) [[likely]] {
+    return {slot, must_wake, Fate::queued};
+  }
+  const auto outlives_the_wait = shared_from_this();
+  Lock lock(*this);
+  return admit(lock, plea);
+}
+
+Pool::Place Pool::admit(Lock& lock, Plea plea) {
+  bool may_start_thread = true;  // once a submission, whether or not it works
+  bool may_be_finishing = true;
+  // Each step that releases the lock starts over, because anything may have changed.
+  for (;;) {
+    queue_.end_lease();
+    if (!admits_caller()) return {.fate = Fate::shut_down};
+    const bool has_room = room() > 0;
+    const bool can_grow = may_start_thread && threads_or_starting() < limits_.max;
+    const bool grows = can_grow && (!has_room || wants_thread_first());
+    const bool waits = !has_room && now_is_before(plea.wait_until);
+
+    // 1. Neither grow past the core nor refuse on account of a worker that is all but free.
+    if ((grows ? threads_or_starting() >= limits_.core : !has_room && !waits) &&
+        std::exchange(may_be_finishing, false) && await_finishing_workers(lock)) {
+      continue;
+    }
+    // 2. A new worker carries the task, unless it must not start yet.
+    if (grows) {
+      may_start_thread = false;
+      if (paused_) {
+        start_idle_worker(lock);
+      } else if (Slot* first_task = start_worker(lock, /*idle=*/false)) {
+        return {first_task, false, Fate::own_worker};
+      }
+      continue;
+    }
+    // 3. Never queue a task that nobody would take. Another submitter's start may yet fail.
+    if (threads_ == 0) {
+      if (starting_ == 0) return {.fate = Fate::no_thread};
+      watchers_.wait(lock);
+      continue;
+    }
+    // 4. The queue.
+    if (has_room || plea.past_capacity) {
+      const Place place = enqueue();
+      if (!has_room) ++totals_.overflowed;
+      return place;
+    }
+    // 5. Wait for room, or give up.
+    if (!waits) return {.fate = Fate::full};
+    wait_for_room(lock, plea.wait_until);
+    may_start_thread = true;
+  }
+}
+
+bool Pool::admits_caller() const noexcept {
+  return state() == RunState::running ||
+         (state() == RunState::shutdown && children_ == Children::accepted &&
+          this_thread.home == this);
+}
+
+bool Pool::wants_thread_first() const noexcept {
+  return threads_or_starting() < std::max<std::int64_t>(limits_.core, 1) ||
+         (options_.growth == Growth::threads_first && backlog() >= 0);
+}
+
+// Also leases the tail, for as many further tasks as would certainly be queued too. Whatever could
+// make that number smaller ends the lease first.
+Pool::Place Pool::enqueue() {
+  std::int64_t certain = room();
+  if (options_.growth == Growth::threads_first && threads_ < limits_.max) certain = -backlog();
+  if (state() != RunState::running || threads_ < limits_.core) certain = 0;
+  const auto [slot, must_wake] = queue_.claim(certain - 1);
+  return {slot, must_wake, Fate::queued};
+}
+
+// A registered waiter sends every worker through the lock, and costs a wake-up a task. So it first
+// stays away for as long as the workers cannot run dry: a spin if the queue is short, else a nap.
+void Pool::wait_for_room(Lock& lock, Instant deadline) {
+  constexpr std::int64_t long_queue = 1024;
+  constexpr std::chrono::microseconds nap{50};
+  const std::int64_t capacity = limits_.capacity;
+  const std::uint64_t before = queue_.progress();
+  const std::int64_t headroom = limits_.max - threads_or_starting();
+  Instant slept_from = never;
+  {
+    const Unlocked unlocked(lock);
+    if (capacity >= long_queue) {
+      const os::Word nobody_wakes{0};
+      os::wait(nobody_wakes, 0, std::min(deadline, now() + nap));
+    } else if (!submitter_spinner.spin_until([&] { return queue_.progress() != before; }, 4)) {
+      slept_from = now();
+    }
+  }
+  if (room() > 0 || limits_.max - threads_or_starting() > headroom || !admits_caller()) return;
+  blocked_.wait(lock, deadline);
+  if (slept_from != never) submitter_spinner.slept_since(slept_from);
+}
+
+void Pool::fill(Place place, Task& task, int priority) {
+  const bool accepted = is_accepted(task);
+  // A job that a user resubmits may be held by others, so it goes as a plain task.
+  if (JobRef* job = job_of(task); job != nullptr && (job->unshared() || accepted))
+    job->enlist(*this);
+  if (order_ && place.fate == Fate::queued && !accepted) [[unlikely]] {
+    try {
+      order_->push(std::move(task), priority);
+    } catch (...) {
+      forfeit(place);
+      throw;
+    }
+    return publish(place, Task());
+  }
+  publish(place, std::move(task));
+}
+
+void Pool::publish(Place place, Task&& task) noexcept {
+  if (!place.must_wake) [[likely]] {
+    return place.slot->put(std::move(task));
+  }
+  // Once published, the task may run and have the pool destroyed.
+  const auto outlives_the_wake = shared_from_this();
+  place.slot->put(std::move(task));
+  hand_search_on();
+}
+
+// The task for a place could not be built.
+void Pool::forfeit(Place place) noexcept {
+  if (order_ && place.fate == Fate::queued) order_->add_spare();
+  {
+    const Lock lock(*this);
+    ++tombstones_;
+  }
+  publish(place, Task());
+}
+
+}  // namespace crewpool::detail

@@ -1,0 +1,145 @@
+// Starting, resizing and joining the threads.
+
+#include <algorithm>
+#include <string>
+
+#include "pool/pool.hpp"
+
+namespace crewpool::detail {
+
+// Releases the lock meanwhile. The caller must fill the slot that it returns; null means failure.
+Slot* Pool::start_worker(Lock& lock, bool idle) {
+  ++starting_;
+  const std::uint64_t number = ++threads_named_;
+  Worker* worker = nullptr;
+  {
+    const Unlocked unlocked(lock);
+    worker = spawn(number);
+  }
+  --starting_;
+  watchers_.wake_all();
+  if (worker == nullptr) {
+    ++totals_.failed_thread_starts;
+    terminate_if_done(lock);
+    return nullptr;
+  }
+  ++threads_;
+  totals_.largest = std::max(totals_.largest, static_cast<std::size_t>(threads_));
+  workers_.push_back(*worker);
+  worker->starts_idle = idle;
+  queue_.set_idle(worker->reader, idle);
+  return &worker->first_task;
+}
+
+bool Pool::start_idle_worker(Lock& lock) {
+  Slot* first_task = start_worker(lock, /*idle=*/true);
+  if (first_task != nullptr) first_task->put(Task());
+  return first_task != nullptr;
+}
+
+// The new thread owns its Worker.
+Worker* Pool::spawn(std::uint64_t number) noexcept {
+  std::shared_ptr<Worker> worker;
+  try {
+    worker = std::make_shared<Worker>();
+    worker->stop = stop_.get_token();
+    worker->errors = errors_;
+    worker->number = number;
+    const std::function<void()> start = [&] {
+      auto body = [pool = shared_from_this(), worker] { pool->live(*worker); };
+      worker->thread = options_.thread_factory
+                           ? os::adopt([&] { return options_.thread_factory(std::move(body)); })
+                           : os::start_thread(std::move(body), options_.stack_size);
+    };
+    options_.block_signals ? os::with_signals_blocked(start) : start();
+    if (worker->thread) return worker.get();
+  } catch (...) {
+    // Counted by the caller, and tried again at a later submission.
+  }
+  if (worker) worker->first_task.put(Task());  // in case the factory started it after all
+  return nullptr;
+}
+
+void Pool::live(Worker& self) {
+  Task first = self.first_task.take();
+  if (!self.thread) return;
+  os::name_this_thread(name(), self.number);
+  crew_of_this_thread = this;
+  {
+    const Override as_host(this_thread.host, &self);
+    const Override as_worker(this_worker, &self);
+    const Override at_home(this_thread.home, this);
+    call_hook(options_.on_thread_start);
+    if (!self.starts_idle) run_first(self, first);
+    work(self);
+  }
+  call_hook(options_.on_thread_stop);
+  queue_.store().free_surplus();
+
+  // Each thread joins the one that left before it, and close() joins the last.
+  Lock lock(*this);
+  const auto predecessor = std::exchange(last_to_leave_, std::move(self.thread));
+  --leaving_;
+  terminate_if_done(lock);
+  lock.unlock();
+  if (predecessor) predecessor->join();
+}
+
+void Pool::leave(Worker& self) noexcept {
+  queue_.end_lease();
+  queue_.report(self.reader);
+  queue_.set_idle(self.reader, false);
+  if (self.searching) queue_.abandon_search();
+  self.unlink();
+  totals_.completed += self.completed.read();
+  totals_.failed += self.failed.read();
+  --threads_;
+  ++leaving_;
+  if (must_leave()) sleepers_.wake_all();
+}
+
+void Pool::join_all() {
+  const std::lock_guard one_joins_for_all(join_mutex_);
+  Lock lock(*this);
+  const auto last = std::move(last_to_leave_);
+  lock.unlock();
+  if (last) last->join();
+}
+
+std::size_t Pool::prestart(std::int64_t most) {
+  Lock lock(*this);
+  return start_core_workers(lock, most);
+}
+
+std::size_t Pool::start_core_workers(Lock& lock, std::int64_t most) {
+  std::int64_t started = 0;
+  const auto has_use = [&] {
+    return state() == RunState::running || (state() == RunState::shutdown && queue_.has_entries());
+  };
+  while (started < most && threads_or_starting() < limits_.core && has_use() &&
+         start_idle_worker(lock)) {
+    ++started;
+  }
+  return static_cast<std::size_t>(started);
+}
+
+void Pool::resize(const PoolLimits& changes) {
+  Lock lock(*this);
+  const Limits before = std::exchange(limits_, limits_.changed_by(changes, options_.growth));
+  queue_.end_lease();
+  // Sleepers start their keep-alive afresh, so disturb them only if they may leave sooner.
+  if (limits_.core < before.core || threads_ > limits_.max ||
+      limits_.keep_alive != before.keep_alive || limits_.core_timeout != before.core_timeout) {
+    sleepers_.wake_all();
+  }
+  if (limits_.max > before.max) blocked_.wake_all();
+  start_core_workers(lock,
+                     std::min(limits_.core - before.core, queue_.census().entries - tombstones_));
+}
+
+PoolLimits Pool::limits() {
+  const Lock lock(*this);
+  return limits_.as_given;
+}
+
+}  // namespace crewpool::detail

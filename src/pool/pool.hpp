@@ -1,0 +1,228 @@
+#pragma once
+
+// The machinery behind ThreadPool. Tasks pass through the queue's two lock-free ends; everything
+// else is ordinary code under one lock, and unlock() derives from it what those ends may do.
+//
+//   admission.cpp    a task's way in: a worker, the queue, or a wait for room
+//   submission.cpp   what happens to a task before admission, and after a refusal
+//   worker_loop.cpp  a worker's life: take, search, sleep, leave
+//   running.cpp      running one task: context, hooks, errors
+//   crew.cpp         starting, resizing and joining the threads
+//   sweep.cpp        taking tasks out of the middle of the queue
+//   lifecycle.cpp    run states, pausing and waiting
+//   pool.cpp         the lock, and statistics
+
+#include <crewpool/pool/thread_pool.hpp>
+
+#include <cstdint>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "platform/wait_list.hpp"
+#include "pool/custom_order.hpp"
+#include "pool/limits.hpp"
+#include "pool/slot_queue.hpp"
+#include "pool/worker.hpp"
+
+namespace crewpool::detail {
+
+class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
+ public:
+  static std::shared_ptr<Pool> create(PoolOptions options);
+  explicit Pool(PoolOptions options);
+
+  void post(Task& task, const TaskOptions& how, ThreadPool& owner);
+  bool offer(LazyTask build, Duration timeout, const TaskOptions& how);
+  // Gives a task the submitter's context and the decorator's wrapper.
+  void dress(Task& task, const TaskOptions& how = {});
+  void dress(Job& job, const TaskOptions& how = {});
+  // Admits work that was accepted earlier, past the capacity if need be. False, leaving `task`
+  // alone, only if the pool is shut down or can get neither a thread nor memory.
+  bool resume_work(Task& task) noexcept;
+
+  void resize(const PoolLimits& changes);
+  PoolLimits limits();
+  std::size_t prestart(std::int64_t most);
+  void pause(Task on_quiet);
+  void resume();
+  void wait_idle();
+
+  enum class Children { refused, accepted };
+  void shutdown(Children children);
+  std::vector<Task> shutdown_now();
+  bool await_termination(Instant deadline);
+  void close();
+
+  const std::string& name() const noexcept { return errors_->pool; }
+  const std::shared_ptr<const ErrorSink>& errors() const noexcept { return errors_; }
+  RunState state() const noexcept { return state_.load(acquire); }  // pairs with advance_to()
+  PoolStats stats();
+  std::exception_ptr rejection(const std::string& why);
+  bool inherited() const noexcept { return fork_generation_ != os::fork_generation; }
+  bool is_own_thread() const noexcept { return crew_of_this_thread == this; }
+
+  void lock() noexcept { mutex_.lock(); }
+  void unlock() noexcept;
+
+ private:
+  using Lock = std::unique_lock<Pool>;
+
+  // Where an admitted task goes, or why there is no such place.
+  enum class Fate : std::uint8_t { queued, own_worker, full, shut_down, no_thread };
+  struct Place {
+    Slot* slot = nullptr;
+    bool must_wake = false;
+    Fate fate = Fate::shut_down;
+  };
+  // How much a submitter wants a place.
+  struct Plea {
+    Instant wait_until = long_ago;
+    bool past_capacity = false;
+  };
+
+  // admission.cpp
+  Place admit(const Plea& plea);
+  Place admit(Lock& lock, Plea plea);
+  bool admits_caller() const noexcept;
+  bool wants_thread_first() const noexcept;
+  Place enqueue();
+  void wait_for_room(Lock& lock, Instant deadline);
+  void fill(Place place, Task& task, int priority);
+  void publish(Place place, Task&& task) noexcept;
+  void forfeit(Place place) noexcept;
+
+  // submission.cpp
+  void check(const TaskOptions& how) const;
+  bool needs_dressing(const TaskOptions& how) const noexcept;
+  Task dressed(Task task, const TaskOptions& how);
+  Task with_deadline(Task task, Duration patience);
+  Plea plea_until(Instant deadline) const noexcept;
+  void refuse(Task& task, Fate fate, int priority, ThreadPool& owner);
+  bool displace_oldest(Task& task, int priority);
+  void discard(Task& task, const char* why);
+
+  // worker_loop.cpp
+  void work(Worker& self);
+  Slot* next_slot(Worker& self);
+  bool search(Worker& self);
+  bool sleep(Lock& lock, Worker& self);
+  bool must_leave() const noexcept;
+  bool may_retire() const noexcept;
+  void hand_search_on() noexcept;
+
+  // running.cpp
+  void run_entry(Worker& self, Task& entry);
+  void run_first(Worker& self, Task& first);
+  void skip_tombstone(Worker& self) noexcept;
+  void run(Worker& self, Task& task);
+  bool run_bare(Task& task);
+  bool run_with_hooks(Task& task);
+  void run_on_caller(Task& task);
+  void run_out_of_turn(Task job) override;
+  template <class Body>
+  std::exception_ptr attempt(Body&& body);
+  void call_hook(const std::function<void()>& hook);
+
+  // crew.cpp
+  Slot* start_worker(Lock& lock, bool idle);
+  bool start_idle_worker(Lock& lock);
+  std::size_t start_core_workers(Lock& lock, std::int64_t most);
+  Worker* spawn(std::uint64_t number) noexcept;
+  void live(Worker& self);
+  void leave(Worker& self) noexcept;
+  void join_all();
+
+  // sweep.cpp
+  struct Swept {
+    std::int64_t tasks = 0;
+    std::int64_t tombstones = 0;
+  };
+  template <class Judge>
+  void sweep(Lock& lock, Judge judge);
+  bool dequeue(Task& entry, JobRef::Next next) noexcept;
+  void job_cancelled() noexcept override;
+  void bury(Lock& lock) noexcept;
+  bool evict_oldest(Lock& lock, Task& victim);
+  void drain(Lock& lock, std::vector<Task>& tasks);
+
+  // lifecycle.cpp
+  void advance_to(RunState state) noexcept;
+  bool call_if_quiet(Lock& lock);
+  void terminate_if_done(Lock& lock);
+  void refuse_own_thread(const char* call) const;
+
+  // pool.cpp
+  std::int64_t threads_or_starting() const noexcept { return threads_ + starting_; }
+  bool tasks_may_start() const noexcept;
+  std::int64_t backlog() const noexcept;
+  std::int64_t room() const noexcept { return limits_.capacity - backlog(); }
+  bool at_rest() const noexcept;
+  bool await_finishing_workers(Lock& lock);
+
+  // Stays set while the thread runs its stop hook and its thread-local destructors.
+  static inline constinit thread_local const Pool* crew_of_this_thread = nullptr;
+  static inline constinit thread_local Worker* this_worker = nullptr;
+
+  // Constant.
+  const std::uint16_t fork_generation_ = os::fork_generation;
+  const PoolOptions options_;
+  const std::unique_ptr<CustomOrder> order_;
+  const std::shared_ptr<const ErrorSink> errors_;
+  const bool has_task_hooks_;
+
+  // Thread-safe.
+  SlotQueue queue_;
+  std::stop_source stop_;
+  Atomic<std::uint64_t> rejected_{0};  // these three are relaxed: they guard no data
+  Atomic<std::uint64_t> ran_on_caller_{0};
+  Atomic<std::uint64_t> expired_{0};
+  std::mutex join_mutex_;
+
+  // Guarded by mutex_.
+  alignas(false_sharing_range) Mutex mutex_;
+  Atomic<RunState> state_{RunState::running};
+  Limits limits_;
+  Children children_ = Children::refused;  // of running tasks, once shut down
+  bool paused_ = false;
+  bool sweeping_ = false;
+
+  std::int64_t starting_ = 0;  // being started, which may yet fail
+  std::int64_t threads_ = 0;   // taking tasks
+  std::int64_t leaving_ = 0;   // running their stop hook
+  Link workers_;
+  std::unique_ptr<os::Thread> last_to_leave_;
+
+  // Entries that stand for no task. The taker of an entry may come before its canceller, so this
+  // can be negative for a moment; the pool does not terminate until it is zero.
+  std::int64_t tombstones_ = 0;
+
+  WaitList sleepers_{mutex_};      // workers with nothing to do
+  WaitList blocked_{mutex_};       // submitters waiting for room
+  WaitList idle_waiters_{mutex_};  // callers of wait_idle
+  WaitList watchers_{mutex_};      // waiting for a thread start, a sweep or the pool to end
+  std::list<Task> on_quiet_;       // a list: splicing moves no task under the lock
+
+  PoolStats totals_{};  // without the tallies of live workers
+  std::uint64_t threads_named_ = 0;
+  std::shared_ptr<Pool> self_;  // until it terminates
+};
+
+// Turns an entry of the queue into the task that it stands for. False if it is a tombstone.
+inline bool Pool::dequeue(Task& entry, JobRef::Next next) noexcept {
+  if (!entry && order_) entry = order_->redeem();
+  JobRef* job = job_of(entry);
+  return job != nullptr ? job->leave_queue(next) : static_cast<bool>(entry);
+}
+
+struct PoolAccess {
+  static const std::shared_ptr<Pool>& pool(const ThreadPool& owner) {
+    owner.pool();
+    return owner.pool_;
+  }
+};
+
+}  // namespace crewpool::detail

@@ -1,0 +1,106 @@
+// Running one task: its context, the hooks around it, and its errors.
+
+#include <crewpool/task/errors.hpp>
+
+#include "pool/pool.hpp"
+
+namespace crewpool::detail {
+
+// Returns what `body` threw. To terminate at the throw site, no handler may be on the stack.
+template <class Body>
+std::exception_ptr Pool::attempt(Body&& body) {
+  const auto unless_cancelled = [&] {
+    try {
+      body();
+    } catch (const Cancelled&) {
+      // Not an error.
+    }
+  };
+  if (options_.terminate_on_error) [[unlikely]] {
+    unless_cancelled();
+    return nullptr;
+  }
+  try {
+    unless_cancelled();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+void Pool::run_entry(Worker& self, Task& entry) {
+  if (dequeue(entry, JobRef::Next::run)) [[likely]] {
+    return run(self, entry);
+  }
+  skip_tombstone(self);
+}
+
+// An empty first task was forfeited, and is no token of a custom queue.
+void Pool::run_first(Worker& self, Task& first) {
+  first ? run_entry(self, first) : skip_tombstone(self);
+}
+
+// A tombstone has been standing in for a free worker. Swap the two, and the backlog stays exact.
+void Pool::skip_tombstone(Worker& self) noexcept {
+  const Lock lock(*this);
+  --tombstones_;
+  queue_.set_idle(self.reader, true);
+}
+
+void Pool::run(Worker& self, Task& task) {
+  const bool threw = has_task_hooks_ ? run_with_hooks(task) : run_bare(task);
+  self.completed.add();
+  if (threw || self.ending.load(relaxed) == Host::Ending::failed) self.failed.add();
+}
+
+// Returns whether it threw. Its captures and its context are gone by then.
+bool Pool::run_bare(Task& task) {
+  const ContextSwap context(std::move(TaskAccess::context(task)));
+  const std::exception_ptr error = attempt([&] { TaskAccess::invoke(task); });
+  if (error) errors_->report(error);
+  TaskAccess::destroy_body(task);
+  return error != nullptr;
+}
+
+bool Pool::run_with_hooks(Task& task) {
+  if (JobRef* job = job_of(task)) {
+    if (Task envelope = job->unwrap()) task = std::move(envelope);  // the hooks need its context
+  }
+  const ContextSwap context(std::move(TaskAccess::context(task)));
+  std::exception_ptr error = options_.before_task ? attempt(options_.before_task) : nullptr;
+  std::exception_ptr hook_error;
+  if (!error) {
+    error = attempt([&] { TaskAccess::invoke(task); });
+    if (options_.after_task) hook_error = attempt([&] { options_.after_task(error); });
+  }
+  if (error) errors_->report(error);
+  if (hook_error && hook_error != error) errors_->report(hook_error);
+  TaskAccess::destroy_body(task);
+  return error != nullptr;
+}
+
+void Pool::run_on_caller(Task& task) {
+  const auto outlives_the_task = shared_from_this();
+  ran_on_caller_.fetch_add(1, relaxed);
+  Host caller{stop_.get_token(), errors_};
+  const Override as_host(this_thread.host, &caller);
+  run_bare(task);
+}
+
+void Pool::run_out_of_turn(Task job) {
+  Lock lock(*this);
+  ++tombstones_;
+  bury(lock);
+  Worker& self = *this_worker;
+  const Override as_host(this_thread.host, &self);
+  run(self, job);
+  self.ending.store(Host::Ending::none, relaxed);  // the task that waited goes on
+}
+
+void Pool::call_hook(const std::function<void()>& hook) {
+  if (!hook) return;
+  Task call = std::cref(hook);
+  run_bare(call);
+}
+
+}  // namespace crewpool::detail

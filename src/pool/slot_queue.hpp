@@ -1,0 +1,213 @@
+#pragma once
+
+// The pool's FIFO queue: a list of blocks of slots, with one word at each end. A task costs one
+// compare-and-swap going in and one coming out, and writes three shared lines however many threads
+// there are: the tail, its slot and the head.
+//
+// Each end has a lock-free fast path that knows no policy, and the pool's lock decides how far that
+// path reaches:
+//
+//   The tail is leased. Under the lock, the pool works out how many tasks it could admit with no
+//   further thought, and writes that limit into the tail. A full or closed pool, a missing thread
+//   and the end of a block all look the same to a producer: no lease, so take the lock.
+//
+//   The head is open or shut. A pause, a stop, a surplus thread and a blocked submitter all look
+//   the same to a worker: shut, so take the lock.
+//
+// The head also counts idle workers. One operation takes a task and ends its worker's idleness, so
+// "queued tasks minus idle workers", which the capacity bounds, is exact at every instant.
+//
+// A thread reads an end's block pointer between reading its word and swapping it. The pointer
+// changes only after the word has reached the end of the block, so a successful swap proves the
+// pointer right, and a claimed slot keeps its block alive.
+//
+// Rejected: a fixed ring, whose memory follows the capacity; per-worker queues, which give up FIFO
+// order and exact bounds; tickets from fetch-and-add, which cannot be refused once drawn.
+
+#include <crewpool/platform/atomic.hpp>
+
+#include <cstddef>
+#include <cstdint>
+
+#include "platform/spin.hpp"
+#include "pool/block_store.hpp"
+#include "pool/queue_words.hpp"
+
+namespace crewpool::detail {
+
+class SlotQueue {
+ public:
+  // A slot that its holder must fill. With `must_wake`, the holder has also started a search, and
+  // must hand it to a sleeping worker.
+  struct Claim {
+    Slot* slot = nullptr;
+    bool must_wake = false;
+  };
+
+  // One worker's dealings with the queue.
+  struct Reader {
+    bool idle = false;
+    // Slots read are reported a block at a time, to spare an atomic operation a task.
+    Block* block = nullptr;
+    std::uint32_t unreported = 0;
+  };
+
+  enum class Miss { empty, needs_lock };
+  struct Taken {
+    Slot* slot = nullptr;
+    Miss miss = Miss::empty;
+  };
+
+  struct Census {
+    std::int64_t entries;
+    std::int64_t idle;
+  };
+
+  SlotQueue();
+  SlotQueue(const SlotQueue&) = delete;
+  SlotQueue& operator=(const SlotQueue&) = delete;
+  ~SlotQueue();
+
+  // Lock-free.
+
+  Claim try_claim() noexcept;
+  // A reader that finds it empty is counted as idle from then on.
+  Taken try_take(Reader& reader) noexcept { return take_in_block(reader, Access::if_open); }
+  void report(Reader& reader) noexcept;
+  // May be out of date by the time it returns.
+  bool has_entries() const noexcept { return has_entries(tail_.load(acquire)); }
+  // Hints to spin on, which order nothing. Progress changes when a worker takes a task or idles.
+  bool head_is_open() const noexcept { return head_.load(relaxed).open(); }
+  std::uint64_t progress() const noexcept { return head_.load(relaxed).with_open(false).bits; }
+
+  // At most one search runs at a time. True if the caller now holds it.
+  bool begin_search() noexcept;
+  // Ends the caller's search, unless tasks wait while workers sleep: then it returns false, and the
+  // caller must hand the search on.
+  bool end_search() noexcept;
+
+  BlockStore& store() noexcept { return store_; }
+
+  // Under the pool's lock.
+
+  Census census() const noexcept;
+
+  void end_lease() noexcept;
+  // Claims a slot, and leases up to `more` after it. Needs the lease ended. Throws std::bad_alloc.
+  Claim claim(std::int64_t more);
+
+  // Whether open or shut. Null if it is empty.
+  Slot* take(Reader& reader) noexcept;
+  void set_idle(Reader& reader, bool idle) noexcept;
+  void set_open(bool open) noexcept;
+
+  void set_sleepers(bool any) noexcept;
+  void abandon_search() noexcept;
+  // Begins a search for the caller to hand to a sleeper, if tasks wait and nobody is looking.
+  bool begin_search_if_needed() noexcept;
+
+  // A sweep removes entries from the middle. The head must be shut, with nobody taking, from
+  // front() until skip(), but only those two need the lock.
+
+  struct Cursor {
+    Block* block;
+    std::uint32_t index;
+
+    Slot& step_forward() noexcept;
+    Slot& step_back() noexcept;
+  };
+
+  Cursor front() const noexcept;
+  void skip(std::int64_t entries) noexcept;
+
+ private:
+  enum class Access { if_open, locked };
+
+  Taken take_in_block(Reader& reader, Access access) noexcept;
+  void move_head_to_next_block() noexcept;
+  bool has_entries(Tail tail) const noexcept { return !head_.load(acquire).level_with(tail); }
+
+  // Every change to an end is acq_rel, and pairs with the changes before and after it. So each one
+  // sees the block pointer, and the tasks' effects, of all that came before.
+  template <class End, class Change>
+  static End update(Atomic<End>& word, Change change) noexcept {
+    End seen = word.load(acquire);
+    for (;;) {
+      const End next = change(seen);
+      if (next.bits == seen.bits || word.compare_exchange_weak(seen, next, acq_rel, acquire)) {
+        return seen;
+      }
+    }
+  }
+
+  alignas(false_sharing_range) Atomic<Tail> tail_{};
+  Atomic<Block*> tail_block_;  // relaxed: ordered by tail_
+  alignas(false_sharing_range) Atomic<Head> head_{};
+  Atomic<Block*> head_block_;  // relaxed: ordered by head_
+  alignas(false_sharing_range) BlockStore store_;
+};
+
+// Losing a race means that another thread is at full speed on this end. Fighting it would move the
+// cache line once a task; standing back lets it run a batch from its own cache.
+class Contention {
+ public:
+  void stand_back() noexcept {
+    relax(gap_);
+    gap_ = std::min(2 * gap_, longest);
+  }
+
+ private:
+  static constexpr unsigned longest = 128;
+  unsigned gap_ = 16;
+};
+
+inline constexpr std::uint32_t prefetch_distance = 6;
+
+inline SlotQueue::Claim SlotQueue::try_claim() noexcept {
+  for (Contention contention;;) {
+    Tail tail = tail_.load(acquire);
+    if (!tail.leased()) return {};
+    Block* block = tail_block_.load(relaxed);
+    const Tail seen = tail;
+    const Tail next = seen.advanced().with_searching(seen.searching() || seen.sleepers());
+    if (tail_.compare_exchange_strong(tail, next, acq_rel, relaxed)) {
+      const std::uint32_t ahead = seen.index() + prefetch_distance;
+      if (ahead < Block::size) prefetch_to_write(&block->slots[ahead]);
+      return {&block->slots[seen.index()], seen.needs_searcher()};
+    }
+    if (tail.index() != seen.index()) contention.stand_back();
+  }
+}
+
+inline SlotQueue::Taken SlotQueue::take_in_block(Reader& reader, Access access) noexcept {
+  for (Contention contention;;) {
+    Head head = head_.load(acquire);
+    if (access == Access::if_open && !head.open()) return {.miss = Miss::needs_lock};
+
+    Head next = head;
+    if (head.index() >= head.limit()) {
+      const Tail tail = tail_.load(acquire);
+      if (head.level_with(tail)) {
+        if (reader.idle) return {};
+        reader.idle = head_.compare_exchange_strong(head, head.with_more_idle(1), acq_rel, relaxed);
+        continue;
+      }
+      if (head.index() == Block::size) return {.miss = Miss::needs_lock};
+      next = head.with_limit(head.reach(tail));
+    }
+
+    Block* block = head_block_.load(relaxed);
+    const std::uint32_t index = head.index();
+    next = next.advanced().with_more_idle(reader.idle ? -1 : 0);
+    if (head_.compare_exchange_strong(head, next, acq_rel, relaxed)) {
+      const std::uint32_t ahead = index + prefetch_distance;
+      if (ahead < next.limit()) prefetch_to_write(&block->slots[ahead]);
+      if (reader.block != block) report(reader);
+      reader = {.idle = false, .block = block, .unreported = reader.unreported + 1};
+      return {&block->slots[index]};
+    }
+    if (access == Access::if_open && head.index() != index) contention.stand_back();
+  }
+}
+
+}  // namespace crewpool::detail

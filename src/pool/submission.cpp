@@ -1,0 +1,165 @@
+// What happens to a task before admission, and after a refusal.
+
+#include <array>
+#include <string>
+
+#include "pool/pool.hpp"
+#include "task/require.hpp"
+
+namespace crewpool::detail {
+
+void Pool::post(Task& task, const TaskOptions& how, ThreadPool& owner) {
+  require_body(task);
+  check(how);
+  if (needs_dressing(how)) [[unlikely]] {
+    dress(task, how);
+  }
+  const bool blocks = options_.when_full == WhenFull::block && !options_.on_rejected;
+  const Place place = admit(blocks ? plea_until(never) : Plea{});
+  if (place.slot == nullptr) [[unlikely]] {
+    return refuse(task, place.fate, how.priority, owner);
+  }
+  fill(place, task, how.priority);
+}
+
+bool Pool::offer(LazyTask build, Duration timeout, const TaskOptions& how) {
+  check(how);
+  const Place place = admit(timeout > Duration::zero() ? plea_until(deadline_in(timeout)) : Plea{});
+  if (place.slot == nullptr) {
+    rejected_.fetch_add(1, relaxed);
+    return false;
+  }
+  Task task = [&] {
+    try {
+      Task built = build();
+      dress(built, how);
+      return built;
+    } catch (...) {
+      forfeit(place);
+      throw;
+    }
+  }();
+  fill(place, task, how.priority);
+  return true;
+}
+
+bool Pool::resume_work(Task& task) noexcept {
+  try {
+    const Place place = inherited() ? Place{} : admit(Plea{.past_capacity = true});
+    if (place.slot != nullptr) fill(place, task, 0);
+    return place.slot != nullptr;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+}
+
+// A worker that blocked on its own pool could be waiting for itself.
+Pool::Plea Pool::plea_until(Instant deadline) const noexcept {
+  return {deadline, this_thread.home == this && options_.when_full == WhenFull::block};
+}
+
+void Pool::check(const TaskOptions& how) const {
+  if (how.priority != 0 && !order_) [[unlikely]] {
+    throw_invalid(
+        "priority", std::to_string(how.priority),
+        "this pool starts tasks in arrival order; set PoolOptions::queue to a PriorityQueue");
+  }
+  if (how.queue_deadline <= Duration::zero()) [[unlikely]] {
+    throw_invalid("queue_deadline", to_text(how.queue_deadline), "it must be positive");
+  }
+}
+
+bool Pool::needs_dressing(const TaskOptions& how) const noexcept {
+  return this_thread.context != nullptr || options_.decorator ||
+         how.queue_deadline != Duration::never();
+}
+
+void Pool::dress(Task& task, const TaskOptions& how) {
+  if (!needs_dressing(how)) return;
+  if (const JobRef* job = job_of(task); job != nullptr && job->unshared()) {
+    return dress(job->job(), how);
+  }
+  task = dressed(std::move(task), how);
+}
+
+// The wrapping goes inside the job, where cancelling can reach it.
+void Pool::dress(Job& job, const TaskOptions& how) {
+  if (needs_dressing(how)) job.wrap(dressed(job.opening(), how));
+}
+
+Task Pool::dressed(Task task, const TaskOptions& how) {
+  // A task that was handed back keeps the context that it first came with.
+  Context context = std::move(TaskAccess::context(task));
+  if (!context) context = Context::current();
+  if (how.queue_deadline != Duration::never()) {
+    task = with_deadline(std::move(task), how.queue_deadline);
+  }
+  if (options_.decorator) {
+    task = options_.decorator(std::move(task));
+    if (!task) throw_invalid("the task that decorator returned", "empty", "it must be callable");
+  }
+  TaskAccess::context(task) = std::move(context);
+  return task;
+}
+
+Task Pool::with_deadline(Task task, Duration patience) {
+  return [task = std::move(task), deadline = deadline_in(patience),
+          pool = shared_from_this()]() mutable {
+    if (now() <= deadline) return task();
+    pool->expired_.fetch_add(1, relaxed);
+    if (JobRef* job = job_of(task)) {
+      job->abandon(std::make_exception_ptr(Expired(
+          "crewpool: a task waited past its queue_deadline in pool " + quoted(pool->name()))));
+    }
+  };
+}
+
+void Pool::refuse(Task& task, Fate fate, int priority, ThreadPool& owner) {
+  const WhenFull policy = options_.when_full;
+  if (options_.on_rejected) {
+    rejected_.fetch_add(1, relaxed);
+    if (JobRef* job = job_of(task)) job->share();
+    return options_.on_rejected(std::move(task), owner);
+  }
+  if (fate == Fate::full && policy == WhenFull::caller_runs) return run_on_caller(task);
+  if (fate == Fate::full && policy == WhenFull::discard_oldest && displace_oldest(task, priority)) {
+    return;
+  }
+  const char* why = fate == Fate::full        ? "is full"
+                    : fate == Fate::shut_down ? "is shut down"
+                                              : "could not start a thread";
+  if (policy == WhenFull::discard || policy == WhenFull::discard_oldest) return discard(task, why);
+  rejected_.fetch_add(1, relaxed);
+  std::rethrow_exception(rejection(why));
+}
+
+// One out and one in, under one hold of the lock, so that no other submitter gets the place.
+bool Pool::displace_oldest(Task& task, int priority) {
+  Task victim;
+  Lock lock(*this);
+  const bool evicted = evict_oldest(lock, victim);
+  const Place place = admit(lock, Plea{.past_capacity = evicted});
+  bury(lock);
+  if (place.slot != nullptr) fill(place, task, priority);
+  if (evicted) discard(victim, "is full, and dropped its oldest task");
+  return place.slot != nullptr;
+}
+
+void Pool::discard(Task& task, const char* why) {
+  rejected_.fetch_add(1, relaxed);
+  if (JobRef* job = job_of(task)) job->abandon(rejection(why));
+}
+
+std::exception_ptr Pool::rejection(const std::string& why) {
+  constexpr std::array names{"running", "shutdown", "stop", "tidying", "terminated"};
+  using std::to_string;
+  const std::string start = "crewpool: pool " + quoted(name()) + " " + why;
+  if (inherited()) return std::make_exception_ptr(Rejected(start));
+  const PoolStats counts = stats();
+  return std::make_exception_ptr(
+      Rejected(start + " (state " + names.at(static_cast<std::size_t>(state())) + ", threads " +
+               to_string(counts.threads) + ", active " + to_string(counts.active) + ", queued " +
+               to_string(counts.queued) + ", completed " + to_string(counts.completed) + ")"));
+}
+
+}  // namespace crewpool::detail

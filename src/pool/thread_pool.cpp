@@ -1,0 +1,80 @@
+// The public face of a pool. A call that blocks or runs user code holds its own reference, since
+// the ThreadPool may be destroyed before it returns.
+
+#include <crewpool/pool/thread_pool.hpp>
+
+#include <stdexcept>
+
+#include "pool/pool.hpp"
+
+namespace crewpool {
+
+using detail::Pool;
+
+namespace {
+
+std::shared_ptr<Pool> held(const ThreadPool& owner) { return detail::PoolAccess::pool(owner); }
+
+[[noreturn]] void throw_inherited(const Pool& pool) {
+  throw std::logic_error("crewpool: pool " + detail::quoted(pool.name()) +
+                         " was inherited through fork(), which leaves its threads behind");
+}
+
+}  // namespace
+
+ThreadPool::ThreadPool() : ThreadPool(PoolOptions{}) {}
+
+ThreadPool::ThreadPool(std::size_t threads)
+    : ThreadPool(PoolOptions{.core_threads = threads, .max_threads = threads}) {}
+
+ThreadPool::ThreadPool(PoolOptions options) {
+  const bool starts_now = options.prestart;
+  pool_ = Pool::create(std::move(options));
+  if (starts_now) prestart();
+}
+
+// An inherited pool is left as it is: its lock may be held by a thread that no longer exists.
+ThreadPool::~ThreadPool() {
+  if (!pool_->inherited()) close();
+}
+
+Pool& ThreadPool::pool() const {
+  if (pool_->inherited()) [[unlikely]] {
+    throw_inherited(*pool_);
+  }
+  return *pool_;
+}
+
+void ThreadPool::post(Task&& task, const TaskOptions& options) {
+  pool().post(task, options, *this);
+}
+
+bool ThreadPool::offer(detail::LazyTask build, Duration timeout, const TaskOptions& options) {
+  return pool().offer(build, timeout, options);
+}
+
+void ThreadPool::resize(PoolLimits limits) { held(*this)->resize(limits); }
+PoolLimits ThreadPool::limits() const { return pool().limits(); }
+std::size_t ThreadPool::prestart() { return held(*this)->prestart(thread_limit); }
+bool ThreadPool::prestart_one() { return held(*this)->prestart(1) == 1; }
+
+void ThreadPool::pause() { held(*this)->pause(Task()); }
+void ThreadPool::pause(Task on_quiet) {
+  detail::require_body(on_quiet);
+  held(*this)->pause(std::move(on_quiet));
+}
+void ThreadPool::resume() { held(*this)->resume(); }
+void ThreadPool::wait_idle() { held(*this)->wait_idle(); }
+
+void ThreadPool::shutdown() { held(*this)->shutdown(Pool::Children::refused); }
+std::vector<Task> ThreadPool::shutdown_now() { return held(*this)->shutdown_now(); }
+bool ThreadPool::await_termination(Duration timeout) {
+  return held(*this)->await_termination(detail::deadline_in(timeout));
+}
+void ThreadPool::close() { held(*this)->close(); }
+
+const std::string& ThreadPool::name() const noexcept { return pool_->name(); }
+RunState ThreadPool::state() const { return pool().state(); }
+PoolStats ThreadPool::stats() const { return pool().stats(); }
+
+}  // namespace crewpool

@@ -1,0 +1,91 @@
+// A snapshot is a flat table rather than a link to its parent: a task that sets a value and submits
+// its successor would otherwise grow a chain without end.
+
+#include <crewpool/platform/atomic.hpp>
+#include <crewpool/task/context.hpp>
+#include <crewpool/task/recycler.hpp>
+
+#include <algorithm>
+#include <vector>
+
+#include "task/this_thread.hpp"
+
+namespace crewpool::detail {
+
+struct ContextValues : Recycled {
+  struct Entry {
+    ContextKey key;
+    std::shared_ptr<const void> value;
+  };
+
+  mutable Atomic<std::size_t> references{1};
+  std::vector<Entry> entries;
+};
+
+namespace {
+
+const std::shared_ptr<const void>* value_in(const ContextValues* values, ContextKey key) noexcept {
+  if (values == nullptr) return nullptr;
+  for (const auto& entry : values->entries) {
+    if (entry.key == key) return &entry.value;
+  }
+  return nullptr;
+}
+
+// The calling thread's context, with `key` set to `*value` or unset.
+Context current_with(ContextKey key, const std::shared_ptr<const void>* value) {
+  auto values = std::make_unique<ContextValues>();
+  if (this_thread.context != nullptr) values->entries = this_thread.context->entries;
+  std::erase_if(values->entries, [key](const auto& entry) { return entry.key == key; });
+  if (value != nullptr) values->entries.push_back({key, *value});
+  return Context(values->entries.empty() ? nullptr : values.release());
+}
+
+}  // namespace
+
+void Context::retain(const ContextValues* values) noexcept {
+  values->references.fetch_add(1, relaxed);  // the caller's own reference keeps it alive
+}
+
+void Context::drop(const ContextValues* values) noexcept {
+  if (values->references.fetch_sub(1, acq_rel) == 1) delete values;  // pairs with the other drops
+}
+
+Context Context::current() noexcept {
+  if (this_thread.context != nullptr) retain(this_thread.context);
+  return Context(this_thread.context);
+}
+
+Context Context::install() && noexcept {
+  return Context(std::exchange(this_thread.context, detach()));
+}
+
+ContextBinding::ContextBinding(ContextKey key, std::shared_ptr<const void> value)
+    : key_(key), after_(current_with(key, &value)) {
+  before_ = Context(after_).install();
+}
+
+ContextBinding::~ContextBinding() {
+  if (!after_) return;  // moved from
+  if (this_thread.context == after_.get()) {
+    std::move(before_).install();
+    return;
+  }
+  // Scopes ended out of order, or this one ends in another task. Undo only what it did itself.
+  const auto* visible = value_in(this_thread.context, key_);
+  if (visible != nullptr && *visible == *value_in(after_.get(), key_)) {
+    current_with(key_, value_in(before_.get(), key_)).install();
+  }
+}
+
+ContextKey ContextBinding::new_key() noexcept {
+  static constinit Atomic<ContextKey> last{0};
+  return last.fetch_add(1, relaxed) + 1;  // only uniqueness matters
+}
+
+const void* ContextBinding::find(ContextKey key) noexcept {
+  const auto* value = value_in(this_thread.context, key);
+  return value != nullptr ? value->get() : nullptr;
+}
+
+}  // namespace crewpool::detail

@@ -1,0 +1,56 @@
+#include "task/error_sink.hpp"
+
+#include <cstdio>
+
+namespace crewpool::detail {
+namespace {
+
+void print(const std::string& pool, const char* what, const std::exception_ptr& error) noexcept {
+  try {
+    const std::string where = pool.empty() ? "" : "pool " + quoted(pool) + ": ";
+    std::fputs(("crewpool: " + where + what + quoted(describe(error)) + "\n").c_str(), stderr);
+  } catch (...) {
+    std::fputs("crewpool: unhandled exception, and no memory to describe it\n", stderr);
+  }
+}
+
+}  // namespace
+
+void ErrorSink::report(const std::exception_ptr& error) const noexcept {
+  if (!handler) return print(pool, "unhandled exception: ", error);
+  try {
+    handler(error);
+  } catch (...) {
+    print(pool, "on_error threw: ", std::current_exception());
+  }
+}
+
+std::string quoted(std::string_view text) {
+  constexpr std::string_view hex = "0123456789abcdef";
+  std::string out = "\"";
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    if (letter == '"' || letter == '\\') {
+      out += {'\\', letter};
+    } else if (letter == '\n') {
+      out += "\\n";
+    } else if (byte < 0x20 || byte == 0x7F) {
+      out += {'\\', 'x', hex[byte / 16U], hex[byte % 16U]};
+    } else {
+      out += letter;
+    }
+  }
+  return out + '"';
+}
+
+std::string describe(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const std::exception& known) {
+    return known.what();
+  } catch (...) {
+    return "not a std::exception";
+  }
+}
+
+}  // namespace crewpool::detail

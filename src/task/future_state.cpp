@@ -1,0 +1,152 @@
+// Settling a future, and reading its result.
+
+#include <crewpool/task/errors.hpp>
+#include <crewpool/task/future_state.hpp>
+
+#include <future>
+
+#include "platform/os.hpp"
+#include "task/announcer.hpp"
+#include "task/this_thread.hpp"
+
+namespace crewpool::detail {
+
+// An exception that reports itself if it is destroyed unseen, wherever it has travelled by then.
+struct Failure {
+  std::exception_ptr error;
+  std::shared_ptr<const ErrorSink> sink;
+  Atomic<bool> seen{false};  // relaxed: the reference count orders readers before the destructor
+
+  ~Failure() {
+    if (seen.load(relaxed)) return;
+    sink ? sink->report(error) : ErrorSink{}.report(error);
+  }
+};
+
+FutureState::FutureState() noexcept : fork_generation_(os::fork_generation) {}
+
+FutureState::~FutureState() { delete failure_; }
+
+void FutureState::unref() noexcept {
+  // Both acquires pair with the releases of the other owners. The last owner needs no write.
+  if (word_.load(acquire) < 2 * one_reference ||
+      word_.fetch_sub(one_reference, acq_rel) < 2 * one_reference) {
+    delete this;
+  }
+}
+
+bool FutureState::finish(Outcome outcome) noexcept {
+  // Where it can, the settling write also gives up our reference. The reader is then the last
+  // owner, and frees the state without an atomic operation, on the thread that allocated it.
+  const auto hands_over = [](std::uint32_t word) {
+    return (word & listened) == 0 && word >= 2 * one_reference;
+  };
+  const os::Word* address = &word_;
+  const std::uint32_t before =
+      update([](std::uint32_t word) { return outcome_in(word) == Outcome::pending; },
+             [&](std::uint32_t word) {
+               const std::uint32_t settled = word | static_cast<std::uint32_t>(outcome) | claimed;
+               return (settled & ~(running | sleepers)) - (hands_over(word) ? one_reference : 0);
+             });
+
+  const bool won = outcome_in(before) == Outcome::pending;
+  if (won && hands_over(before)) {
+    if (before & sleepers) os::wake(address);
+    return true;
+  }
+  if (won) {
+    announce(before);
+  } else {
+    drop_value();
+    delete std::exchange(failure_, nullptr);
+    // Pairs with the acquire in wait_for_body().
+    if (word_.fetch_and(~(running | sleepers), release) & sleepers) os::wake(address);
+  }
+  unref();
+  return won;
+}
+
+bool FutureState::cancel() noexcept {
+  List inputs;  // a list, not recursion: a chain may be a million steps long
+  const bool settled_it = cancel_alone(inputs);
+  while (!inputs.empty()) {
+    const Ref<FutureState> input = std::move(inputs.back());
+    inputs.pop_back();
+    input->cancel_alone(inputs);
+  }
+  return settled_it;
+}
+
+bool FutureState::cancel_alone(List& inputs) noexcept {
+  const std::uint32_t before =
+      update([](std::uint32_t word) { return outcome_in(word) == Outcome::pending; },
+             [](std::uint32_t word) {
+               return (word | static_cast<std::uint32_t>(Outcome::cancelled) | claimed) &
+                      ~(queued | sleepers);
+             });
+  if (outcome_in(before) != Outcome::pending) return false;
+  list_inputs(inputs, Purpose::cancel);
+  on_cancel(before);
+  announce(before);
+  return true;
+}
+
+void FutureState::announce(std::uint32_t before) noexcept {
+  if (before & sleepers) os::wake(&word_);
+  if (before & listened) Announcer::tell(*listener_);
+}
+
+bool FutureState::listen(Listener& listener) noexcept {
+  if (settled()) return false;
+  listener_ = &listener;
+  return outcome_in(update([](std::uint32_t word) { return outcome_in(word) == Outcome::pending; },
+                           [](std::uint32_t word) { return word | listened; })) == Outcome::pending;
+}
+
+Outcome FutureState::store_error(std::exception_ptr error) noexcept {
+  try {
+    std::rethrow_exception(error);
+  } catch (const Cancelled&) {
+    return Outcome::cancelled;
+  } catch (...) {
+    auto sink = this_thread.host != nullptr ? this_thread.host->errors : nullptr;
+    failure_ = new (std::nothrow) Failure{error, sink};
+    // With no memory to keep it, it is reported now, and the reader gets std::bad_alloc.
+    if (failure_ == nullptr) const Failure unkept{std::move(error), std::move(sink)};
+    return Outcome::failed;
+  }
+}
+
+Outcome FutureState::inherit_outcome(FutureState& source) noexcept {
+  const Outcome outcome = source.outcome();
+  if (outcome == Outcome::failed) failure_ = std::exchange(source.failure_, nullptr);
+  return outcome;
+}
+
+void FutureState::dismiss_failure() noexcept {
+  if (failure_ != nullptr) failure_->seen.store(true, relaxed);
+}
+
+void* FutureState::read() {
+  if (consumed_) throw std::future_error(std::future_errc::future_already_retrieved);
+  wait();
+  if (outcome() == Outcome::value) return value_address();
+  if (outcome() == Outcome::cancelled) throw Cancelled("crewpool: the task was cancelled");
+  if (failure_ == nullptr) throw std::bad_alloc();
+  dismiss_failure();
+  std::rethrow_exception(failure_->error);
+}
+
+void* FutureState::consume() {
+  try {
+    void* value = read();
+    consumed_ = true;
+    return value;
+  } catch (...) {
+    consumed_ = settled();
+    if (outcome() == Outcome::failed) delete std::exchange(failure_, nullptr);
+    throw;
+  }
+}
+
+}  // namespace crewpool::detail

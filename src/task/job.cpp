@@ -1,0 +1,136 @@
+#include <crewpool/task/job.hpp>
+
+#include "platform/os.hpp"
+#include "task/this_thread.hpp"
+
+namespace crewpool::detail {
+
+struct Job::Envelope : Recycled {
+  Task task;
+};
+
+Job::~Job() { delete envelope_.load(relaxed); }  // the reference count orders it
+
+Task Job::opening() {
+  retain();
+  return JobRef(*this, JobRef::Stage::opening);
+}
+
+void Job::wrap(Task envelope) {
+  envelope_.store(new Envelope{{}, std::move(envelope)}, release);  // pairs with take_envelope()
+}
+
+// A canceller claims the job before it takes the envelope. So whoever finds the envelope gone
+// also finds the job claimed, through this acquire, and never runs the body undecorated.
+bool Job::wrapped() const noexcept { return envelope_.load(acquire) != nullptr; }
+
+Task Job::take_envelope() noexcept {
+  if (!wrapped()) return {};
+  const std::unique_ptr<Envelope> envelope(envelope_.exchange(nullptr, acq_rel));
+  return envelope ? std::move(envelope->task) : Task();
+}
+
+bool Job::claim() noexcept {
+  const auto unclaimed = [](std::uint32_t word) { return (word & claimed) == 0; };
+  return unclaimed(update(unclaimed, [](std::uint32_t word) { return word | claimed | running; }));
+}
+
+bool Job::unqueue(std::uint32_t also_set) noexcept {
+  const auto is_queued = [](std::uint32_t word) { return (word & queued) != 0; };
+  return is_queued(
+      update(is_queued, [=](std::uint32_t word) { return (word & ~queued) | also_set; }));
+}
+
+void Job::finish_run(Outcome outcome) noexcept {
+  if (Host* host = this_thread.host) {
+    host->ending.store(outcome == Outcome::failed ? Host::Ending::failed : Host::Ending::normal,
+                       relaxed);
+  }
+  finish(outcome);
+}
+
+void Job::on_cancel(std::uint32_t before) noexcept {
+  if (before & claimed) return request_stop();
+  // The pool hears first: the destructors that follow may wait for it, or destroy it.
+  if (before & queued) home_.load(relaxed)->job_cancelled();  // published with `queued`
+  take_envelope();
+  drop_body();
+}
+
+bool Job::help() {
+  JobHome* home = this_thread.home;
+  // The acquire pairs with enlist(), which wrote home_ before it set `queued`.
+  if ((word_.load(acquire) & queued) == 0 || home_.load(relaxed) != home) return false;
+  if (!unqueue(0)) return false;
+  retain();
+  home->run_out_of_turn(JobRef(*this, JobRef::Stage::loose));
+  return true;
+}
+
+void JobRef::operator()() {
+  if (Task envelope = unwrap()) return envelope();
+  Job* job = std::exchange(job_, nullptr);
+  if (job == nullptr) return;  // a body runs at most once
+  if (stage_ != Stage::claimed && !job->claim()) return job->unref();
+  const RunningBody body{job, this_thread.running};
+  const Override mark(this_thread.running, &body);
+  job->perform();
+}
+
+Task JobRef::unwrap() noexcept {
+  if (job_ == nullptr || stage_ == Stage::claimed || stage_ == Stage::opening) return {};
+  Task envelope = job_->take_envelope();
+  if (envelope) std::exchange(job_, nullptr)->unref();
+  return envelope;
+}
+
+void JobRef::abandon(const std::exception_ptr& reason) noexcept {
+  Job* job = std::exchange(job_, nullptr);
+  if (job == nullptr) return;
+  const auto store_outcome = [&] {
+    if (!reason) return Outcome::cancelled;
+    const Outcome outcome = job->store_error(reason);
+    job->dismiss_failure();  // a refusal is a fate, not an error
+    return outcome;
+  };
+  if (stage_ == Stage::claimed) {
+    job->drop_body();
+    job->finish(store_outcome());
+  } else {
+    if (stage_ == Stage::enlisted) job->unqueue(0);
+    job->finish_unrun(store_outcome);
+  }
+}
+
+void JobRef::enlist(JobHome& home) noexcept {
+  job_->home_.store(&home, relaxed);  // published with `queued`
+  if (unshared() && !job_->wrapped()) {
+    job_->word_.store(job_->word_.load(relaxed) | Job::queued, relaxed);  // published by the queue
+    stage_ = Stage::enlisted;
+    return;
+  }
+  const auto unclaimed = [](std::uint32_t word) { return (word & Job::claimed) == 0; };
+  const std::uint32_t before = job_->update(
+      unclaimed, [](std::uint32_t word) { return (word | Job::queued) & ~Job::sleepers; });
+  stage_ = unclaimed(before) ? Stage::enlisted : Stage::loose;
+  // A waiting worker may now be able to run it.
+  if (before & Job::sleepers) os::wake(&job_->word_);
+}
+
+bool JobRef::is_tombstone() const noexcept {
+  // Relaxed: `queued` is never set again while this entry exists.
+  return stage_ == Stage::enlisted && (job_->word_.load(relaxed) & Job::queued) == 0;
+}
+
+bool JobRef::leave_queue(Next next) noexcept {
+  if (stage_ != Stage::enlisted) return true;
+  const bool claims = next == Next::run && !job_->wrapped();
+  if (!job_->unqueue(claims ? Job::claimed | Job::running : 0)) {
+    std::exchange(job_, nullptr)->unref();
+    return false;
+  }
+  stage_ = claims ? Stage::claimed : Stage::loose;
+  return true;
+}
+
+}  // namespace crewpool::detail
