@@ -1,10 +1,15 @@
 find_package(Threads REQUIRED)
 
+set(back_end portable)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CREWPOOL_PORTABLE)
+  set(back_end linux)
+endif()
+
 add_library(crewpool
   platform/cgroup.cpp
   platform/clock.cpp
   platform/cpus.cpp
-  platform/os_$<IF:$<AND:$<PLATFORM_ID:Linux>,$<NOT:$<BOOL:${CREWPOOL_PORTABLE}>>>,linux,portable>.cpp
+  platform/os_${back_end}.cpp
   task/context.cpp
   task/error_sink.cpp
   task/future.cpp
@@ -31,6 +36,11 @@ target_compile_features(crewpool PUBLIC cxx_std_20)
 target_include_directories(crewpool
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE .)
+# A task's path crosses several files, so they are compiled as one, and their calls inlined.
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set_target_properties(crewpool PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+endif()
+target_compile_options(crewpool PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 target_link_libraries(crewpool PUBLIC Threads::Threads)
 crewpool_export(crewpool crewpool)
 

@@ -61,34 +61,54 @@ class Backoff {
   unsigned round_ = 0;
 };
 
-// Polls for an event before its caller sleeps. Polling pays only if the event comes sooner than a
-// wake-up would, so the length of the last sleep decides how long the next poll lasts.
+// Polls for about a microsecond, `gap` pauses apart.
+template <class Ready>
+bool spin_briefly(Ready ready, unsigned gap = 1) {
+  constexpr unsigned pauses = 32;
+  for (unsigned spent = 0; spent < pauses && spinning_can_help(); spent += gap) {
+    relax(gap);
+    if (ready()) return true;
+  }
+  return false;
+}
+
+// Polls for an event before its caller sleeps, and learns from how that went.
 class Spinner {
  public:
   template <class Ready>
   bool spin_until(Ready ready, unsigned gap = 1) {
     if (ready()) return true;
-    Instant give_up = never;
-    for (;;) {
-      for (unsigned spent = 0; spent < round && spinning_can_help(); spent += gap) {
-        relax(gap);
-        if (ready()) return true;
-      }
-      if (!hopeful_) return false;
-      const Instant time = now();
-      if (time >= give_up) return false;
-      give_up = std::min(give_up, time + patience);
-      std::this_thread::yield();  // whoever we wait for may be queued on this CPU
-      if (ready()) return true;
+    if (yields_first_ > 0) {
+      --yields_first_;
+      if (ready_after_yield(ready)) return true;
+      yields_first_ = 0;
     }
+    for (Instant give_up = never; !spin_briefly(ready, gap);) {
+      const Instant time = now();
+      if (!hopeful_ || time >= give_up) return false;
+      if (ready_after_yield(ready)) {
+        if (give_up == never) yields_first_ = 15;
+        break;
+      }
+      give_up = std::min(give_up, time + patience);
+    }
+    return true;
   }
 
-  void slept_since(Instant start) noexcept { hopeful_ = now() - start < 3 * patience; }
+  // Polling pays only if the event comes about as soon as a wake-up would.
+  void slept_since(Instant start) noexcept { hopeful_ = now() - start < 4 * patience; }
 
  private:
-  static constexpr unsigned round = 32;
-  static constexpr std::chrono::microseconds patience{20};
+  template <class Ready>
+  static bool ready_after_yield(Ready& ready) {
+    std::this_thread::yield();
+    return ready();
+  }
+
+  static constexpr std::chrono::microseconds patience{25};
   bool hopeful_ = true;
+  // If only a yield brought the event, its source is probably queued on this very CPU.
+  unsigned yields_first_ = 0;
 };
 
 }  // namespace crewpool::detail

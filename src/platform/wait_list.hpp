@@ -16,7 +16,8 @@ class WaitList {
 
   explicit WaitList(Mutex& mutex) : mutex_(mutex) {}
 
-  bool empty() const noexcept { return waiters_.alone(); }
+  bool empty() const noexcept { return size_ == 0; }
+  std::int64_t size() const noexcept { return size_; }
 
   // `lock` holds the mutex, and is released while the caller sleeps.
   template <class Lock>
@@ -24,12 +25,13 @@ class WaitList {
     // The mutex orders everything, so the word needs no ordering of its own.
     Waiter self;
     waiters_.push_back(self);
+    ++size_;
     {
       const Unlocked asleep(lock);
       while (self.woken.load(relaxed) == by_timeout && os::wait(self.woken, by_timeout, deadline)) {
       }
     }
-    self.unlink();
+    if (!self.alone()) remove(self);
     return static_cast<Woken>(self.woken.load(relaxed));
   }
 
@@ -53,10 +55,15 @@ class WaitList {
     os::Word woken{by_timeout};
   };
 
+  void remove(Waiter& waiter) noexcept {
+    waiter.unlink();
+    --size_;
+  }
+
   bool wake(Link* link, Woken how) noexcept {
     if (empty()) return false;
     auto* waiter = static_cast<Waiter*>(link);
-    waiter->unlink();
+    remove(*waiter);
     waiter->woken.store(how, relaxed);
     mutex_.wake_after_unlock(&waiter->woken);
     return true;
@@ -64,6 +71,7 @@ class WaitList {
 
   Mutex& mutex_;
   Link waiters_;
+  std::int64_t size_ = 0;
 };
 
 }  // namespace crewpool::detail

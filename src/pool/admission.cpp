@@ -14,10 +14,15 @@ bool now_is_before(Instant deadline) noexcept {
 }  // namespace
 
 Pool::Place Pool::admit(const Plea& plea) {
+  this_thread.has_submitted = true;
   // A lease means that the steps below would all end at the queue.
   if (const auto [slot, must_wake] = queue_.try_claim(); slot != nullptr) [[likely]] {
     return {slot, must_wake, Fate::queued};
   }
+  return admit_without_lease(plea);
+}
+
+[[gnu::noinline]] Pool::Place Pool::admit_without_lease(const Plea& plea) {
   const auto outlives_the_wait = shared_from_this();
   Lock lock(*this);
   return admit(lock, plea);
@@ -97,6 +102,7 @@ void Pool::wait_for_room(Lock& lock, Instant deadline) {
   constexpr std::chrono::microseconds nap{50};
   const std::int64_t capacity = limits_.capacity;
   const std::uint64_t before = queue_.progress();
+  if (room() > 0) return;
   const std::int64_t headroom = limits_.max - threads_or_starting();
   Instant slept_from = never;
   {
@@ -137,11 +143,13 @@ void Pool::publish(Place place, Task&& task) noexcept {
   // Once published, the task may run and have the pool destroyed.
   const auto outlives_the_wake = shared_from_this();
   place.slot->put(std::move(task));
-  hand_search_on();
+  // A worker that is awake may be a moment from taking it, and a wake-up costs far more than that.
+  if (awake_.load(relaxed) > 0) spin_briefly([this] { return !queue_.has_entries(); }, 4);
+  if (!queue_.end_search()) hand_search_on();
 }
 
 // The task for a place could not be built.
-void Pool::forfeit(Place place) noexcept {
+[[gnu::noinline]] void Pool::forfeit(Place place) noexcept {
   if (order_ && place.fate == Fate::queued) order_->add_spare();
   {
     const Lock lock(*this);

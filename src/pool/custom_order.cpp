@@ -12,14 +12,14 @@ bool QueuedTask::withdrawn() const noexcept {
 
 namespace detail {
 
-void CustomOrder::push(Task&& task, int priority) {
+[[gnu::noinline]] void CustomOrder::push(Task&& task, int priority) {
   QueuedTask queued;
   // NOLINTNEXTLINE(modernize-make-unique): that cannot initialise an aggregate everywhere yet
   queued.entry_.reset(new QueuedTask::Entry{{}, std::move(task), priority});
   queue_->push(std::move(queued));
 }
 
-Task CustomOrder::redeem() noexcept {
+[[gnu::noinline]] Task CustomOrder::redeem() noexcept {
   // Finding neither means that another thread has removed a task and is about to add its spare.
   for (Backoff backoff;; backoff.pause()) {
     if (take_spare()) return {};

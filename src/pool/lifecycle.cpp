@@ -88,7 +88,7 @@ void Pool::wait_idle() {
 void Pool::refuse_own_thread(const char* call) const {
   if (!is_own_thread()) return;
   throw std::logic_error("crewpool: " + std::string(call) + " on a thread of pool " +
-                         quoted(name()) + " would wait for itself");
+                         in_quotes(name()) + " would wait for itself");
 }
 
 void Pool::pause(Task on_quiet) {

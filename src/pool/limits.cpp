@@ -52,7 +52,7 @@ Limits checked(const PoolLimits& limits, Growth growth) {
 
 void check_the_rest(const PoolOptions& options) {
   if (options.name.find('\0') != std::string::npos) {
-    throw_invalid("name", quoted(options.name), "it cannot hold a null character");
+    throw_invalid("name", in_quotes(options.name), "it cannot hold a null character");
   }
   if (options.growth != Growth::queue_first && options.growth != Growth::threads_first) {
     throw_invalid("growth", to_string(static_cast<int>(options.growth)), "that is no Growth");

@@ -34,6 +34,7 @@ void Pool::unlock() noexcept {
     sleepers_.wake_newest();
     queue_.set_sleepers(!sleepers_.empty());
   }
+  awake_.store(threads_ - sleepers_.size(), relaxed);
   mutex_.unlock();
 }
 

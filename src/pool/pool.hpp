@@ -86,6 +86,7 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
 
   // admission.cpp
   Place admit(const Plea& plea);
+  Place admit_without_lease(const Plea& plea);
   Place admit(Lock& lock, Plea plea);
   bool admits_caller() const noexcept;
   bool wants_thread_first() const noexcept;
@@ -109,6 +110,9 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   void work(Worker& self);
   Slot* next_slot(Worker& self);
   bool search(Worker& self);
+  enum class FirstLook { short_one, long_one };
+  void stand_by(Worker& self, FirstLook first);
+  bool take_or_sleep(Worker& self, Slot*& taken);
   bool sleep(Lock& lock, Worker& self);
   bool must_leave() const noexcept;
   bool may_retire() const noexcept;
@@ -180,6 +184,7 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   Atomic<std::uint64_t> rejected_{0};  // these three are relaxed: they guard no data
   Atomic<std::uint64_t> ran_on_caller_{0};
   Atomic<std::uint64_t> expired_{0};
+  Atomic<std::int64_t> awake_{0};  // relaxed: a hint of how many workers are not asleep
   std::mutex join_mutex_;
 
   // Guarded by mutex_.

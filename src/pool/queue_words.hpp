@@ -21,6 +21,10 @@ struct QueueEnd {
   std::uint32_t index() const noexcept { return bits & slot_mask; }
   std::uint32_t limit() const noexcept { return (bits >> limit_shift) & slot_mask; }
   std::uint64_t lap() const noexcept { return bits >> lap_shift; }
+  // Slots behind it. Starts again from zero when the lap does.
+  std::int64_t passed() const noexcept {
+    return static_cast<std::int64_t>(lap() * Block::size + index());
+  }
 
   Self advanced(std::uint32_t slots = 1) const noexcept { return {bits + slots}; }
   Self with_limit(std::uint32_t limit) const noexcept {

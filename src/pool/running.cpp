@@ -41,7 +41,7 @@ void Pool::run_first(Worker& self, Task& first) {
 }
 
 // A tombstone has been standing in for a free worker. Swap the two, and the backlog stays exact.
-void Pool::skip_tombstone(Worker& self) noexcept {
+[[gnu::noinline]] void Pool::skip_tombstone(Worker& self) noexcept {
   const Lock lock(*this);
   --tombstones_;
   queue_.set_idle(self.reader, true);
@@ -62,7 +62,7 @@ bool Pool::run_bare(Task& task) {
   return error != nullptr;
 }
 
-bool Pool::run_with_hooks(Task& task) {
+[[gnu::noinline]] bool Pool::run_with_hooks(Task& task) {
   if (JobRef* job = job_of(task)) {
     if (Task envelope = job->unwrap()) task = std::move(envelope);  // the hooks need its context
   }

@@ -3,6 +3,9 @@
 #include <crewpool/platform/atomic.hpp>
 #include <crewpool/task/task.hpp>
 
+#include <bit>
+#include <cstdint>
+
 #include "platform/spin.hpp"
 #include "task/task_access.hpp"
 
@@ -16,8 +19,14 @@ class alignas(cache_line) Slot {
   // An empty task may be put too. Once it returns, the slot and its pool may be gone.
   void put(Task&& task) noexcept {
     const TaskOps* ops = std::exchange(TaskAccess::ops(task), nullptr);
-    if (ops != nullptr) ops->move(TaskAccess::storage(task), storage_);
-    context_ = TaskAccess::context(task).detach();
+    auto companion = std::bit_cast<std::uintptr_t>(TaskAccess::context(task).detach());
+    if (ops != nullptr) {
+      ops->move(TaskAccess::storage(task), storage_);
+      if (ops->is_job && companion == 0) {
+        companion = std::bit_cast<std::uintptr_t>(&storage_.as<JobRef>().job()) | job_tag;
+      }
+    }
+    companion_.store(companion, relaxed);
     ops_.store(ops != nullptr ? ops : &no_task, release);  // pairs with take()
   }
 
@@ -32,7 +41,9 @@ class alignas(cache_line) Slot {
       ops->move(storage_, TaskAccess::storage(task));
       TaskAccess::ops(task) = ops;
     }
-    TaskAccess::context(task) = Context(context_);
+    if (const std::uintptr_t companion = companion_.load(relaxed); (companion & job_tag) == 0) {
+      TaskAccess::context(task) = Context(std::bit_cast<const ContextValues*>(companion));
+    }
     ops_.store(nullptr, relaxed);  // the block's count of unread slots orders its reuse
     return task;
   }
@@ -41,11 +52,21 @@ class alignas(cache_line) Slot {
     return ops_.load(relaxed) != nullptr;
   }  // take() does the ordering
 
+  // Any thread may call it. A stale address is harmless to prefetch.
+  void prefetch_job() const noexcept {
+    if (const std::uintptr_t companion = companion_.load(relaxed); companion & job_tag) {
+      prefetch_to_write(std::bit_cast<const void*>(companion));
+      prefetch_to_write(std::bit_cast<const void*>(companion + sizeof(Job)));
+    }
+  }
+
  private:
+  static constexpr std::uintptr_t job_tag = 1;
   static constexpr TaskOps no_task{};
 
   TaskStorage storage_;
-  const ContextValues* context_;
+  // The task's context, or else its job, tagged. Relaxed: ops_ orders it for the slot's reader.
+  Atomic<std::uintptr_t> companion_{0};
   Atomic<const TaskOps*> ops_{nullptr};
 };
 

@@ -24,7 +24,18 @@ SlotQueue::~SlotQueue() {
   }
 }
 
-void SlotQueue::report(Reader& reader) noexcept {
+// A producer that loses a race stands back, so that the winner can work from its own cache. One
+// that keeps losing is part of a flood, and its CPU is better spent on a worker.
+void SlotQueue::give_way(std::uint64_t lap) noexcept {
+  static constinit thread_local std::uint64_t last_lap = 0;
+  static constinit thread_local unsigned losses = 0;
+  losses = lap - std::exchange(last_lap, lap) <= 1 ? losses + 1 : 1;
+  if (losses < 8) return relax(4 * losses);
+  losses = 0;
+  std::this_thread::yield();
+}
+
+[[gnu::noinline]] void SlotQueue::report(Reader& reader) noexcept {
   if (reader.block == nullptr) return;
   store_.done_with(*std::exchange(reader.block, nullptr), std::exchange(reader.unreported, 0));
 }
@@ -61,7 +72,7 @@ Slot* SlotQueue::take(Reader& reader) noexcept {
   for (;;) {
     const Taken taken = take_in_block(reader, Access::locked);
     if (taken.slot != nullptr || taken.miss == Miss::empty) return taken.slot;
-    move_head_to_next_block();
+    if (taken.miss == Miss::needs_lock) move_head_to_next_block();
   }
 }
 

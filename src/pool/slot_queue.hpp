@@ -47,12 +47,18 @@ class SlotQueue {
   // One worker's dealings with the queue.
   struct Reader {
     bool idle = false;
+    bool on_its_heels = false;  // its last look at the tail found a producer just ahead
     // Slots read are reported a block at a time, to spare an atomic operation a task.
     Block* block = nullptr;
     std::uint32_t unreported = 0;
   };
 
-  enum class Miss { empty, needs_lock };
+  enum class Miss {
+    empty,
+    needs_lock,
+    lost_race,  // to another worker
+    caught_up   // with a busy producer; the next try looks at the tail again
+  };
   struct Taken {
     Slot* slot = nullptr;
     Miss miss = Miss::empty;
@@ -79,6 +85,13 @@ class SlotQueue {
   // Hints to spin on, which order nothing. Progress changes when a worker takes a task or idles.
   bool head_is_open() const noexcept { return head_.load(relaxed).open(); }
   std::uint64_t progress() const noexcept { return head_.load(relaxed).with_open(false).bits; }
+  struct Traffic {
+    std::int64_t taken;
+    std::int64_t admitted;
+  };
+  Traffic traffic() const noexcept {
+    return {head_.load(relaxed).passed(), tail_.load(relaxed).passed()};
+  }
 
   // At most one search runs at a time. True if the caller now holds it.
   bool begin_search() noexcept;
@@ -124,6 +137,7 @@ class SlotQueue {
   enum class Access { if_open, locked };
 
   Taken take_in_block(Reader& reader, Access access) noexcept;
+  static void give_way(std::uint64_t lap) noexcept;
   void move_head_to_next_block() noexcept;
   bool has_entries(Tail tail) const noexcept { return !head_.load(acquire).level_with(tail); }
 
@@ -147,66 +161,63 @@ class SlotQueue {
   alignas(false_sharing_range) BlockStore store_;
 };
 
-// Losing a race means that another thread is at full speed on this end. Fighting it would move the
-// cache line once a task; standing back lets it run a batch from its own cache.
-class Contention {
- public:
-  void stand_back() noexcept {
-    relax(gap_);
-    gap_ = std::min(2 * gap_, longest);
-  }
-
- private:
-  static constexpr unsigned longest = 128;
-  unsigned gap_ = 16;
-};
-
-inline constexpr std::uint32_t prefetch_distance = 6;
+// Slots are written on one core and read on another, so both ends fetch a few lines ahead.
+inline constexpr std::uint32_t slots_ahead = 8;
+inline constexpr std::uint32_t jobs_ahead = 4;
 
 inline SlotQueue::Claim SlotQueue::try_claim() noexcept {
-  for (Contention contention;;) {
-    Tail tail = tail_.load(acquire);
-    if (!tail.leased()) return {};
+  for (;;) {
+    const Tail seen = tail_.load(acquire);
+    if (!seen.leased()) return {};
     Block* block = tail_block_.load(relaxed);
-    const Tail seen = tail;
     const Tail next = seen.advanced().with_searching(seen.searching() || seen.sleepers());
-    if (tail_.compare_exchange_strong(tail, next, acq_rel, relaxed)) {
-      const std::uint32_t ahead = seen.index() + prefetch_distance;
-      if (ahead < Block::size) prefetch_to_write(&block->slots[ahead]);
-      return {&block->slots[seen.index()], seen.needs_searcher()};
+    Tail found = seen;
+    if (tail_.compare_exchange_strong(found, next, acq_rel, relaxed)) [[likely]] {
+      const std::uint32_t index = seen.index();
+      if (index + slots_ahead < Block::size) prefetch_to_write(&block->slots[index + slots_ahead]);
+      return {&block->slots[index], seen.needs_searcher()};
     }
-    if (tail.index() != seen.index()) contention.stand_back();
+    if (found.index() != seen.index()) give_way(seen.lap());
   }
 }
 
 inline SlotQueue::Taken SlotQueue::take_in_block(Reader& reader, Access access) noexcept {
-  for (Contention contention;;) {
-    Head head = head_.load(acquire);
-    if (access == Access::if_open && !head.open()) return {.miss = Miss::needs_lock};
+  for (;;) {
+    const Head seen = head_.load(acquire);
+    if (access == Access::if_open && !seen.open()) return {.miss = Miss::needs_lock};
+    const std::uint32_t index = seen.index();
+    Head found = seen;
+    Head next = seen;
 
-    Head next = head;
-    if (head.index() >= head.limit()) {
+    if (index >= seen.limit()) {
+      if (std::exchange(reader.on_its_heels, false)) return {.miss = Miss::caught_up};
       const Tail tail = tail_.load(acquire);
-      if (head.level_with(tail)) {
-        if (reader.idle) return {};
-        reader.idle = head_.compare_exchange_strong(head, head.with_more_idle(1), acq_rel, relaxed);
+      if (seen.level_with(tail)) {
+        if (reader.idle) return {.miss = Miss::empty};
+        reader.idle =
+            head_.compare_exchange_strong(found, seen.with_more_idle(1), acq_rel, relaxed);
         continue;
       }
-      if (head.index() == Block::size) return {.miss = Miss::needs_lock};
-      next = head.with_limit(head.reach(tail));
+      if (index == Block::size) return {.miss = Miss::needs_lock};
+      next = seen.with_limit(seen.reach(tail));
+      const std::uint32_t batch = next.limit() - index;
+      reader.on_its_heels = batch > 1 && batch < 128 && next.limit() < Block::size;
     }
 
     Block* block = head_block_.load(relaxed);
-    const std::uint32_t index = head.index();
     next = next.advanced().with_more_idle(reader.idle ? -1 : 0);
-    if (head_.compare_exchange_strong(head, next, acq_rel, relaxed)) {
-      const std::uint32_t ahead = index + prefetch_distance;
-      if (ahead < next.limit()) prefetch_to_write(&block->slots[ahead]);
-      if (reader.block != block) report(reader);
-      reader = {.idle = false, .block = block, .unreported = reader.unreported + 1};
+    if (head_.compare_exchange_strong(found, next, acq_rel, relaxed)) [[likely]] {
+      if (index + slots_ahead < next.limit()) prefetch_to_write(&block->slots[index + slots_ahead]);
+      if (index + jobs_ahead < next.limit()) block->slots[index + jobs_ahead].prefetch_job();
+      if (reader.block != block) [[unlikely]] {
+        report(reader);
+        reader.block = block;
+      }
+      ++reader.unreported;
+      reader.idle = false;
       return {&block->slots[index]};
     }
-    if (access == Access::if_open && head.index() != index) contention.stand_back();
+    if (found.index() != index) return {.miss = Miss::lost_race};
   }
 }
 

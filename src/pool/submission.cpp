@@ -74,7 +74,7 @@ bool Pool::needs_dressing(const TaskOptions& how) const noexcept {
          how.queue_deadline != Duration::never();
 }
 
-void Pool::dress(Task& task, const TaskOptions& how) {
+[[gnu::noinline]] void Pool::dress(Task& task, const TaskOptions& how) {
   if (!needs_dressing(how)) return;
   if (const JobRef* job = job_of(task); job != nullptr && job->unshared()) {
     return dress(job->job(), how);
@@ -109,12 +109,12 @@ Task Pool::with_deadline(Task task, Duration patience) {
     pool->expired_.fetch_add(1, relaxed);
     if (JobRef* job = job_of(task)) {
       job->abandon(std::make_exception_ptr(Expired(
-          "crewpool: a task waited past its queue_deadline in pool " + quoted(pool->name()))));
+          "crewpool: a task waited past its queue_deadline in pool " + in_quotes(pool->name()))));
     }
   };
 }
 
-void Pool::refuse(Task& task, Fate fate, int priority, ThreadPool& owner) {
+[[gnu::noinline]] void Pool::refuse(Task& task, Fate fate, int priority, ThreadPool& owner) {
   const WhenFull policy = options_.when_full;
   if (options_.on_rejected) {
     rejected_.fetch_add(1, relaxed);
@@ -153,7 +153,7 @@ void Pool::discard(Task& task, const char* why) {
 std::exception_ptr Pool::rejection(const std::string& why) {
   constexpr std::array names{"running", "shutdown", "stop", "tidying", "terminated"};
   using std::to_string;
-  const std::string start = "crewpool: pool " + quoted(name()) + " " + why;
+  const std::string start = "crewpool: pool " + in_quotes(name()) + " " + why;
   if (inherited()) return std::make_exception_ptr(Rejected(start));
   const PoolStats counts = stats();
   return std::make_exception_ptr(

@@ -15,8 +15,8 @@ namespace {
 
 std::shared_ptr<Pool> held(const ThreadPool& owner) { return detail::PoolAccess::pool(owner); }
 
-[[noreturn]] void throw_inherited(const Pool& pool) {
-  throw std::logic_error("crewpool: pool " + detail::quoted(pool.name()) +
+[[noreturn, gnu::noinline]] void throw_inherited(const Pool& pool) {
+  throw std::logic_error("crewpool: pool " + detail::in_quotes(pool.name()) +
                          " was inherited through fork(), which leaves its threads behind");
 }
 
@@ -45,7 +45,7 @@ Pool& ThreadPool::pool() const {
   return *pool_;
 }
 
-void ThreadPool::post(Task&& task, const TaskOptions& options) {
+[[gnu::flatten]] void ThreadPool::post(Task&& task, const TaskOptions& options) {
   pool().post(task, options, *this);
 }
 

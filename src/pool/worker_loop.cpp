@@ -9,7 +9,7 @@
 
 namespace crewpool::detail {
 
-void Pool::work(Worker& self) {
+[[gnu::flatten]] void Pool::work(Worker& self) {
   while (Slot* slot = next_slot(self)) {
     // Before the task, which may block for ever.
     if (self.searching) {
@@ -23,31 +23,75 @@ void Pool::work(Worker& self) {
 
 // Null when the worker has left the pool.
 Slot* Pool::next_slot(Worker& self) {
-  for (;;) {
+  using Miss = SlotQueue::Miss;
+  for (bool expects_task = false;;) {
     const auto [slot, miss] = queue_.try_take(self.reader);
     self.ending.store(Host::Ending::none, release);  // pairs with await_finishing_workers()
     if (slot != nullptr) [[likely]] {
       return slot;
     }
-    if (miss == SlotQueue::Miss::empty && search(self)) continue;
-
-    Lock lock(*this);
-    if (!must_leave()) {
-      if (Slot* taken = tasks_may_start() ? queue_.take(self.reader) : nullptr) return taken;
-      queue_.set_idle(self.reader, true);
-      if (call_if_quiet(lock) || (!must_leave() && sleep(lock, self))) continue;
+    if (miss == Miss::caught_up) {
+      // Each look at the tail costs the producer a cache miss, so let it get a batch ahead.
+      if (!std::exchange(this_thread.has_submitted, false)) relax(32);
+    } else if (miss == Miss::lost_race) {
+      stand_by(self, FirstLook::short_one);
+    } else if (miss == Miss::empty && std::exchange(expects_task, false) && self.searching) {
+      stand_by(self, FirstLook::long_one);
+    } else if (miss == Miss::empty && search(self)) {
+      expects_task = true;
+    } else {
+      Slot* taken = nullptr;
+      if (!take_or_sleep(self, taken) || taken != nullptr) return taken;
+      expects_task = true;
     }
-    leave(self);
-    return nullptr;
   }
 }
 
-// Spins for a task. Only the holder of the search keeps at it, so spinning does not grow with the
-// number of workers.
-bool Pool::search(Worker& self) {
+// Spins for a task. At most two workers keep at it, however many there are: the holder of the
+// search, and the one that it may be standing by for.
+[[gnu::noinline]] bool Pool::search(Worker& self) {
   const auto worth_a_look = [this] { return queue_.has_entries() || !queue_.head_is_open(); };
   self.searching = self.searching || queue_.begin_search();
-  return self.searching && self.spinner.spin_until(worth_a_look, 4);
+  const std::int64_t awake = awake_.load(relaxed);
+  if (!self.searching && awake > 2) return spin_briefly(worth_a_look, 8);
+  return self.spinner.spin_until(worth_a_look, self.searching && awake > 1 ? 16 : 2);
+}
+
+// Another worker got the task. If the others keep up with the producers, or get through tasks
+// faster than the head's cache line can move between cores, one more taker would only slow them.
+// So this worker watches, holding the search to spare everyone their wake-ups, and steps in within
+// microseconds of that changing.
+[[gnu::noinline]] void Pool::stand_by(Worker& self, FirstLook first) {
+  constexpr std::chrono::nanoseconds tiny_task{100};
+  constexpr unsigned long_look = 96;
+  Instant since = now();
+  SlotQueue::Traffic before = queue_.traffic();
+  for (unsigned look = first == FirstLook::short_one ? 8 : long_look;; look = long_look) {
+    relax(look);
+    const Instant time = now();
+    const SlotQueue::Traffic after = queue_.traffic();
+    const std::int64_t taken = after.taken - before.taken;
+    const bool keeping_up = taken > 0 && after.taken >= before.admitted;
+    if (!keeping_up && time - since > taken * tiny_task) return;
+    self.searching = self.searching || queue_.begin_search();
+    if (!self.searching && keeping_up) return;  // one watcher is enough
+    since = time;
+    before = after;
+    std::this_thread::yield();
+  }
+}
+
+// The way through the lock. False if the worker has left the pool.
+[[gnu::noinline]] bool Pool::take_or_sleep(Worker& self, Slot*& taken) {
+  Lock lock(*this);
+  if (!must_leave()) {
+    if (tasks_may_start()) taken = queue_.take(self.reader);
+    if (taken != nullptr) return true;
+    queue_.set_idle(self.reader, true);
+    if (call_if_quiet(lock) || (!must_leave() && sleep(lock, self))) return true;
+  }
+  leave(self);
+  return false;
 }
 
 // False if the worker has idled for its keep-alive, and should leave.
@@ -58,7 +102,7 @@ bool Pool::sleep(Lock& lock, Worker& self) {
   const Instant start = now();
   const Instant deadline = may_retire() ? later_by(start, limits_.keep_alive) : never;
   // One early wake-up returns a spike's memory. A next burst that comes sooner still finds it.
-  constexpr std::chrono::milliseconds tidy_after{50};
+  constexpr std::chrono::milliseconds tidy_after{20};
   const bool tidies = queue_.store().has_surplus();
   WaitList::Woken woken =
       sleepers_.wait(lock, tidies ? std::min(deadline, start + tidy_after) : deadline);
@@ -87,7 +131,7 @@ bool Pool::must_leave() const noexcept {
   return entries == 0 && (children_ == Children::refused || idle == threads_);
 }
 
-void Pool::hand_search_on() noexcept {
+[[gnu::noinline]] void Pool::hand_search_on() noexcept {
   const Lock lock(*this);
   queue_.abandon_search();  // unlock() gives it to the newest sleeper, if it is still needed
 }

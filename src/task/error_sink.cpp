@@ -7,8 +7,8 @@ namespace {
 
 void print(const std::string& pool, const char* what, const std::exception_ptr& error) noexcept {
   try {
-    const std::string where = pool.empty() ? "" : "pool " + quoted(pool) + ": ";
-    std::fputs(("crewpool: " + where + what + quoted(describe(error)) + "\n").c_str(), stderr);
+    const std::string where = pool.empty() ? "" : "pool " + in_quotes(pool) + ": ";
+    std::fputs(("crewpool: " + where + what + in_quotes(describe(error)) + "\n").c_str(), stderr);
   } catch (...) {
     std::fputs("crewpool: unhandled exception, and no memory to describe it\n", stderr);
   }
@@ -16,7 +16,7 @@ void print(const std::string& pool, const char* what, const std::exception_ptr& 
 
 }  // namespace
 
-void ErrorSink::report(const std::exception_ptr& error) const noexcept {
+[[gnu::noinline]] void ErrorSink::report(const std::exception_ptr& error) const noexcept {
   if (!handler) return print(pool, "unhandled exception: ", error);
   try {
     handler(error);
@@ -25,7 +25,7 @@ void ErrorSink::report(const std::exception_ptr& error) const noexcept {
   }
 }
 
-std::string quoted(std::string_view text) {
+std::string in_quotes(std::string_view text) {
   constexpr std::string_view hex = "0123456789abcdef";
   std::string out = "\"";
   for (const char letter : text) {

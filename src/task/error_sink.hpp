@@ -17,7 +17,7 @@ struct ErrorSink {
 };
 
 // `text` in double quotes, with quotes, backslashes and control characters escaped.
-std::string quoted(std::string_view text);
+std::string in_quotes(std::string_view text);
 
 // The message of an exception.
 std::string describe(const std::exception_ptr& error);

@@ -7,12 +7,13 @@
 
 namespace crewpool::detail {
 
-[[noreturn]] inline void throw_invalid(const std::string& field, const std::string& value,
-                                       const std::string& rule) {
+[[noreturn, gnu::noinline]] inline void throw_invalid(const std::string& field,
+                                                      const std::string& value,
+                                                      const std::string& rule) {
   throw std::invalid_argument("crewpool: " + field + " is " + value + ", but " + rule);
 }
 
-inline std::string to_text(Duration span) {
+[[gnu::noinline]] inline std::string to_text(Duration span) {
   return std::to_string(span.nanoseconds().count()) + " ns";
 }
 

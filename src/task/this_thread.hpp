@@ -39,6 +39,7 @@ struct ThisThread {
   Host* host;
   JobHome* home;  // the pool that this thread takes tasks from
   const RunningBody* running;
+  bool has_submitted;  // since it last caught up with the queue's tail
 };
 
 inline constinit thread_local ThisThread this_thread{};

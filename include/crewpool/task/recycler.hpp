@@ -5,8 +5,8 @@
 
 namespace crewpool::detail {
 
-// A base for the small objects that are made and freed once a task. Each thread keeps a bounded
-// stock of what it frees, for its own next allocations.
+// A base for the small objects that are made and freed once a task. A bounded stock of them is kept
+// for reuse.
 struct Recycled {
   // NOLINTNEXTLINE(misc-new-delete-overloads): the sized delete below is its partner
   static void* operator new(std::size_t size);
