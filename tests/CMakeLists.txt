@@ -10,4 +10,6 @@ function(crewpool_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
 endfunction()
 
+add_subdirectory(support)
+add_subdirectory(platform)
 add_subdirectory(cron)

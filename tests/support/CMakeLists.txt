@@ -1,0 +1,6 @@
+add_library(test_support STATIC support.cpp)
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(test_support PUBLIC crewpool::crewpool GTest::gtest)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CREWPOOL_PORTABLE)
+  target_compile_definitions(test_support PRIVATE LINUX_BACK_END)
+endif()
