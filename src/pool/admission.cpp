@@ -13,17 +13,15 @@ bool now_is_before(Instant deadline) noexcept {
 
 }  // namespace
 
-Pool::Place Pool::admit(const Plea& plea) {
+// A lease means that the steps below would all end at the queue. Without one there is no slot.
+Pool::Place Pool::admit_on_lease() noexcept {
   this_thread.has_submitted = true;
-  // A lease means that the steps below would all end at the queue.
-  if (const auto [slot, must_wake] = queue_.try_claim(); slot != nullptr) [[likely]] {
-    return {slot, must_wake, Fate::queued};
-  }
-  return admit_without_lease(plea);
+  const auto [slot, must_wake] = queue_.try_claim();
+  return {slot, must_wake, Fate::queued};
 }
 
-[[gnu::noinline]] Pool::Place Pool::admit_without_lease(const Plea& plea) {
-  const auto outlives_the_wait = shared_from_this();
+// Only an unfilled slot keeps the pool from ending, so the caller must hold a reference to it.
+[[gnu::noinline]] Pool::Place Pool::admit(const Plea& plea) {
   Lock lock(*this);
   return admit(lock, plea);
 }

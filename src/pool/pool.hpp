@@ -41,7 +41,8 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   void dress(Task& task, const TaskOptions& how = {});
   void dress(Job& job, const TaskOptions& how = {});
   // Admits work that was accepted earlier, past the capacity if need be. False, leaving `task`
-  // alone, only if the pool is shut down or can get neither a thread nor memory.
+  // alone, only if the pool is shut down or can get neither a thread nor memory. The caller holds
+  // a reference to the pool.
   bool resume_work(Task& task) noexcept;
 
   void resize(const PoolLimits& changes);
@@ -85,8 +86,8 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   };
 
   // admission.cpp
+  Place admit_on_lease() noexcept;
   Place admit(const Plea& plea);
-  Place admit_without_lease(const Plea& plea);
   Place admit(Lock& lock, Plea plea);
   bool admits_caller() const noexcept;
   bool wants_thread_first() const noexcept;
@@ -97,6 +98,7 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   void forfeit(Place place) noexcept;
 
   // submission.cpp
+  void post_without_lease(Task& task, int priority, ThreadPool& owner);
   void check(const TaskOptions& how) const;
   bool needs_dressing(const TaskOptions& how) const noexcept;
   Task dressed(Task task, const TaskOptions& how);

@@ -14,20 +14,30 @@ void Pool::post(Task& task, const TaskOptions& how, ThreadPool& owner) {
   if (needs_dressing(how)) [[unlikely]] {
     dress(task, how);
   }
+  if (const Place place = admit_on_lease(); place.slot != nullptr) [[likely]] {
+    return fill(place, task, how.priority);
+  }
+  post_without_lease(task, how.priority, owner);
+}
+
+[[gnu::noinline]] void Pool::post_without_lease(Task& task, int priority, ThreadPool& owner) {
+  const auto outlives_the_refusal = shared_from_this();
   const bool blocks = options_.when_full == WhenFull::block && !options_.on_rejected;
   const Place place = admit(blocks ? plea_until(never) : Plea{});
-  if (place.slot == nullptr) [[unlikely]] {
-    return refuse(task, place.fate, how.priority, owner);
-  }
-  fill(place, task, how.priority);
+  if (place.slot == nullptr) return refuse(task, place.fate, priority, owner);
+  fill(place, task, priority);
 }
 
 bool Pool::offer(LazyTask build, Duration timeout, const TaskOptions& how) {
   check(how);
-  const Place place = admit(timeout > Duration::zero() ? plea_until(deadline_in(timeout)) : Plea{});
-  if (place.slot == nullptr) {
-    rejected_.fetch_add(1, relaxed);
-    return false;
+  Place place = admit_on_lease();
+  if (place.slot == nullptr) [[unlikely]] {
+    const auto outlives_the_refusal = shared_from_this();
+    place = admit(timeout > Duration::zero() ? plea_until(deadline_in(timeout)) : Plea{});
+    if (place.slot == nullptr) {
+      rejected_.fetch_add(1, relaxed);
+      return false;
+    }
   }
   Task task = [&] {
     try {
@@ -44,8 +54,10 @@ bool Pool::offer(LazyTask build, Duration timeout, const TaskOptions& how) {
 }
 
 bool Pool::resume_work(Task& task) noexcept {
+  if (inherited()) return false;
   try {
-    const Place place = inherited() ? Place{} : admit(Plea{.past_capacity = true});
+    Place place = admit_on_lease();
+    if (place.slot == nullptr) place = admit(Plea{.past_capacity = true});
     if (place.slot != nullptr) fill(place, task, 0);
     return place.slot != nullptr;
   } catch (const std::bad_alloc&) {
