@@ -39,6 +39,8 @@ bool Pool::offer(LazyTask build, Duration timeout, const TaskOptions& how) {
       return false;
     }
   }
+  // A decorator may take its time, and no sleeper is woken for any task while we hold the search.
+  if (options_.decorator && std::exchange(place.must_wake, false)) hand_search_on();
   Task task = [&] {
     try {
       Task built = build();

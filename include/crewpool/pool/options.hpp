@@ -55,7 +55,8 @@ struct PoolOptions {
   bool prestart = false;
   Growth growth = Growth::queue_first;
   WhenFull when_full = WhenFull::block;
-  /// Wraps each task once, on the submitter. The wrapper runs on the worker.
+  /// Wraps each task once, on the submitter. The wrapper runs on the worker. The `try_` calls
+  /// decorate a task that already has its place, so this must not wait for the pool or end it.
   std::function<Task(Task)> decorator{};
   /// Gets each exception that nobody else will see. Unset: one line on stderr.
   std::function<void(std::exception_ptr)> on_error{};
