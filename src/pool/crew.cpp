@@ -20,6 +20,7 @@ Slot* Pool::start_worker(Lock& lock, bool idle) {
   watchers_.wake_all();
   if (worker == nullptr) {
     ++totals_.failed_thread_starts;
+    call_if_quiet(lock);
     terminate_if_done(lock);
     return nullptr;
   }
@@ -89,7 +90,6 @@ void Pool::leave(Worker& self) noexcept {
   queue_.end_lease();
   queue_.report(self.reader);
   queue_.set_idle(self.reader, false);
-  if (self.searching) queue_.abandon_search();
   self.unlink();
   totals_.completed += self.completed.read();
   totals_.failed += self.failed.read();

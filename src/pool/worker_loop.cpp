@@ -84,19 +84,17 @@ Slot* Pool::next_slot(Worker& self) {
 // The way through the lock. False if the worker has left the pool.
 [[gnu::noinline]] bool Pool::take_or_sleep(Worker& self, Slot*& taken) {
   Lock lock(*this);
-  if (!must_leave()) {
-    if (tasks_may_start()) taken = queue_.take(self.reader);
-    if (taken != nullptr) return true;
-    queue_.set_idle(self.reader, true);
-    if (call_if_quiet(lock) || (!must_leave() && sleep(lock, self))) return true;
-  }
+  if (tasks_may_start() && !must_leave()) taken = queue_.take(self.reader);
+  if (taken != nullptr) return true;
+  queue_.set_idle(self.reader, true);
+  if (std::exchange(self.searching, false)) queue_.abandon_search();
+  if (call_if_quiet(lock) || (!must_leave() && sleep(lock, self))) return true;
   leave(self);
   return false;
 }
 
 // False if the worker has idled for its keep-alive, and should leave.
 bool Pool::sleep(Lock& lock, Worker& self) {
-  if (std::exchange(self.searching, false)) queue_.abandon_search();
   queue_.report(self.reader);
 
   const Instant start = now();
