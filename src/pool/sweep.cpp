@@ -76,6 +76,7 @@ void Pool::bury(Lock& lock) noexcept {
 // earlier.
 bool Pool::evict_oldest(Lock& lock, Task& victim) {
   watchers_.wait_until(lock, never, [this] { return !sweeping_; });
+  queue_.end_lease();  // or the room that spares the oldest could go to someone else
   if (!admits_caller() || room() > 0 || (backlog() <= 0 && !paused_)) return false;
 
   if (order_) {

@@ -26,7 +26,10 @@ Slot* Pool::next_slot(Worker& self) {
   using Miss = SlotQueue::Miss;
   for (bool expects_task = false;;) {
     const auto [slot, miss] = queue_.try_take(self.reader);
-    self.ending.store(Host::Ending::none, release);  // pairs with await_finishing_workers()
+    // Its last task is behind it once the head counts it as busy with another, or as idle.
+    if (slot != nullptr || self.reader.idle) [[likely]] {
+      self.ending.store(Host::Ending::none, release);  // pairs with await_finishing_workers()
+    }
     if (slot != nullptr) [[likely]] {
       return slot;
     }
@@ -84,6 +87,7 @@ Slot* Pool::next_slot(Worker& self) {
 // The way through the lock. False if the worker has left the pool.
 [[gnu::noinline]] bool Pool::take_or_sleep(Worker& self, Slot*& taken) {
   Lock lock(*this);
+  self.ending.store(Host::Ending::none, relaxed);  // its readers hold the lock
   if (tasks_may_start() && !must_leave()) taken = queue_.take(self.reader);
   if (taken != nullptr) return true;
   queue_.set_idle(self.reader, true);
