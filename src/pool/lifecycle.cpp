@@ -52,7 +52,7 @@ std::vector<Task> Pool::shutdown_now() {
 }
 
 // Releases the lock meanwhile, if it terminates. The caller holds a reference to the pool.
-void Pool::terminate_if_done(Lock& lock) {
+void Pool::terminate_if_done(Lock& lock) noexcept {
   if (state() != RunState::shutdown && state() != RunState::stop) return;
   if (threads_or_starting() + leaving_ > 0 || sweeping_ || tombstones_ != 0) return;
   if (queue_.census().entries > 0) return;
@@ -103,7 +103,7 @@ void Pool::pause(Task on_quiet) {
 }
 
 // Returns whether it released the lock.
-bool Pool::call_if_quiet(Lock& lock) {
+bool Pool::call_if_quiet(Lock& lock) noexcept {
   if (on_quiet_.empty() || queue_.census().idle < threads_or_starting()) return false;
   std::list<Task> calls;
   calls.swap(on_quiet_);

@@ -20,6 +20,7 @@
 #include <mutex>
 #include <optional>
 #include <stop_token>
+#include <string_view>
 #include <vector>
 
 #include "platform/wait_list.hpp"
@@ -62,7 +63,7 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   const std::shared_ptr<const ErrorSink>& errors() const noexcept { return errors_; }
   RunState state() const noexcept { return state_.load(acquire); }  // pairs with advance_to()
   PoolStats stats();
-  std::exception_ptr rejection(const std::string& why);
+  std::exception_ptr rejection(std::string_view why) noexcept;
   bool inherited() const noexcept { return fork_generation_ != os::fork_generation; }
   bool is_own_thread() const noexcept { return crew_of_this_thread == this; }
 
@@ -127,8 +128,8 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   void run(Worker& self, Task& task);
   bool run_bare(Task& task);
   bool run_with_hooks(Task& task);
-  void run_on_caller(Task& task);
-  void run_out_of_turn(Task job) override;
+  void run_on_caller(Task& task) noexcept;
+  void run_out_of_turn(Task job) noexcept override;
   template <class Body>
   std::exception_ptr attempt(Body&& body);
   void call_hook(const std::function<void()>& hook);
@@ -157,8 +158,8 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
 
   // lifecycle.cpp
   void advance_to(RunState state) noexcept;
-  bool call_if_quiet(Lock& lock);
-  void terminate_if_done(Lock& lock);
+  bool call_if_quiet(Lock& lock) noexcept;
+  void terminate_if_done(Lock& lock) noexcept;
   void refuse_own_thread(const char* call) const;
 
   // pool.cpp

@@ -7,6 +7,7 @@
 namespace crewpool::detail {
 
 // Returns what `body` threw. To terminate at the throw site, no handler may be on the stack.
+// Where a user's frames lie below, the way in is noexcept, so that none of them catches it instead.
 template <class Body>
 std::exception_ptr Pool::attempt(Body&& body) {
   const auto unless_cancelled = [&] {
@@ -79,15 +80,14 @@ bool Pool::run_bare(Task& task) {
   return error != nullptr;
 }
 
-void Pool::run_on_caller(Task& task) {
-  const auto outlives_the_task = shared_from_this();
+void Pool::run_on_caller(Task& task) noexcept {
   ran_on_caller_.fetch_add(1, relaxed);
   Host caller{stop_.get_token(), errors_};
   const Override as_host(this_thread.host, &caller);
   run_bare(task);
 }
 
-void Pool::run_out_of_turn(Task job) {
+void Pool::run_out_of_turn(Task job) noexcept {
   Lock lock(*this);
   ++tombstones_;
   bury(lock);

@@ -164,16 +164,19 @@ void Pool::discard(Task& task, const char* why) {
   if (JobRef* job = job_of(task)) job->abandon(rejection(why));
 }
 
-std::exception_ptr Pool::rejection(const std::string& why) {
+// It must not throw: the submitter that drops an old task has had its own admitted.
+std::exception_ptr Pool::rejection(std::string_view why) noexcept try {
   constexpr std::array names{"running", "shutdown", "stop", "tidying", "terminated"};
   using std::to_string;
-  const std::string start = "crewpool: pool " + in_quotes(name()) + " " + why;
+  const std::string start = "crewpool: pool " + in_quotes(name()) + " " + std::string(why);
   if (inherited()) return std::make_exception_ptr(Rejected(start));
   const PoolStats counts = stats();
   return std::make_exception_ptr(
       Rejected(start + " (state " + names.at(static_cast<std::size_t>(state())) + ", threads " +
                to_string(counts.threads) + ", active " + to_string(counts.active) + ", queued " +
                to_string(counts.queued) + ", completed " + to_string(counts.completed) + ")"));
+} catch (const std::bad_alloc&) {
+  return std::current_exception();
 }
 
 }  // namespace crewpool::detail

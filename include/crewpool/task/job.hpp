@@ -22,7 +22,7 @@ class JobHome {
  public:
   virtual void job_cancelled() noexcept = 0;
   // The calling worker has taken a queued job, because it is waiting for it.
-  virtual void run_out_of_turn(Task job) = 0;
+  virtual void run_out_of_turn(Task job) noexcept = 0;
 
  protected:
   ~JobHome() = default;
