@@ -81,10 +81,11 @@ bool FutureState::cancel_alone(List& inputs) noexcept {
   const std::uint32_t before =
       update([](std::uint32_t word) { return outcome_in(word) == Outcome::pending; },
              [](std::uint32_t word) {
-               return (word | static_cast<std::uint32_t>(Outcome::cancelled) | claimed) &
-                      ~(queued | sleepers);
+               word |= static_cast<std::uint32_t>(Outcome::cancelled) | claimed;
+               return (word & ~(queued | sleepers)) + one_reference;
              });
   if (outcome_in(before) != Outcome::pending) return false;
+  const Ref<FutureState> held(this);  // the captures that go next may own the caller's future
   list_inputs(inputs, Purpose::cancel);
   on_cancel(before);
   announce(before);

@@ -35,6 +35,13 @@ bool Job::claim() noexcept {
   return unclaimed(update(unclaimed, [](std::uint32_t word) { return word | claimed | running; }));
 }
 
+// The job counts as running, and a capture's destructor may call cancel_and_wait() on it.
+void Job::drop_claimed_body() noexcept {
+  const RunningBody body{this, this_thread.running};
+  const Override mark(this_thread.running, &body);
+  drop_body();
+}
+
 bool Job::unqueue(std::uint32_t also_set) noexcept {
   const auto is_queued = [](std::uint32_t word) { return (word & queued) != 0; };
   return is_queued(
@@ -94,7 +101,7 @@ void JobRef::abandon(const std::exception_ptr& reason) noexcept {
     return outcome;
   };
   if (stage_ == Stage::claimed) {
-    job->drop_body();
+    job->drop_claimed_body();
     job->finish(store_outcome());
   } else {
     if (stage_ == Stage::enlisted) job->unqueue(0);

@@ -40,8 +40,9 @@ class FutureBase {
   bool cancel() { return state().cancel(); }
   /// Also waits until a running body has returned, unless called from that body.
   bool cancel_and_wait() {
-    const bool settled_it = cancel();
-    state_->wait_for_body();
+    const Ref<FutureState> held = another_ref(state());  // the task's captures may own this future
+    const bool settled_it = held->cancel();
+    held->wait_for_body();
     return settled_it;
   }
 

@@ -51,7 +51,7 @@ class Job : public FutureState {
     const bool ours = claim();
     take_envelope();
     if (!ours) return unref();
-    drop_body();
+    drop_claimed_body();
     finish(store_outcome());
   }
 
@@ -63,6 +63,7 @@ class Job : public FutureState {
   struct Envelope;
 
   bool claim() noexcept;
+  void drop_claimed_body() noexcept;
   bool unqueue(std::uint32_t also_set) noexcept;
   bool wrapped() const noexcept;
   Task take_envelope() noexcept;
