@@ -57,9 +57,9 @@ void Job::finish_run(Outcome outcome) noexcept {
 }
 
 void Job::on_cancel(std::uint32_t before) noexcept {
-  if (before & claimed) return request_stop();
   // The pool hears first: the destructors that follow may wait for it, or destroy it.
   if (before & queued) home_.load(relaxed)->job_cancelled();  // published with `queued`
+  if (before & claimed) return request_stop();
   take_envelope();
   drop_body();
 }
