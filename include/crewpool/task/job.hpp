@@ -145,10 +145,11 @@ class Body {
   static constexpr bool stoppable = std::is_invocable_v<F&, Args..., std::stop_token>;
   struct NoStop {};
 
+  // First: if its allocation failed later, nothing would destroy the function.
+  [[no_unique_address]] std::conditional_t<stoppable, std::stop_source, NoStop> stop_;
   union {
     F function_;  // NOLINT(readability-identifier-naming): private, through the union
   };
-  [[no_unique_address]] std::conditional_t<stoppable, std::stop_source, NoStop> stop_;
 };
 
 // A job that calls a function once.
