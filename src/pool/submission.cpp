@@ -122,8 +122,9 @@ Task Pool::with_deadline(Task task, Duration patience) {
     if (now() <= deadline) return task();
     pool->expired_.fetch_add(1, relaxed);
     if (JobRef* job = job_of(task)) {
-      job->abandon(std::make_exception_ptr(Expired(
-          "crewpool: a task waited past its queue_deadline in pool " + in_quotes(pool->name()))));
+      auto reason = std::make_exception_ptr(Expired(
+          "crewpool: a task waited past its queue_deadline in pool " + in_quotes(pool->name())));
+      job->abandon(std::move(reason));
     }
   };
 }

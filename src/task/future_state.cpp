@@ -129,7 +129,7 @@ void FutureState::dismiss_failure() noexcept {
 }
 
 void* FutureState::read() {
-  if (consumed_) throw std::future_error(std::future_errc::future_already_retrieved);
+  if (consumed()) throw std::future_error(std::future_errc::future_already_retrieved);
   wait();
   if (outcome() == Outcome::value) return value_address();
   if (outcome() == Outcome::cancelled) throw Cancelled("crewpool: the task was cancelled");
@@ -139,12 +139,13 @@ void* FutureState::read() {
 }
 
 void* FutureState::consume() {
+  wait();  // if this throws, the result is still there
   try {
     void* value = read();
-    consumed_ = true;
+    consumed_.store(true, relaxed);
     return value;
   } catch (...) {
-    consumed_ = settled();
+    consumed_.store(true, relaxed);
     if (outcome() == Outcome::failed) delete std::exchange(failure_, nullptr);
     throw;
   }

@@ -91,12 +91,13 @@ Task JobRef::unwrap() noexcept {
   return envelope;
 }
 
-void JobRef::abandon(const std::exception_ptr& reason) noexcept {
+void JobRef::abandon(std::exception_ptr reason) noexcept {
   Job* job = std::exchange(job_, nullptr);
   if (job == nullptr) return;
   const auto store_outcome = [&] {
     if (!reason) return Outcome::cancelled;
-    const Outcome outcome = job->store_error(reason);
+    // Moved, so that the reader is its last owner: ThreadSanitizer cannot see its reference count.
+    const Outcome outcome = job->store_error(std::move(reason));
     job->dismiss_failure();  // a refusal is a fate, not an error
     return outcome;
   };

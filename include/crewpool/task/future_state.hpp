@@ -65,7 +65,7 @@ class FutureState : public Recycled {
   void* read();
   void* consume();
   virtual void drop_value() noexcept = 0;
-  bool consumed() const noexcept { return consumed_; }
+  bool consumed() const noexcept { return consumed_.load(relaxed); }
 
   // Takes over the failure or cancellation of a settled future, and returns its outcome.
   Outcome inherit_outcome(FutureState& source) noexcept;
@@ -125,7 +125,7 @@ class FutureState : public Recycled {
   template <class Done>
   bool sleep_until(Instant deadline, Done done);
 
-  bool consumed_ = false;
+  Atomic<bool> consumed_{false};  // relaxed: one thread consumes, and the others only ask
   std::uint16_t fork_generation_;
   Listener* listener_ = nullptr;
   Failure* failure_ = nullptr;  // owned

@@ -93,7 +93,7 @@ class JobRef : BytewiseMovable {
   void operator()();
 
   // Settles the job with `reason`, or as cancelled, without running it.
-  void abandon(const std::exception_ptr& reason) noexcept;
+  void abandon(std::exception_ptr reason) noexcept;
   // The job's envelope, or an empty task if it has none. This reference is then spent.
   Task unwrap() noexcept;
 
