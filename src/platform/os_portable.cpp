@@ -21,9 +21,15 @@ struct Bucket {
   std::condition_variable changed;
 };
 
+using Buckets = std::array<Bucket, 251>;
+
+Buckets& buckets() {
+  static auto& all = *new Buckets;  // outlives every static pool
+  return all;
+}
+
 Bucket& bucket_of(const Word* word) {
-  static auto& buckets = *new std::array<Bucket, 251>;  // outlives every static pool
-  return buckets[std::hash<const Word*>{}(word) % buckets.size()];
+  return buckets()[std::hash<const Word*>{}(word) % buckets().size()];
 }
 
 constexpr std::align_val_t page_alignment{false_sharing_range};
@@ -57,8 +63,11 @@ std::size_t schedulable_cpus() noexcept {
 
 void watch_forks() {
 #ifdef CREWPOOL_CAN_FORK
-  [[maybe_unused]] static const int watching =
-      pthread_atfork(nullptr, nullptr, [] { ++fork_generation; });
+  buckets();  // now, while failing to allocate them can still be reported
+  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] {
+    ++fork_generation;
+    ::new (&buckets()) Buckets;  // the old ones remember threads that the child does not have
+  });
 #endif
 }
 

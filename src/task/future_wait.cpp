@@ -16,13 +16,16 @@ constinit thread_local Spinner spinner;
 
 }  // namespace
 
+void FutureState::refuse_if_inherited() const {
+  if (fork_generation_ == os::fork_generation) return;
+  throw std::logic_error("crewpool: a future inherited through fork() can never settle");
+}
+
 // The sleeper announces itself, then checks `done`; whoever changes the answer then clears the
 // announcement and wakes it. Both write the word, so one of the two sees the other.
 template <class Done>
 bool FutureState::sleep_until(Instant deadline, Done done) {
-  if (fork_generation_ != os::fork_generation) {
-    throw std::logic_error("crewpool: a future inherited through fork() can never settle");
-  }
+  refuse_if_inherited();
   Announcer::tell_postponed();
   const Instant start = now();
   for (bool in_time = true; in_time;) {
@@ -49,6 +52,7 @@ bool FutureState::wait_until(Instant deadline) {
 // A worker that merely slept could be the one thread able to run what it waits for. So it follows
 // the future to the step that holds it up, and runs that step itself if it is queued in its pool.
 void FutureState::wait_as_worker() {
+  refuse_if_inherited();
   if (help() && settled()) return;
   List path;
   path.push_back(another_ref(*this));

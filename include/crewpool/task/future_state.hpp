@@ -121,6 +121,7 @@ class FutureState : public Recycled {
  private:
   bool cancel_alone(List& inputs) noexcept;
   void announce(std::uint32_t before) noexcept;
+  void refuse_if_inherited() const;
   void wait_as_worker();
   template <class Done>
   bool sleep_until(Instant deadline, Done done);
