@@ -111,7 +111,7 @@ void with_signals_blocked(const std::function<void()>& start) {
   for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, SIGPROF}) {
     sigdelset(&blocked, signal);
   }
-  pthread_sigmask(SIG_SETMASK, &blocked, &previous.mask);
+  pthread_sigmask(SIG_BLOCK, &blocked, &previous.mask);
   start();
 }
 
