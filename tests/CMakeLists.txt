@@ -12,4 +12,6 @@ endfunction()
 
 add_subdirectory(support)
 add_subdirectory(platform)
+add_subdirectory(task)
+add_subdirectory(pool)
 add_subdirectory(cron)

@@ -1,0 +1,3 @@
+crewpool_test(pool_test
+  SOURCES admission_test.cpp queue_test.cpp
+  LIBRARIES test_support)
