@@ -1,0 +1,14 @@
+add_executable(crewpool_stress
+  body.cpp
+  control_operations.cpp
+  ledger.cpp
+  main.cpp
+  round.cpp
+  submission.cpp
+  task_operations.cpp
+  verdict.cpp)
+target_include_directories(crewpool_stress PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(crewpool_stress PRIVATE crewpool::crewpool)
+
+add_test(NAME stress COMMAND crewpool_stress --seconds 4)
+set_tests_properties(stress PROPERTIES TIMEOUT 120)

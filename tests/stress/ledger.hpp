@@ -1,0 +1,71 @@
+#pragma once
+
+// The books of one round. Each task has a record, which audits itself when the last party to it
+// lets go. The totals are then set against the pool's own statistics.
+
+#include <crewpool/pool/stats.hpp>
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+
+namespace crewpool::stress {
+
+// Relaxed, so that the books add no ordering that could hide a race.
+class Count {
+ public:
+  void add(std::uint64_t amount = 1) { value_.fetch_add(amount, std::memory_order_relaxed); }
+  operator std::uint64_t() const { return value_.load(std::memory_order_relaxed); }
+
+ private:
+  std::atomic<std::uint64_t> value_{0};
+};
+
+struct Ledger {
+  Count opened;  // records
+  Count closed;
+  Count submitted;    // tasks that the pool's statistics must account for
+  Count handed_back;  // by shutdown_now
+  Count refused;      // to the submitter's face
+  Count vanished;     // destroyed unrun with nobody told: discarded or expired
+  Count threw;
+
+  Count hook_errors_thrown;
+  Count hook_errors_reported;
+  Count tasks_begun;  // as the hooks saw them
+  Count tasks_ended;
+  Count threads_begun;
+  Count threads_ended;
+  Count failed_thread_starts;
+
+  // Both need the pool to have terminated.
+  void audit() const;
+  void audit(const PoolStats& stats) const;
+};
+
+struct Record {
+  explicit Record(Ledger& books);
+  ~Record();
+
+  Ledger& ledger;
+  std::uint64_t context = 0;  // what its submitter had set
+  bool may_vanish = false;
+  bool written_by_run = false;  // plain, so that ThreadSanitizer checks what a future orders
+
+  Count runs;
+  Count destructions;  // of its captures
+  Count refusals;      // which rule out a run
+  Count withdrawals;   // cancelled or given back, which make a run optional
+  Count errors_thrown;
+  Count errors_seen;
+};
+
+// What a task throws, so that whoever gets it can sign for it.
+struct TaskError {
+  std::shared_ptr<Record> record;
+};
+
+// What hooks, decorators and factories throw.
+struct Sabotage {};
+
+}  // namespace crewpool::stress
