@@ -1,3 +1,7 @@
 crewpool_test(pool_test
-  SOURCES admission_test.cpp queue_test.cpp
+  SOURCES admission_test.cpp lifecycle_test.cpp limits_test.cpp queue_test.cpp threads_test.cpp
   LIBRARIES test_support)
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  crewpool_test(process_test SOURCES process_test.cpp LIBRARIES test_support)
+endif()

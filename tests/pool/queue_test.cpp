@@ -2,7 +2,6 @@
 
 #include <crewpool/pool/priority_queue.hpp>
 
-#include <algorithm>
 #include <array>
 #include <numeric>
 

@@ -1,0 +1,218 @@
+// A pool as part of a Linux process: its memory, its wake-ups, fork and exit. This is a program of
+// its own because it counts every allocation.
+
+#include <crewpool/pool/priority_queue.hpp>
+
+#include <malloc.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <new>
+
+#include "support/support.hpp"
+
+namespace {
+constinit thread_local std::size_t allocations = 0;
+}
+
+#ifdef CREWPOOL_SANITIZED
+// The sanitizers own operator new, and call this instead.
+extern "C" void __sanitizer_malloc_hook(const volatile void*, std::size_t) { ++allocations; }
+#else
+[[gnu::noinline]] void* operator new(std::size_t size) {
+  ++allocations;
+  if (void* memory = std::malloc(size)) return memory;
+  throw std::bad_alloc();
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+#endif
+
+namespace crewpool::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+template <std::size_t Bytes>
+struct Capture {
+  std::array<char, Bytes> bytes{};
+  void operator()() const {}
+};
+
+// The tasks are all alive at once, so that reused memory cannot hide an allocation.
+template <std::size_t Bytes>
+std::size_t allocations_to_queue(std::size_t tasks) {
+  ThreadPool pool({.core_threads = 1, .prestart = true});
+  pool.pause();
+  const std::size_t before = allocations;
+  for (std::size_t i = 0; i < tasks; ++i) pool.execute(Capture<Bytes>());
+  return allocations - before;
+}
+
+TEST(Allocation, IsNotNeededForCapturesOfUpTo48Bytes) {
+  // The portable back end takes the queue's own blocks from the heap.
+  EXPECT_LE(allocations_to_queue<48>(10'000), has_linux_back_end() ? 0U : 25U);
+  EXPECT_GE(allocations_to_queue<49>(10'000), 5'000U);
+}
+
+class Memory : public testing::Test {
+ protected:
+  void SetUp() override {
+#if defined(CREWPOOL_SANITIZED) || !defined(__GLIBC__)
+    GTEST_SKIP() << "this allocator keeps freed memory resident";
+#endif
+    before_ = resident();
+  }
+  // In bytes, since the test began.
+  long growth() const { return resident() - before_; }
+
+  static constexpr long mebibyte = 1 << 20;
+
+ private:
+  static long resident() {
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+    long pages = 0;
+    std::ifstream("/proc/self/statm") >> pages >> pages;
+    return pages * sysconf(_SC_PAGESIZE);
+  }
+
+  long before_ = 0;
+};
+
+TEST_F(Memory, FollowsWhatIsQueuedAndIsReturnedOnceDrained) {
+  constexpr long tasks = 1'000'000;
+  ThreadPool pool({.core_threads = 1, .queue_capacity = 1'000'000'000, .prestart = true});
+  const long empty = growth();
+  EXPECT_LT(empty, 4 * mebibyte);
+  pool.pause();
+  for (long i = 0; i < tasks; ++i) pool.execute(Capture<48>());
+  EXPECT_GT(growth() - empty, 48 * tasks);
+  EXPECT_LE(growth() - empty, 66 * tasks);
+  pool.resume();
+  EXPECT_TRUE(eventually([&] { return growth() - empty < 2 * mebibyte; })) << growth();
+}
+
+TEST_F(Memory, StaysBoundedWhenTasksAreCancelledBehindABlockedWorker) {
+  for (const bool custom : {false, true}) {
+    Log log;
+    Gate gate;
+    ThreadPool pool({.core_threads = 1,
+                     .queue_capacity = 3,
+                     .queue = custom ? std::make_shared<PriorityQueue>() : nullptr});
+    occupy(pool, gate);
+    for (const char* name : {"first", "second"}) {
+      pool.execute(log.adder(name));
+      for (int i = 0; i < 150'000; ++i) pool.submit(Capture<48>()).cancel();
+    }
+    EXPECT_LT(growth(), 8 * mebibyte);
+    gate.open();
+    pool.wait_idle();
+    EXPECT_EQ(log.text(), "first second");
+  }
+}
+
+// The state and the context switch counts of each thread.
+std::string activity_of(const Strings& threads) {
+  std::string activity;
+  for (const std::string& thread : threads) {
+    std::ifstream status("/proc/" + thread + "/status");
+    for (std::string line; getline(status, line);) {
+      if (line.starts_with("State") || contains(line, "ctxt_switches")) activity += line;
+    }
+  }
+  return activity;
+}
+
+TEST(IdlePool, NeitherSpinsNorWakesUp) {
+  Log threads;
+  ThreadPool pool({.core_threads = 3, .prestart = true, .on_thread_start = [&] {
+                     threads.add(std::filesystem::read_symlink("/proc/thread-self"));
+                   }});
+  for (int i = 0; i < 5'000; ++i) pool.execute(Capture<1>());
+  pool.wait_idle();
+  const Strings workers = threads.await(3);
+  EXPECT_TRUE(eventually([&] {
+    const std::string before = activity_of(workers);
+    let_pass(250ms);
+    return contains(before, "sleeping") && !contains(before, "running") &&
+           activity_of(workers) == before;
+  }));
+}
+
+// Whether `check` holds in a child process, without hanging.
+bool holds_after_fork(const std::function<bool()>& check) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(patience.count());
+    _exit(check() ? 0 : 1);
+  }
+  int status = -1;
+  return waitpid(child, &status, 0) == child && status == 0;
+}
+
+TEST(Fork, AnInheritedPoolFailsAtOnceAndCanBeDestroyedAndTheParentsGoesOn) {
+  Log log;
+  Gate gate;
+  auto pool = std::make_unique<ThreadPool>(1);
+  occupy(*pool, gate);
+  Future<void> queued = pool->submit(log.adder("queued"));
+  const auto fails = [](const std::function<void()>& call) {
+    return holds_after_fork([&] { return throws<std::logic_error>(call, "fork"); });
+  };
+  EXPECT_TRUE(fails([&] { pool->execute(Capture<1>()); }));
+  EXPECT_TRUE(fails([&] { pool->try_submit(Capture<1>()); }));
+  EXPECT_TRUE(fails([&] { pool->wait_idle(); }));
+  EXPECT_TRUE(fails([&] { pool->stats(); }));
+  EXPECT_TRUE(fails([&] { pool->resize({}); }));
+  EXPECT_TRUE(fails([&] { pool->shutdown_now(); }));
+  EXPECT_TRUE(fails([&] { pool->close(); }));
+  EXPECT_TRUE(fails([&] { queued.get(); }));
+  EXPECT_TRUE(holds_after_fork([&] {
+    pool.reset();
+    return queued.cancel();
+  }));
+  gate.open();
+  queued.get();
+  EXPECT_EQ(log.text(), "queued");
+}
+
+TEST(Fork, TheChildCanMakeAPoolOfItsOwn) {
+  const auto works = [] { return ThreadPool(2).submit([] { return true; }).get(); };
+  EXPECT_TRUE(works());
+  EXPECT_TRUE(holds_after_fork(works));
+}
+
+// NOLINTBEGIN(concurrency-mt-unsafe): calling exit() is what these test
+void exit_with_work_queued() {
+  static ThreadPool pool(2);
+  pool.pause();
+  pool.execute([] { std::fputs("queued work ran", stderr); });
+  std::exit(3);
+}
+
+void exit_in_a_task() {
+  static ThreadPool pool({.core_threads = 3, .prestart = true});
+  pool.execute([] { std::exit(4); });
+  let_pass(patience);
+}
+// NOLINTEND(concurrency-mt-unsafe)
+
+TEST(StaticPoolDeathTest, FinishesItsWorkAndLetsTheProcessExit) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(exit_with_work_queued(), testing::ExitedWithCode(3), "queued work ran");
+}
+
+TEST(StaticPoolDeathTest, LetsATaskCallExit) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(exit_in_a_task(), testing::ExitedWithCode(4), "");
+}
+
+}  // namespace
+}  // namespace crewpool::test
