@@ -48,9 +48,8 @@ class alignas(cache_line) Slot {
     return task;
   }
 
-  bool filled() const noexcept {
-    return ops_.load(relaxed) != nullptr;
-  }  // take() does the ordering
+  // Relaxed: take() does the ordering.
+  bool filled() const noexcept { return ops_.load(relaxed) != nullptr; }
 
   // Any thread may call it. A stale address is harmless to prefetch.
   void prefetch_job() const noexcept {

@@ -137,6 +137,8 @@ class SlotQueue {
   enum class Access { if_open, locked };
 
   Taken take_in_block(Reader& reader, Access access) noexcept;
+  static bool producer_is_just_ahead(Head head) noexcept;
+  Slot* hand_out(Reader& reader, Block& block, std::uint32_t index, std::uint32_t limit) noexcept;
   static void give_way(std::uint64_t lap) noexcept;
   void move_head_to_next_block() noexcept;
   bool has_entries(Tail tail) const noexcept { return !head_.load(acquire).level_with(tail); }
@@ -181,6 +183,25 @@ inline SlotQueue::Claim SlotQueue::try_claim() noexcept {
   }
 }
 
+inline bool SlotQueue::producer_is_just_ahead(Head head) noexcept {
+  const std::uint32_t batch = head.limit() - head.index();
+  return batch > 1 && batch < 128 && head.limit() < Block::size;
+}
+
+// Follows a successful swap of the head. The slots below `limit` have been claimed by writers.
+inline Slot* SlotQueue::hand_out(Reader& reader, Block& block, std::uint32_t index,
+                                 std::uint32_t limit) noexcept {
+  if (index + slots_ahead < limit) prefetch_to_write(&block.slots[index + slots_ahead]);
+  if (index + jobs_ahead < limit) block.slots[index + jobs_ahead].prefetch_job();
+  if (reader.block != &block) [[unlikely]] {
+    report(reader);
+    reader.block = &block;
+  }
+  ++reader.unreported;
+  reader.idle = false;
+  return &block.slots[index];
+}
+
 inline SlotQueue::Taken SlotQueue::take_in_block(Reader& reader, Access access) noexcept {
   for (;;) {
     const Head seen = head_.load(acquire);
@@ -200,22 +221,13 @@ inline SlotQueue::Taken SlotQueue::take_in_block(Reader& reader, Access access) 
       }
       if (index == Block::size) return {.miss = Miss::needs_lock};
       next = seen.with_limit(seen.reach(tail));
-      const std::uint32_t batch = next.limit() - index;
-      reader.on_its_heels = batch > 1 && batch < 128 && next.limit() < Block::size;
+      reader.on_its_heels = producer_is_just_ahead(next);
     }
 
     Block* block = head_block_.load(relaxed);
     next = next.advanced().with_more_idle(reader.idle ? -1 : 0);
     if (head_.compare_exchange_strong(found, next, acq_rel, relaxed)) [[likely]] {
-      if (index + slots_ahead < next.limit()) prefetch_to_write(&block->slots[index + slots_ahead]);
-      if (index + jobs_ahead < next.limit()) block->slots[index + jobs_ahead].prefetch_job();
-      if (reader.block != block) [[unlikely]] {
-        report(reader);
-        reader.block = block;
-      }
-      ++reader.unreported;
-      reader.idle = false;
-      return {&block->slots[index]};
+      return {hand_out(reader, *block, index, next.limit())};
     }
     if (found.index() != index) return {.miss = Miss::lost_race};
   }

@@ -13,7 +13,7 @@ using detail::Pool;
 
 namespace {
 
-std::shared_ptr<Pool> held(const ThreadPool& owner) { return detail::PoolAccess::pool(owner); }
+std::shared_ptr<Pool> held(ThreadPool& owner) { return detail::PoolAccess::pool(owner); }
 
 [[noreturn, gnu::noinline]] void throw_inherited(const Pool& pool) {
   throw std::logic_error("crewpool: pool " + detail::in_quotes(pool.name()) +

@@ -60,7 +60,7 @@ Context Context::install() && noexcept {
   return Context(std::exchange(this_thread.context, detach()));
 }
 
-ContextBinding::ContextBinding(ContextKey key, std::shared_ptr<const void> value)
+ContextBinding::ContextBinding(ContextKey key, const std::shared_ptr<const void>& value)
     : key_(key), after_(current_with(key, &value)) {
   before_ = Context(after_).install();
 }

@@ -25,6 +25,7 @@ struct Failure {
 
 FutureState::FutureState() noexcept : fork_generation_(os::fork_generation) {}
 
+// NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): it cannot follow the reference count
 FutureState::~FutureState() { delete failure_; }
 
 void FutureState::unref() noexcept {

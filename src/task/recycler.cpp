@@ -15,7 +15,13 @@
 namespace crewpool::detail {
 namespace {
 
-#ifdef __SANITIZE_ADDRESS__
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#define CREWPOOL_ADDRESS_SANITIZER
+#endif
+#endif
+
+#if defined(__SANITIZE_ADDRESS__) || defined(CREWPOOL_ADDRESS_SANITIZER)
 constexpr std::size_t largest = 0;  // reuse would hide a use after free
 #else
 constexpr std::size_t largest = 328;

@@ -46,7 +46,7 @@ class Context {
 // Sets one key in the calling thread's context while it lives.
 class ContextBinding {
  public:
-  ContextBinding(ContextKey key, std::shared_ptr<const void> value);
+  ContextBinding(ContextKey key, const std::shared_ptr<const void>& value);
   ContextBinding(ContextBinding&&) noexcept = default;
   ContextBinding& operator=(ContextBinding&&) = delete;
   ~ContextBinding();

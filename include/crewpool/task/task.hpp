@@ -69,9 +69,12 @@ inline constexpr TaskOps ops_of{
     .is_job = std::is_base_of_v<JobRef, std::conditional_t<std::is_class_v<F>, F, Accepted>>,
     .is_accepted = std::is_base_of_v<Accepted, F>};
 
+template <class F, std::size_t Size = sizeof(F), std::size_t Alignment = alignof(F)>
+concept FitsInline = Size <= sizeof(TaskStorage) && Alignment <= alignof(TaskStorage) &&
+                     std::is_nothrow_move_constructible_v<F>;
+
 template <class F>
-concept FitsInline = sizeof(F) <= sizeof(TaskStorage) &&
-                     alignof(F) <= alignof(TaskStorage) && std::is_nothrow_move_constructible_v<F>;
+concept TaskBody = !std::same_as<std::remove_cvref_t<F>, Task> && Callable<F>;
 
 // Stands in for a body that does not fit.
 template <class F>
@@ -101,9 +104,8 @@ class Task {
   Task() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero the storage
 
   /// A null function pointer or an empty std::function gives an empty task.
-  template <class F>
-  requires(!std::same_as<std::remove_cvref_t<F>, Task> && Callable<F>) Task(
-      F&& body) {  // NOLINT(bugprone-forwarding-reference-overload): the constraint excludes Task
+  template <detail::TaskBody F>
+  Task(F&& body) {  // NOLINT(bugprone-forwarding-reference-overload): the concept excludes Task
     using Body = std::decay_t<F>;
     if (detail::is_empty(body)) return;
     if constexpr (detail::FitsInline<Body>) {
