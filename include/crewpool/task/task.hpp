@@ -50,7 +50,15 @@ struct TaskOps {
 
   void move(TaskStorage& from, TaskStorage& to) const noexcept {
     if (relocate != nullptr) return relocate(from, to);
+      // Bytes that the body does not use are copied too, which GCC would warn our users about.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
     std::memcpy(&to, &from, sizeof to);
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic pop
+#endif
   }
 };
 
