@@ -31,7 +31,16 @@ add_library(crewpool
   pool/submission.cpp
   pool/sweep.cpp
   pool/thread_pool.cpp
-  pool/worker_loop.cpp)
+  pool/worker_loop.cpp
+  schedule/cadence.cpp
+  schedule/delay_queue.cpp
+  schedule/manual_clock.cpp
+  schedule/scheduler.cpp
+  schedule/series.cpp
+  schedule/timekeeping.cpp
+  schedule/timer.cpp
+  schedule/timer_store.cpp
+  schedule/timetable.cpp)
 target_compile_features(crewpool PUBLIC cxx_std_20)
 target_include_directories(crewpool
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>

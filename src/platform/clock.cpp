@@ -10,4 +10,6 @@ void Duration::throw_not_a_number() {
 
 detail::Instant detail::now() noexcept { return std::chrono::steady_clock::now(); }
 
+detail::WallInstant detail::wall_now() noexcept { return std::chrono::system_clock::now(); }
+
 }  // namespace crewpool

@@ -19,6 +19,8 @@ using Word = Atomic<std::uint32_t>;
 
 // Sleeps while `word` holds `expected`. May return early. False once the deadline has passed.
 bool wait(const Word& word, std::uint32_t expected, Instant deadline) noexcept;
+// The same on the wall clock. A step of that clock moves the end of the wait with it.
+bool wait(const Word& word, std::uint32_t expected, WallInstant deadline) noexcept;
 // Wakes those who wait on `word`. Only the address is used, so the word may already be gone.
 enum class Whom { one, all };
 void wake(const Word* word, Whom whom = Whom::all) noexcept;

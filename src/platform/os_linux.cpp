@@ -54,16 +54,26 @@ class PosixThread final : public Thread {
   bool joined_ = false;
 };
 
+// FUTEX_WAIT_BITSET takes an absolute time: by default on CLOCK_MONOTONIC, as steady_clock is.
+bool futex_wait(const Word& word, std::uint32_t expected, std::chrono::nanoseconds deadline,
+                int clock_flag) noexcept {
+  const auto nanos = deadline.count();
+  if (nanos <= 0) return false;
+  const timespec until{.tv_sec = nanos / std::nano::den, .tv_nsec = nanos % std::nano::den};
+  const timespec* timeout = deadline == std::chrono::nanoseconds::max() ? nullptr : &until;
+  return syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE | clock_flag, expected, timeout,
+                 nullptr, FUTEX_BITSET_MATCH_ANY) == 0 ||
+         errno != ETIMEDOUT;
+}
+
 }  // namespace
 
 bool wait(const Word& word, std::uint32_t expected, Instant deadline) noexcept {
-  const auto nanos = deadline.time_since_epoch().count();
-  if (nanos <= 0) return false;
-  // FUTEX_WAIT_BITSET takes an absolute CLOCK_MONOTONIC time, which is what steady_clock reads.
-  const timespec until{.tv_sec = nanos / std::nano::den, .tv_nsec = nanos % std::nano::den};
-  return syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected,
-                 deadline == never ? nullptr : &until, nullptr, FUTEX_BITSET_MATCH_ANY) == 0 ||
-         errno != ETIMEDOUT;
+  return futex_wait(word, expected, deadline.time_since_epoch(), 0);
+}
+
+bool wait(const Word& word, std::uint32_t expected, WallInstant deadline) noexcept {
+  return futex_wait(word, expected, deadline.time_since_epoch(), FUTEX_CLOCK_REALTIME);
 }
 
 void wake(const Word* word, Whom whom) noexcept {

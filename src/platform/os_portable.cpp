@@ -34,17 +34,26 @@ Bucket& bucket_of(const Word* word) {
 
 constexpr std::align_val_t page_alignment{false_sharing_range};
 
-}  // namespace
-
-bool wait(const Word& word, std::uint32_t expected, Instant deadline) noexcept {
-  const Instant start = now();
+template <class Time>
+bool wait_on_clock(const Word& word, std::uint32_t expected, Time deadline) noexcept {
+  const Time start = Time::clock::now();
   if (deadline <= start) return false;
   Bucket& bucket = bucket_of(&word);
   std::unique_lock lock(bucket.mutex);
   if (word.load(relaxed) != expected) return true;  // ordered by the mutex that wake() takes
   // Some standard libraries overflow on far deadlines.
-  bucket.changed.wait_until(lock, std::min<Instant>(deadline, start + std::chrono::hours(24 * 30)));
-  return now() < deadline;
+  bucket.changed.wait_until(lock, std::min<Time>(deadline, start + std::chrono::hours(24 * 30)));
+  return Time::clock::now() < deadline;
+}
+
+}  // namespace
+
+bool wait(const Word& word, std::uint32_t expected, Instant deadline) noexcept {
+  return wait_on_clock(word, expected, deadline);
+}
+
+bool wait(const Word& word, std::uint32_t expected, WallInstant deadline) noexcept {
+  return wait_on_clock(word, expected, deadline);
 }
 
 void wake(const Word* word, Whom) noexcept {

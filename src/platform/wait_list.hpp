@@ -14,6 +14,16 @@ class WaitList {
  public:
   enum Woken : std::uint32_t { by_timeout, alone, with_all };
 
+  // Locks order everything around a wake-up, so the word needs no ordering of its own.
+  struct Waiter : Link {
+    os::Word woken{by_timeout};
+
+    bool rung() const noexcept { return woken.load(relaxed) != by_timeout; }
+    // For a thread that waits for something else as well. True if it must now be woken.
+    bool ring() noexcept { return woken.exchange(Woken::alone, relaxed) == by_timeout; }
+    void reset() noexcept { woken.store(by_timeout, relaxed); }
+  };
+
   explicit WaitList(Mutex& mutex) : mutex_(mutex) {}
 
   bool empty() const noexcept { return size_ == 0; }
@@ -22,16 +32,14 @@ class WaitList {
   // `lock` holds the mutex, and is released while the caller sleeps.
   template <class Lock>
   Woken wait(Lock& lock, Instant deadline = never) {
-    // The mutex orders everything, so the word needs no ordering of its own.
     Waiter self;
-    waiters_.push_back(self);
-    ++size_;
+    add(self);
     {
       const Unlocked asleep(lock);
-      while (self.woken.load(relaxed) == by_timeout && os::wait(self.woken, by_timeout, deadline)) {
+      while (!self.rung() && os::wait(self.woken, by_timeout, deadline)) {
       }
     }
-    if (!self.alone()) remove(self);
+    remove(self);
     return static_cast<Woken>(self.woken.load(relaxed));
   }
 
@@ -44,6 +52,16 @@ class WaitList {
     return true;
   }
 
+  // For a caller that does its own sleeping.
+  void add(Waiter& waiter) noexcept {
+    waiters_.push_back(waiter);
+    ++size_;
+  }
+  void remove(Waiter& waiter) noexcept {
+    if (!waiter.alone()) --size_;
+    waiter.unlink();
+  }
+
   bool wake_newest() noexcept { return wake(waiters_.previous(), alone); }
   bool wake_oldest() noexcept { return wake(waiters_.next(), alone); }
   void wake_all() noexcept {
@@ -51,15 +69,6 @@ class WaitList {
   }
 
  private:
-  struct Waiter : Link {
-    os::Word woken{by_timeout};
-  };
-
-  void remove(Waiter& waiter) noexcept {
-    waiter.unlink();
-    --size_;
-  }
-
   bool wake(Link* link, Woken how) noexcept {
     if (empty()) return false;
     auto* waiter = static_cast<Waiter*>(link);

@@ -117,6 +117,18 @@ void Pool::wait_for_room(Lock& lock, Instant deadline) {
   if (slept_from != never) submitter_spinner.slept_since(slept_from);
 }
 
+bool Pool::ring_when_room(WaitList::Waiter& bell) noexcept {
+  const Lock lock(*this);
+  blocked_.add(bell);  // unlock() rings at once if there is room
+  if (state() != RunState::running) blocked_.wake_all();
+  return threads_ >= limits_.max;
+}
+
+void Pool::stop_ringing(WaitList::Waiter& bell) noexcept {
+  const Lock lock(*this);
+  blocked_.remove(bell);
+}
+
 void Pool::fill(Place place, Task& task, int priority) {
   const bool accepted = is_accepted(task);
   // A job that a user resubmits may be held by others, so it goes as a plain task.

@@ -39,12 +39,20 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   void post(Task& task, const TaskOptions& how, ThreadPool& owner);
   bool offer(LazyTask build, Duration timeout, const TaskOptions& how);
   // Gives a task the submitter's context and the decorator's wrapper.
+  bool needs_dressing(const TaskOptions& how) const noexcept;
   void dress(Task& task, const TaskOptions& how = {});
   void dress(Job& job, const TaskOptions& how = {});
   // Admits work that was accepted earlier, past the capacity if need be. False, leaving `task`
   // alone, only if the pool is shut down or can get neither a thread nor memory. The caller holds
   // a reference to the pool.
   bool resume_work(Task& task) noexcept;
+  // For accepted work that can wait for room elsewhere. It is built only if it is admitted.
+  enum class Fate : std::uint8_t { queued, own_worker, full, shut_down, no_thread };
+  Fate offer_accepted(LazyTask build) noexcept;
+  // Wakes `bell` once there is room. False if the pool lacks threads instead, and the caller must
+  // try again by the clock. Either way stop_ringing() must follow.
+  bool ring_when_room(WaitList::Waiter& bell) noexcept;
+  void stop_ringing(WaitList::Waiter& bell) noexcept;
 
   void resize(const PoolLimits& changes);
   PoolLimits limits();
@@ -74,7 +82,6 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   using Lock = std::unique_lock<Pool>;
 
   // Where an admitted task goes, or why there is no such place.
-  enum class Fate : std::uint8_t { queued, own_worker, full, shut_down, no_thread };
   struct Place {
     Slot* slot = nullptr;
     bool must_wake = false;
@@ -101,7 +108,6 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   // submission.cpp
   void post_without_lease(Task& task, int priority, ThreadPool& owner);
   void check(const TaskOptions& how) const;
-  bool needs_dressing(const TaskOptions& how) const noexcept;
   Task dressed(Task task, const TaskOptions& how);
   Task with_deadline(Task task, Duration patience);
   Plea plea_until(Instant deadline) const noexcept;

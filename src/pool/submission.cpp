@@ -67,6 +67,15 @@ bool Pool::resume_work(Task& task) noexcept {
   }
 }
 
+Pool::Fate Pool::offer_accepted(LazyTask build) noexcept try {
+  Place place = admit_on_lease();
+  if (place.slot == nullptr) place = admit(Plea{});
+  if (place.slot != nullptr) publish(place, build());
+  return place.fate;
+} catch (const std::bad_alloc&) {
+  return Fate::no_thread;  // like that, worth another try later
+}
+
 // A worker that blocked on its own pool could be waiting for itself.
 Pool::Plea Pool::plea_until(Instant deadline) const noexcept {
   return {deadline, this_thread.home == this && options_.when_full == WhenFull::block};

@@ -17,8 +17,10 @@ struct Failure {
   std::shared_ptr<const ErrorSink> sink;
   Atomic<bool> seen{false};  // relaxed: the reference count orders readers before the destructor
 
-  ~Failure() {
-    if (seen.load(relaxed)) return;
+  ~Failure() { report(); }
+
+  void report() noexcept {
+    if (seen.exchange(true, relaxed)) return;
     sink ? sink->report(error) : ErrorSink{}.report(error);
   }
 };
@@ -123,6 +125,10 @@ Outcome FutureState::inherit_outcome(FutureState& source) noexcept {
   const Outcome outcome = source.outcome();
   if (outcome == Outcome::failed) failure_ = std::exchange(source.failure_, nullptr);
   return outcome;
+}
+
+void FutureState::report_failure() noexcept {
+  if (failure_ != nullptr) failure_->report();
 }
 
 void FutureState::dismiss_failure() noexcept {

@@ -48,23 +48,36 @@ bool Job::unqueue(std::uint32_t also_set) noexcept {
       update(is_queued, [=](std::uint32_t word) { return (word & ~queued) | also_set; }));
 }
 
-void Job::finish_run(Outcome outcome) noexcept {
+bool Job::give_back_claim() noexcept {
+  const auto pending = [](std::uint32_t word) { return outcome_in(word) == Outcome::pending; };
+  return pending(update(pending, [](std::uint32_t word) { return word & ~(claimed | running); }));
+}
+
+void Job::note_ending(Outcome outcome) noexcept {
   if (Host* host = this_thread.host) {
     host->ending.store(outcome == Outcome::failed ? Host::Ending::failed : Host::Ending::normal,
                        relaxed);
   }
+}
+
+void Job::finish_run(Outcome outcome) noexcept {
+  note_ending(outcome);
   finish(outcome);
 }
 
 void Job::on_cancel(std::uint32_t before) noexcept {
-  // The pool hears first: the destructors that follow may wait for it, or destroy it.
-  if (before & queued) home_.load(relaxed)->job_cancelled();  // published with `queued`
   if (before & claimed) return request_stop();
   take_envelope();
   drop_body();
 }
 
-bool Job::help() {
+void PoolJob::on_cancel(std::uint32_t before) noexcept {
+  // The pool hears first: the destructors that follow may wait for it, or destroy it.
+  if (before & queued) home_.load(relaxed)->job_cancelled();  // published with `queued`
+  Job::on_cancel(before);
+}
+
+bool PoolJob::help() {
   JobHome* home = this_thread.home;
   // The acquire pairs with enlist(), which wrote home_ before it set `queued`.
   if ((word_.load(acquire) & queued) == 0 || home_.load(relaxed) != home) return false;
@@ -111,7 +124,7 @@ void JobRef::abandon(std::exception_ptr reason) noexcept {
 }
 
 void JobRef::enlist(JobHome& home) noexcept {
-  job_->home_.store(&home, relaxed);  // published with `queued`
+  static_cast<PoolJob*>(job_)->home_.store(&home, relaxed);  // published with `queued`
   if (unshared() && !job_->wrapped()) {
     job_->word_.store(job_->word_.load(relaxed) | Job::queued, relaxed);  // published by the queue
     stage_ = Stage::enlisted;

@@ -58,7 +58,10 @@ using Instant = std::chrono::time_point<std::chrono::steady_clock, std::chrono::
 inline constexpr Instant never = Instant::max();
 inline constexpr Instant long_ago = Instant::min();
 
+using WallInstant = std::chrono::sys_time<std::chrono::nanoseconds>;
+
 Instant now() noexcept;
+WallInstant wall_now() noexcept;
 
 // `from + span`, saturating. A negative span counts as zero.
 template <class TimePoint>

@@ -20,6 +20,16 @@ class Link {
     previous_ = &node;
   }
 
+  // Takes all the nodes of another list.
+  void splice_back(Link& other) noexcept {
+    if (other.alone()) return;
+    other.next_->previous_ = previous_;
+    other.previous_->next_ = this;
+    previous_->next_ = other.next_;
+    previous_ = other.previous_;
+    other.previous_ = other.next_ = &other;
+  }
+
   void unlink() noexcept {
     previous_->next_ = next_;
     next_->previous_ = previous_;

@@ -92,6 +92,8 @@ class FutureState : public Recycled {
   bool finish(Outcome outcome) noexcept;
   // Stores an exception as the result, and returns the outcome that it stands for.
   Outcome store_error(std::exception_ptr error) noexcept;
+  // Gives the stored exception to on_error now, rather than if it is dropped unread.
+  void report_failure() noexcept;
   // Has waiting workers look again at what they could run themselves.
   void rouse_sleepers() noexcept;
 
@@ -143,12 +145,26 @@ struct Value<void> {
   void take() const noexcept {}
 };
 
+// Where a value may come to live. A void result takes no space.
+template <class T>
+struct Room {
+  Room() {}   // NOLINT(modernize-use-equals-default): the union would delete it
+  ~Room() {}  // NOLINT(modernize-use-equals-default)
+  union {
+    Value<T> value;
+  };
+};
+template <>
+struct Room<void> {
+  static inline Value<void> value;
+};
+
 // Adds room for a value of type T to a kind of state.
 template <class T, class State = FutureState>
 class Holding : public State {
  public:
   void drop_value() noexcept final {
-    if (std::exchange(this->has_value_, false)) value_.~Value<T>();
+    if (std::exchange(this->has_value_, false)) room_.value.~Value<T>();
   }
 
  protected:
@@ -163,7 +179,7 @@ class Holding : public State {
       if constexpr (std::is_void_v<T>) {
         produce();
       } else {
-        ::new (&value_) Value<T>{produce()};
+        ::new (&room_.value) Value<T>{produce()};
         this->has_value_ = true;
       }
       return Outcome::value;
@@ -173,11 +189,9 @@ class Holding : public State {
   }
 
  private:
-  void* value_address() noexcept final { return &value_; }
+  void* value_address() noexcept final { return &room_.value; }
 
-  union {
-    Value<T> value_;  // NOLINT(readability-identifier-naming): private, through the union
-  };
+  [[no_unique_address]] Room<T> room_;
 };
 
 }  // namespace crewpool::detail

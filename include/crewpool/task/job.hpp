@@ -44,6 +44,11 @@ class Job : public FutureState {
   virtual void drop_body() noexcept = 0;
   virtual void request_stop() noexcept {}
 
+  bool claim() noexcept;
+  // Lets it be claimed again, for another run. False if it has been cancelled meanwhile.
+  bool give_back_claim() noexcept;
+  void drop_claimed_body() noexcept;
+  static void note_ending(Outcome outcome) noexcept;
   void finish_run(Outcome outcome) noexcept;
   // Settles it without running it, unless it is claimed. Gives up a reference.
   template <class Store>
@@ -56,20 +61,27 @@ class Job : public FutureState {
   }
 
   void on_cancel(std::uint32_t before) noexcept override;
-  bool help() override;
+  bool unqueue(std::uint32_t also_set) noexcept;
 
  private:
   friend class JobRef;
   struct Envelope;
 
-  bool claim() noexcept;
-  void drop_claimed_body() noexcept;
-  bool unqueue(std::uint32_t also_set) noexcept;
   bool wrapped() const noexcept;
   Task take_envelope() noexcept;
 
-  Atomic<JobHome*> home_{nullptr};
   Atomic<Envelope*> envelope_{nullptr};
+};
+
+// A job that can hold a place in a pool's queue.
+class PoolJob : public Job {
+ protected:
+  void on_cancel(std::uint32_t before) noexcept override;
+  bool help() override;
+
+ private:
+  friend class JobRef;
+  Atomic<JobHome*> home_{nullptr};
 };
 
 // The body of a Task that stands for a job. Destroyed unrun, it cancels the job.
@@ -103,6 +115,7 @@ class JobRef : BytewiseMovable {
     if (unshared()) stage_ = Stage::loose;
   }
 
+  // Only for a PoolJob.
   void enlist(JobHome& home) noexcept;
   bool is_tombstone() const noexcept;
   // Takes the job off its pool's accounts. False if this is a tombstone.
@@ -116,7 +129,7 @@ class JobRef : BytewiseMovable {
 
 // A job that was accepted before it reached the pool.
 struct AcceptedJobRef : JobRef, Accepted {
-  explicit AcceptedJobRef(Job& adopted) noexcept : JobRef(adopted, Stage::loose) {}
+  explicit AcceptedJobRef(PoolJob& adopted) noexcept : JobRef(adopted, Stage::loose) {}
 };
 
 // A body with its own stop token, if it takes one.
@@ -153,7 +166,7 @@ class Body {
 };
 
 // A job that calls a function once.
-template <class F, class Base = Job>
+template <class F, class Base = PoolJob>
 class CallJob final : public Holding<ResultOf<F>, Base> {
  public:
   template <class G, class... Args>

@@ -1,0 +1,143 @@
+#pragma once
+
+#include <crewpool/platform/atomic.hpp>
+#include <crewpool/schedule/manual_clock.hpp>
+#include <crewpool/schedule/timer_node.hpp>
+
+#include <algorithm>
+#include <concepts>
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <utility>
+#include <vector>
+
+namespace crewpool {
+
+namespace detail {
+
+class DelayLine;
+
+struct DelayedItem : TimerNode {
+  bool queued = false;
+  std::shared_ptr<DelayedItem> self;  // the queue's ownership
+  const DelayLine* line = nullptr;
+  Atomic<std::size_t> readers{0};  // copying its value, outside the lock
+};
+
+// DelayQueue without the type of its values.
+class DelayQueueBase {
+ public:
+  DelayQueueBase(const DelayQueueBase&) = delete;
+  DelayQueueBase& operator=(const DelayQueueBase&) = delete;
+
+  /// Counts the items that are not yet due too.
+  std::size_t size() const;
+  bool empty() const { return size() == 0; }
+  /// When the earliest item is due.
+  std::optional<SteadyTime> next_due() const;
+  /// Destroys every item, due or not.
+  void clear();
+
+  /// Refuses further items, and ends every wait. The items stay, to be taken once they are due.
+  void close();
+  bool closed() const;
+
+ protected:
+  using Item = std::shared_ptr<DelayedItem>;
+  // Keeps an item's value from being moved while it is copied.
+  struct EndRead {
+    void operator()(DelayedItem* item) const noexcept;
+    Item alive;
+  };
+  using Reading = std::unique_ptr<DelayedItem, EndRead>;
+
+  explicit DelayQueueBase(ManualClock* clock);
+  ~DelayQueueBase();
+
+  SteadyTime in(Duration delay) const noexcept;
+  void add(Item item, SteadyTime due);
+  Item take_by(Instant deadline);
+  Item withdraw(const Item& item);
+  Reading read_first() const;
+  std::vector<Reading> read_all() const;
+
+ private:
+  static Reading begin_read(DelayedItem& item) noexcept;
+
+  std::shared_ptr<DelayLine> line_;
+};
+
+}  // namespace detail
+
+/// An unbounded queue whose items can be taken only once they are due: earliest first, and in the
+/// order they were pushed when due at the same time. Every call is thread-safe, and no constructor
+/// or destructor of T runs under its lock.
+template <std::move_constructible T>
+class DelayQueue : public detail::DelayQueueBase {
+ public:
+  /// Names an item, in order to remove it.
+  class Ticket {
+    friend DelayQueue;
+    std::weak_ptr<detail::DelayedItem> item_;
+  };
+
+  /// With a clock, items fall due in its time. Timeouts stay in real time.
+  explicit DelayQueue(ManualClock* clock = nullptr) : DelayQueueBase(clock) {}
+
+  /// Never blocks. A negative delay counts as zero. Throws Rejected once closed.
+  Ticket push(T value, Duration delay) { return push_at(std::move(value), in(delay)); }
+  Ticket push_at(T value, SteadyTime due) {
+    Ticket ticket;
+    Item item = std::make_shared<Node>(std::move(value));
+    ticket.item_ = item;
+    add(std::move(item), due);
+    return ticket;
+  }
+
+  /// Waits for an item to fall due. None only if the queue is closed and nothing is due.
+  std::optional<T> take() { return unwrap(take_by(detail::never)); }
+  /// The same, but waits at most `timeout`.
+  std::optional<T> poll(Duration timeout = Duration::zero()) {
+    return unwrap(take_by(detail::deadline_in(timeout)));
+  }
+  /// Takes the items that are due, at most `most` of them, without waiting.
+  std::vector<T> drain(std::size_t most = SIZE_MAX) {
+    std::vector<T> values;
+    for (std::size_t left = std::min(most, size()); left > 0; --left) {
+      if (values.size() == values.capacity()) values.reserve(2 * values.size() + 1);  // lose none
+      std::optional<T> value = poll();
+      if (!value) break;
+      values.push_back(std::move(*value));
+    }
+    return values;
+  }
+
+  /// Takes one item, due or not. None if it has left the queue.
+  std::optional<T> remove(const Ticket& ticket) { return unwrap(withdraw(ticket.item_.lock())); }
+
+  /// A copy of the earliest item, due or not.
+  std::optional<T> peek() const requires std::copy_constructible<T> {
+    const Reading first = read_first();
+    return first ? std::optional<T>(std::in_place, std::as_const(value_of(*first))) : std::nullopt;
+  }
+  /// Copies of all the items, in no order.
+  std::vector<T> snapshot() const requires std::copy_constructible<T> {
+    std::vector<T> values;
+    for (const Reading& item : read_all()) values.push_back(value_of(*item));
+    return values;
+  }
+
+ private:
+  struct Node : detail::DelayedItem {
+    explicit Node(T&& pushed) : value(std::move(pushed)) {}
+    T value;
+  };
+
+  static T& value_of(detail::DelayedItem& item) { return static_cast<Node&>(item).value; }
+  static std::optional<T> unwrap(const Item& item) {
+    return item ? std::optional<T>(std::in_place, std::move(value_of(*item))) : std::nullopt;
+  }
+};
+
+}  // namespace crewpool

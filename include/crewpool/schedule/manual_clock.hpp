@@ -1,0 +1,42 @@
+#pragma once
+
+#include <crewpool/schedule/time.hpp>
+
+#include <chrono>
+#include <memory>
+
+namespace crewpool {
+
+namespace detail {
+class Clock;
+class VirtualTime;
+}  // namespace detail
+
+/// Virtual time for tests of scheduled code. Any number of schedulers and delay queues can share
+/// one. Timeouts of waits, keep-alive and queue deadlines stay in real time.
+///
+/// Every call is thread-safe. Called from a scheduled job, the three that move time do not wait,
+/// which lets a job pretend to take time.
+class ManualClock {
+ public:
+  explicit ManualClock(std::chrono::system_clock::time_point wall_start = {});
+  ManualClock(const ManualClock&) = delete;
+  ManualClock& operator=(const ManualClock&) = delete;
+
+  /// Steps through each deadline, and returns once the due runs have ended. A negative span throws
+  /// std::invalid_argument.
+  void advance(Duration span);
+  /// The same in one step, as after a stall.
+  void jump(Duration span);
+  /// Moves only the wall clock, either way, and returns once the due runs have ended.
+  void step_wall(Duration span);
+
+  SteadyTime now() const;
+  std::chrono::system_clock::time_point wall_now() const;
+
+ private:
+  friend class detail::Clock;
+  std::shared_ptr<detail::VirtualTime> time_;
+};
+
+}  // namespace crewpool

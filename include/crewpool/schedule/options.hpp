@@ -1,0 +1,71 @@
+#pragma once
+
+#include <crewpool/schedule/manual_clock.hpp>
+#include <crewpool/task/task.hpp>
+
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace crewpool {
+
+/// What a fixed-rate or triggered job does about the times that passed while it could not run.
+enum class MissedRuns {
+  run_once,  ///< One late run, then back to the original times.
+  skip,      ///< No late run: wait for the next original time.
+  catch_up   ///< Every run, back to back.
+};
+
+/// Options for one scheduled job.
+struct JobOptions {
+  /// For its handle and for SchedulerOptions::decorator.
+  std::string name{};
+  MissedRuns missed_runs = MissedRuns::run_once;
+  /// An exception ends the series and fails its future. Otherwise the series goes on.
+  bool stop_on_error = false;
+  /// Each run starts a random time later, up to this. The original times do not drift.
+  Duration jitter = Duration::zero();
+};
+
+/// What SchedulerOptions::decorator learns of a job. The name lives only during that call.
+struct JobInfo {
+  std::string_view name;
+  bool repeats;
+};
+
+struct SchedulerOptions {
+  /// Null for the real clocks.
+  ManualClock* clock = nullptr;
+  /// One-shot jobs that are not yet due survive shutdown(), and the destructor waits for them.
+  bool run_delayed_after_shutdown = false;
+  /// Repeating jobs survive shutdown(), until cancelled, shutdown_now() or destruction.
+  bool run_periodic_after_shutdown = false;
+  /// Wraps each job once, on the thread that schedules it, inside the pool's own decorator. The
+  /// wrapper is called for every run.
+  std::function<Task(Task, const JobInfo&)> decorator{};
+  /// Names its threads, and its own pool if it has one.
+  std::string name = "scheduler";
+  /// PoolOptions::on_error of its own pool. On a pool of yours, set it there instead.
+  std::function<void(std::exception_ptr)> on_error{};
+};
+
+struct JobCounts {
+  std::uint64_t runs;      ///< Runs that have ended, the failed ones included.
+  std::uint64_t failures;  ///< Of those, the ones that threw.
+  std::uint64_t misses;    ///< Times that passed without a run of their own.
+};
+
+/// A snapshot of a scheduler, exact when no job is running.
+struct SchedulerStats {
+  std::size_t pending;  ///< Jobs that wait for their time.
+  std::size_t active;   ///< Jobs that are due or running.
+  std::uint64_t runs;   ///< These three are the sums of all JobCounts.
+  std::uint64_t failures;
+  std::uint64_t misses;
+  std::uint64_t cancelled;  ///< Jobs cancelled through their handle or by shutdown.
+};
+
+}  // namespace crewpool

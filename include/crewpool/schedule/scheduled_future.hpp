@@ -1,0 +1,53 @@
+#pragma once
+
+#include <crewpool/schedule/timer.hpp>
+#include <crewpool/task/future.hpp>
+
+#include <chrono>
+#include <optional>
+#include <string_view>
+
+namespace crewpool {
+
+namespace detail {
+
+std::chrono::nanoseconds time_left(Timer& timer);
+std::optional<Deadline> next_due(Timer& timer);
+bool move_timer(Timer& timer, Duration delay);
+bool move_timer(Timer& timer, Deadline time);
+bool run_timer_now(Timer& timer);
+
+}  // namespace detail
+
+/// The handle of a scheduled job. That of a repeating job settles only when the series ends.
+/// Dropping it does not cancel the job. The calls added here are thread-safe, and stay safe after
+/// the scheduler is gone.
+template <class T>
+class ScheduledFuture : public Future<T> {
+ public:
+  ScheduledFuture() = default;
+  explicit ScheduledFuture(detail::Timer& adopted) noexcept
+      : Future<T>(detail::Ref<detail::FutureState>(&adopted)) {}
+
+  /// The time until its next run, or its last one if there is no other. Negative when overdue.
+  std::chrono::nanoseconds remaining() const { return detail::time_left(timer()); }
+  /// When its next run is due. None during a run, and once it has settled.
+  std::optional<Deadline> next_due() const { return detail::next_due(timer()); }
+
+  /// Moves the next run, in constant time; a fixed rate then counts from there. False if it has
+  /// settled, or is a one-shot job that has gone to the pool.
+  bool reschedule(Duration delay) { return detail::move_timer(timer(), delay); }
+  bool reschedule_at(Deadline time) { return detail::move_timer(timer(), time); }
+  /// Makes a one-shot job due. A repeating job gets one extra run, after the current one if any.
+  /// False as for reschedule().
+  bool run_now() { return detail::run_timer_now(timer()); }
+
+  JobCounts counts() const { return timer().counts(); }
+  /// Lives as long as this handle.
+  std::string_view name() const { return timer().name(); }
+
+ private:
+  detail::Timer& timer() const { return static_cast<detail::Timer&>(this->state()); }
+};
+
+}  // namespace crewpool

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <crewpool/schedule/options.hpp>
+#include <crewpool/schedule/timer_node.hpp>
+#include <crewpool/task/job.hpp>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace crewpool::detail {
+
+class Timetable;
+
+// A scheduled job: its future's state, its body and its place in time, in one allocation.
+class Timer : public Job, public TimerNode {
+ public:
+  // Where the timetable has it. In every phase but the last two, the timetable holds a reference.
+  //
+  //   armed -> ready -> dispatched -> running -> finished, or armed again if it repeats
+  //
+  // The first three can also go back to armed, when moved, or on to withdrawn. Every change is made
+  // under the timetable's lock, except that a worker starts a run without it. So whoever takes a
+  // timer out of `dispatched` does so by compare-and-swap.
+  enum class Phase : std::uint8_t { armed, ready, dispatched, running, finished, withdrawn };
+
+  enum class Request : std::uint8_t { extra, instead };
+
+  static Timer& of(Link* link) noexcept { return static_cast<Timer&>(TimerNode::of(link)); }
+
+  Timetable& timetable() const noexcept { return *timetable_; }
+  virtual bool repeats() const noexcept { return false; }
+  virtual std::string_view name() const noexcept { return {}; }
+  virtual JobCounts counts() const noexcept;
+
+ protected:
+  Timer() = default;
+  ~Timer() override;
+
+  // One of these follows each change to `running`, and hands the timer back to the timetable.
+  virtual void run() noexcept;
+  virtual void miss_run() noexcept;
+
+  // Under the timetable's lock. A user wants the next run at `time`, as an extra one or instead of
+  // the one planned. `busy` means that a run is under way. False if that cannot be.
+  virtual bool accept(Request request, Deadline time, bool busy) noexcept;
+
+  void finish_run(Outcome outcome) noexcept;
+  void on_cancel(std::uint32_t before) noexcept override;
+  bool help() override;
+
+  void set_due(Deadline time) noexcept {
+    clock_ = time.clock;
+    due = time.ticks;
+  }
+  ClockKind clock() const noexcept { return clock_; }
+
+ private:
+  friend class Timetable;
+  friend class DueRun;
+
+  bool leave_dispatched(Phase next) noexcept;
+  void refuse() noexcept;
+
+  // These two fill the gap at the end of TimerNode: a million pending timers is a usual load.
+  ClockKind clock_ = ClockKind::steady;
+  Atomic<Phase> phase_{Phase::withdrawn};
+  Timetable* timetable_ = nullptr;
+};
+
+class NamedTimer : public Timer {
+ public:
+  std::string_view name() const noexcept final { return name_; }
+
+ protected:
+  explicit NamedTimer(std::string name) : name_(std::move(name)) {}
+
+ private:
+  const std::string name_;
+};
+
+}  // namespace crewpool::detail

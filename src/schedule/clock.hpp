@@ -1,0 +1,91 @@
+#pragma once
+
+#include <crewpool/platform/atomic.hpp>
+#include <crewpool/schedule/manual_clock.hpp>
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+namespace crewpool::detail {
+
+// Both saturate, and the largest time stays "never".
+constexpr Ticks plus(Ticks time, Ticks span) noexcept {
+  if (span == Ticks::max()) return span;
+  return span >= Ticks::zero() ? std::min(time, Ticks::max() - span) + span
+                               : std::max(time, Ticks::min() - span) + span;
+}
+constexpr Ticks minus(Ticks time, Ticks other) noexcept {
+  return plus(time, -std::max(other, -Ticks::max()));
+}
+
+// Something that must hear when virtual time moves.
+class ClockFollower {
+ public:
+  // Starts what is due, and may wait for it to end. True if there was anything to do.
+  enum class Wait { no, yes };
+  virtual bool catch_up(Wait wait) = 0;
+  // Nothing is due sooner than this from now.
+  virtual Ticks time_to_next() = 0;
+  virtual bool runs_on_this_thread() const noexcept { return false; }
+
+ protected:
+  ~ClockFollower() = default;
+};
+
+class VirtualTime {
+ public:
+  explicit VirtualTime(Ticks wall_start);
+
+  Ticks read(ClockKind kind) const noexcept {
+    // Relaxed: followers learn of a change through their own locks, in catch_up().
+    const Ticks elapsed = elapsed_.load(relaxed);
+    return plus(kind == ClockKind::steady ? steady_start_ : wall_start_.load(relaxed), elapsed);
+  }
+
+  void add(std::weak_ptr<ClockFollower> follower);
+  enum class Pace { step_by_step, at_once };
+  void pass(Duration span, Pace pace);
+  void step_wall(Duration span);
+
+ private:
+  using Followers = std::vector<std::shared_ptr<ClockFollower>>;
+
+  Followers followers();
+  void move_to(Ticks elapsed);
+  Followers let_all_catch_up();
+
+  const Ticks steady_start_;
+  std::mutex mutex_;  // guards followers_, and writes to the two times
+  Atomic<Ticks> elapsed_{};
+  Atomic<Ticks> wall_start_;
+  std::vector<std::weak_ptr<ClockFollower>> followers_;
+};
+
+// The real clocks, or a ManualClock's.
+class Clock {
+ public:
+  explicit Clock(const ManualClock* manual)
+      : virtual_(manual != nullptr ? manual->time_ : nullptr) {}
+
+  bool is_real() const noexcept { return virtual_ == nullptr; }
+  void follow(std::weak_ptr<ClockFollower> follower) const {
+    if (virtual_) virtual_->add(std::move(follower));
+  }
+
+  Ticks read(ClockKind kind) const noexcept {
+    if (virtual_) return virtual_->read(kind);
+    return kind == ClockKind::steady ? now().time_since_epoch() : wall_now().time_since_epoch();
+  }
+
+  // A negative delay counts as zero.
+  Deadline in(Duration delay, ClockKind kind = ClockKind::steady) const noexcept {
+    return {kind, plus(read(kind), std::max(delay.nanoseconds(), Ticks::zero()))};
+  }
+
+ private:
+  std::shared_ptr<VirtualTime> virtual_;
+};
+
+}  // namespace crewpool::detail

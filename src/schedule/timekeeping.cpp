@@ -1,0 +1,249 @@
+// The timekeeper: sleep until something is due, collect it, and hand it to the pool.
+//
+// One thread cannot sleep on two clocks. So the first wall-clock job starts a second thread, which
+// sleeps on that clock, where the kernel follows its steps, and only rings the first.
+
+#include <algorithm>
+#include <array>
+
+#include "schedule/due_run.hpp"
+#include "schedule/timetable.hpp"
+
+namespace crewpool::detail {
+
+using namespace std::chrono_literals;
+
+void Timetable::start_alarm(ClockKind kind) {
+  Alarm& alarm = alarm_of(kind);
+  if (alarm.thread || (kind == ClockKind::wall && !clock_.is_real())) return;
+  os::with_signals_blocked([&] {
+    alarm.thread = os::start_thread(
+        [self = shared_from_this(), kind] {
+          os::name_this_thread(self->name(), 0);
+          os::sharpen_timeouts();
+          kind == ClockKind::steady ? self->keep_time() : self->watch_wall_clock();
+        },
+        /*stack_size=*/0);
+  });
+}
+
+void Timetable::ring(ClockKind kind) noexcept {
+  Alarm& alarm = alarm_of(kind);
+  alarm.set_for = Ticks::min();
+  if (kind == ClockKind::wall && !clock_.is_real()) return ring(ClockKind::steady);
+  if (alarm.bell.ring()) mutex_.wake_after_unlock(&alarm.bell.woken);
+}
+
+void Timetable::keep_time() {
+  kept_by_this_thread = this;
+  Lock lock(mutex_);
+  for (;;) {
+    alarm_of(ClockKind::steady).bell.reset();
+    const std::size_t fired = dispatch_due(lock);
+    if (drained()) break;
+    sleep(lock, fired);
+  }
+
+  state_ = RunState::tidying;
+  ring(ClockKind::wall);
+  {
+    const auto wall_watcher = std::move(alarm_of(ClockKind::wall).thread);
+    const Unlocked unlocked(lock);
+    if (wall_watcher) wall_watcher->join();
+    own_pool_.reset();
+  }
+  state_ = RunState::terminated;
+  watchers_.wake_all();
+  const std::int64_t added = timers_added_;
+  lock.unlock();
+  if (timers_alive_.fetch_add(added, acq_rel) + added == 0) self_.reset();  // see timer_destroyed()
+}
+
+void Timetable::watch_wall_clock() {
+  Alarm& alarm = alarm_of(ClockKind::wall);
+  for (Lock lock(mutex_); state_ < RunState::tidying;) {
+    alarm.bell.reset();
+    Ticks next = store_of(ClockKind::wall).next_due();
+    if (next <= clock_.read(ClockKind::wall)) {
+      ring(ClockKind::steady);
+      next = Ticks::max();  // the timekeeper rings back when it has collected
+    }
+    alarm.set_for = next;
+    const Unlocked unlocked(lock);
+    os::wait(alarm.bell.woken, WaitList::by_timeout, WallTime(next));
+  }
+}
+
+void Timetable::sleep(Lock& lock, std::size_t just_fired) {
+  // A wake-up costs as much as hundreds of timers, so a dense stream of them goes in batches.
+  constexpr auto batch_time_per_timer = 5us;
+  constexpr auto longest_batch = 250us;
+  constexpr auto thread_retry = 10ms;
+  constexpr std::chrono::nanoseconds longest_lead = 50us;
+
+  Alarm& alarm = alarm_of(ClockKind::steady);
+  const Instant start = now();
+  // While another thread dispatches, what is due is its business, and it rings afterwards.
+  alarm.set_for = dispatching_ ? Ticks::min() : store_of(ClockKind::steady).next_due();
+  Instant until = clock_.is_real() && !dispatching_ ? Instant(alarm.set_for) : never;
+  if (!clock_.is_real()) {
+    if (!dispatching_ && time_to_next_locked() <= 0ns) return;
+    set_virtual_alarms();
+  }
+
+  const auto batch_time = std::min<std::chrono::nanoseconds>(
+      batch_time_per_timer * static_cast<std::int64_t>(just_fired), longest_batch);
+  if (just_fired > 1 && clock_.is_real() && until < start + batch_time) {
+    until = start + batch_time;
+    alarm.set_for = Ticks::min();
+  }
+  const bool wants_room = !ready_.alone() && !dispatching_;
+  // After a long sleep, wake early by the time that waking takes, and spin for the rest.
+  const bool leads = until != never && until > start + 2 * longest_batch;
+  const Instant wake_at = leads ? until - std::min(oversleep_, longest_lead) : until;
+
+  std::optional<Instant> woke_at;
+  {
+    const Unlocked unlocked(lock);
+    if (wants_room && !pool_->ring_when_room(alarm.bell)) {
+      os::wait(alarm.bell.woken, WaitList::by_timeout, std::min(until, start + thread_retry));
+    } else if (!os::wait(alarm.bell.woken, WaitList::by_timeout, wake_at) && leads) {
+      woke_at = now();
+      while (now() < until && !alarm.bell.rung()) relax();
+    }
+    if (wants_room) pool_->stop_ringing(alarm.bell);
+  }
+  alarm.set_for = Ticks::min();
+  if (woke_at) oversleep_ += (std::min(*woke_at - wake_at, longest_lead) - oversleep_) / 8;
+}
+
+// Releases the lock meanwhile. Returns how many jobs went to the pool.
+std::size_t Timetable::dispatch_due(Lock& lock) {
+  if (std::exchange(dispatching_, true)) return 0;  // one thread at a time, to keep the order
+  const Ticks steady_time = clock_.read(ClockKind::steady);
+  const bool any_wall = store_of(ClockKind::wall).size() > 0;
+  const Ticks wall_time = any_wall ? clock_.read(ClockKind::wall) : Ticks::min();
+  std::size_t fired = 0;
+  for (bool collected = false, pool_takes_more = true;;) {
+    collected = collected ||
+                (collect(ClockKind::steady, steady_time) && collect(ClockKind::wall, wall_time));
+    if (!ready_.alone() && pool_takes_more) {
+      pool_takes_more = hand_over(lock, fired);
+    } else if (collected) {
+      break;
+    } else {
+      const Unlocked let_others_in(lock);
+      relax(8);
+    }
+  }
+  dispatching_ = false;
+  if (clock_.is_real() && alarm_of(ClockKind::wall).thread &&
+      store_of(ClockKind::wall).next_due() < alarm_of(ClockKind::wall).set_for) {
+    ring(ClockKind::wall);
+  }
+  watchers_.wake_all();
+  return fired;
+}
+
+// Moves some due timers to the ready list. True if there are no more.
+bool Timetable::collect(ClockKind kind, Ticks limit) noexcept {
+  TimerStore& store = store_of(kind);
+  for (std::size_t moved = 0; moved < batch_size; ++moved) {
+    if (!store.order_some(limit)) return false;
+    auto* timer = static_cast<Timer*>(store.first(limit));
+    if (timer == nullptr) return true;
+    store.remove(*timer);
+    timer->phase_.store(Phase::ready, relaxed);
+    ready_.push_back(timer->link);
+    ++totals_.active;
+    timer->rouse_sleepers();  // a worker that waits for it can now run it
+  }
+  return false;
+}
+
+// Gives the pool a batch from the ready list, without the lock. False if it did not take all.
+bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
+  std::array<Ref<Timer>, batch_size> batch;
+  std::size_t size = 0;
+  for (; size < batch.size() && !ready_.alone(); ++size) {
+    Timer& timer = Timer::of(ready_.next());
+    timer.link.unlink();
+    in_pool_.push_back(timer.link);
+    timer.phase_.store(Phase::dispatched, release);  // pairs with leave_dispatched()
+    batch[size] = another_ref(timer);
+  }
+
+  std::size_t taken = 0;
+  {
+    const Unlocked unlocked(lock);
+    const Override cannot_wait_for_itself(kept_by_this_thread, this);
+    for (; taken < size; ++taken) {
+      Ref<Timer>& timer = batch[taken];
+      const auto build = [&]() -> Task { return DueRun(std::move(timer)); };
+      if (pool_->offer_accepted(LazyTask(&build)) == Pool::Fate::shut_down) {
+        std::exchange(timer, {})->refuse();
+      }
+      if (timer) break;
+    }
+  }
+  fired += taken;
+  if (taken == size) return true;
+
+  for (std::size_t i = size; i > taken; --i) {
+    Timer& timer = *batch[i - 1];
+    if (!timer.leave_dispatched(Phase::ready)) continue;
+    timer.link.unlink();
+    ready_.next()->push_back(timer.link);  // in front of the first
+  }
+  const Unlocked unlocked(lock);
+  batch = {};  // a last reference may run user code
+  return false;
+}
+
+bool Timetable::catch_up(Wait wait) {
+  if (inherited()) return false;
+  Lock lock(mutex_);
+  const auto at_rest = [this] { return totals_.active == 0 && !dispatching_; };
+  bool any = false;
+  for (; !at_rest() || time_to_next_locked() <= 0ns; any = true) {
+    if (!dispatching_) {
+      dispatch_due(lock);
+      if (!ready_.alone() || drained()) ring(ClockKind::steady);
+    }
+    if (wait == Wait::no) {
+      ring(ClockKind::steady);
+      break;
+    }
+    {
+      // Test jobs are short, and a day of them should not pay for a sleep each.
+      const Unlocked unlocked(lock);
+      static constinit thread_local Spinner spinner;
+      spinner.spin_until([&] { return Lock(mutex_), at_rest(); }, 8);
+    }
+    watchers_.wait_until(lock, never, at_rest);
+  }
+  set_virtual_alarms();
+  return any;
+}
+
+// Only a timer that is due already need ring: whoever moves the clock sees to the later ones.
+void Timetable::set_virtual_alarms() noexcept {
+  for (const ClockKind kind : {ClockKind::steady, ClockKind::wall}) {
+    alarm_of(kind).set_for = plus(clock_.read(kind), 1ns);
+  }
+}
+
+Ticks Timetable::time_to_next() {
+  const Lock lock(mutex_);
+  return time_to_next_locked();
+}
+
+Ticks Timetable::time_to_next_locked() noexcept {
+  const auto time_to = [this](ClockKind kind) {
+    const Ticks next = store_of(kind).next_due();
+    return next == Ticks::max() ? next : minus(next, clock_.read(kind));
+  };
+  return std::min(time_to(ClockKind::steady), time_to(ClockKind::wall));
+}
+
+}  // namespace crewpool::detail

@@ -1,0 +1,104 @@
+#include <crewpool/schedule/scheduled_future.hpp>
+#include <crewpool/schedule/timer.hpp>
+
+#include "schedule/timetable.hpp"
+
+namespace crewpool::detail {
+
+Timer::~Timer() {
+  if (timetable_ != nullptr) timetable_->timer_destroyed();
+}
+
+bool Timer::leave_dispatched(Phase next) noexcept {
+  // Pairs with the release in hand_over(), which follows every change to the timer's plans.
+  Phase expected = Phase::dispatched;
+  return phase_.compare_exchange_strong(expected, next, acquire, relaxed);
+}
+
+void Timer::run() noexcept {
+  const bool wanted = !settled();
+  try {
+    retain();
+    JobRef(*this, JobRef::Stage::loose)();
+  } catch (const Cancelled&) {
+    // Not an error.
+  } catch (...) {
+    timetable_->pool().errors()->report(std::current_exception());  // from a decorator
+  }
+  timetable_->let_go(*this,
+                     {.runs = wanted, .failures = outcome() == Outcome::failed, .misses = 0});
+}
+
+// A handle is mostly kept in order to cancel, and never read, so its error is reported at once.
+void Timer::finish_run(Outcome outcome) noexcept {
+  if (outcome == Outcome::failed) report_failure();
+  Job::finish_run(outcome);
+}
+
+void Timer::miss_run() noexcept {
+  cancel();
+  timetable_->let_go(*this, {});
+}
+
+// Its pool is shut down.
+void Timer::refuse() noexcept {
+  if (!leave_dispatched(Phase::running)) return;
+  retain();
+  JobRef(*this, JobRef::Stage::loose).abandon(timetable_->pool().rejection("is shut down"));
+  timetable_->let_go(*this, {});
+}
+
+bool Timer::accept(Request /*request*/, Deadline time, bool busy) noexcept {
+  if (!busy) set_due(time);
+  return !busy;
+}
+
+void Timer::on_cancel(std::uint32_t before) noexcept {
+  timetable_->withdraw(*this);  // first: the destructors that follow may destroy the scheduler
+  Job::on_cancel(before);
+}
+
+bool Timer::help() {
+  // Relaxed: collect() writes the phase before it rouses sleepers, and the lock confirms it.
+  const Phase phase = phase_.load(relaxed);
+  if (phase != Phase::ready && phase != Phase::dispatched) return false;
+  if (this_thread.home != &timetable_->pool() || !timetable_->take_out_of_turn(*this)) return false;
+  const ContextSwap not_the_waiters(Context{});
+  const Host::Ending ending = this_thread.host->ending.load(relaxed);
+  run();
+  this_thread.host->ending.store(ending, relaxed);  // the task that waited goes on
+  return true;
+}
+
+JobCounts Timer::counts() const noexcept {
+  const Outcome result = outcome();  // first: it orders the phase
+  const Phase phase = phase_.load(relaxed);
+  const bool ran =
+      phase == Phase::finished || (phase == Phase::running && result != Outcome::pending);
+  return {.runs = ran, .failures = ran && result == Outcome::failed, .misses = 0};
+}
+
+std::chrono::nanoseconds time_left(Timer& timer) {
+  const Deadline time = timer.timetable().due_and_waiting(timer).first;
+  return minus(time.ticks, timer.timetable().clock().read(time.clock));
+}
+
+std::optional<Deadline> next_due(Timer& timer) {
+  const auto [time, waiting] = timer.timetable().due_and_waiting(timer);
+  return waiting && !timer.settled() ? std::optional(time) : std::nullopt;
+}
+
+bool move_timer(Timer& timer, Duration delay) {
+  return move_timer(timer, timer.timetable().clock().in(delay));
+}
+
+bool move_timer(Timer& timer, Deadline time) {
+  return timer.timetable().request(timer, Timer::Request::instead, time);
+}
+
+bool run_timer_now(Timer& timer) {
+  Timetable& timetable = timer.timetable();
+  return timetable.request(timer, Timer::Request::extra, timetable.clock().in(Duration::zero()));
+}
+
+}  // namespace crewpool::detail

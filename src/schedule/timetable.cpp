@@ -1,0 +1,305 @@
+// Adding, moving and withdrawing timers; shutdown.
+
+#include "schedule/timetable.hpp"
+
+#include <stdexcept>
+
+#include "schedule/series.hpp"
+#include "task/require.hpp"
+
+namespace crewpool::detail {
+namespace {
+
+std::unique_ptr<ThreadPool> elastic_pool(const SchedulerOptions& options) {
+  return std::make_unique<ThreadPool>(PoolOptions{.name = options.name,
+                                                  .core_threads = 0,
+                                                  .max_threads = 256,
+                                                  .growth = Growth::threads_first,
+                                                  .on_error = options.on_error});
+}
+
+}  // namespace
+
+std::shared_ptr<Timetable> Timetable::create(ThreadPool* pool, SchedulerOptions options) {
+  if (pool != nullptr && options.on_error) {
+    throw_invalid("on_error", "set", "errors go to the on_error of the pool that you passed");
+  }
+  auto timetable = std::make_shared<Timetable>(pool, std::move(options));
+  timetable->clock_.follow(timetable);
+  const Lock lock(timetable->mutex_);
+  timetable->start_alarm(ClockKind::steady);
+  timetable->self_ = timetable;
+  return timetable;
+}
+
+Timetable::Timetable(ThreadPool* pool, SchedulerOptions options)
+    : options_(std::move(options)),
+      clock_(options_.clock),
+      own_pool_(pool == nullptr ? elastic_pool(options_) : nullptr),
+      pool_(PoolAccess::pool(pool != nullptr ? *pool : *own_pool_)),
+      keeps_delayed_(options_.run_delayed_after_shutdown),
+      keeps_periodic_(options_.run_periodic_after_shutdown) {}
+
+void Timetable::refuse_if_inherited() const {
+  if (!inherited()) return;
+  throw std::logic_error("crewpool: scheduler " + in_quotes(name()) +
+                         " was inherited through fork(), which leaves its threads behind");
+}
+
+Task Timetable::dressed(Task body, const JobInfo& job) {
+  if (options_.decorator) {
+    body = options_.decorator(std::move(body), job);
+    if (!body) throw_invalid("the task that decorator returned", "empty", "it must be callable");
+  }
+  pool_->dress(body);
+  return body;
+}
+
+void Timetable::add(Timer& timer, std::optional<Deadline> time) {
+  refuse_if_inherited();
+  const Lock lock(mutex_);
+  if (state_ != RunState::running) [[unlikely]] {
+    throw Rejected("crewpool: scheduler " + in_quotes(name()) + " is shut down");
+  }
+  if (time && time->clock == ClockKind::wall) start_alarm(ClockKind::wall);
+  timer.timetable_ = this;
+  timer.sequence = static_cast<std::uint32_t>(++timers_added_);
+  if (!time) return;
+  timer.set_due(*time);
+  arm(timer);
+}
+
+void Timetable::timer_destroyed() noexcept {
+  // Pairs with the other changes to the count, so that the last follows every use of the timetable.
+  if (timers_alive_.fetch_sub(1, acq_rel) == 1) self_.reset();
+}
+
+void Timetable::arm(Timer& timer) noexcept {
+  timer.phase_.store(Phase::armed, relaxed);  // the lock orders every phase but `dispatched`
+  store_of(timer.clock_).insert(timer);
+  if (timer.due < alarm_of(timer.clock_).set_for) ring(timer.clock_);
+}
+
+// Takes a timer out of wherever it waits. False if it is running, or was out already.
+bool Timetable::disarm(Timer& timer) noexcept {
+  const Phase phase = timer.phase_.load(relaxed);
+  if (phase == Phase::armed) {
+    store_of(timer.clock_).remove(timer);
+  } else if (phase == Phase::ready || timer.leave_dispatched(Phase::withdrawn)) {
+    leave_active(timer);
+  } else {
+    return false;
+  }
+  timer.phase_.store(Phase::withdrawn, relaxed);
+  if (drained()) ring(ClockKind::steady);
+  return true;
+}
+
+void Timetable::leave_active(Timer& timer) noexcept {
+  timer.link.unlink();
+  if (--totals_.active == 0) watchers_.wake_all();
+}
+
+bool Timetable::drained() const noexcept {
+  return state_ != RunState::running && totals_.active + stores_[0].size() + stores_[1].size() == 0;
+}
+
+bool Timetable::request(Timer& timer, Timer::Request what, Deadline time) {
+  refuse_if_inherited();
+  const Lock lock(mutex_);
+  const Phase phase = timer.phase_.load(relaxed);
+  if (phase >= Phase::finished || timer.settled()) return false;
+  if (phase >= Phase::dispatched) return timer.accept(what, time, /*busy=*/true);
+  // What shutdown has let through must not hold it up any longer than it would have.
+  if (state_ != RunState::running && !timer.repeats() && !keeps_delayed_) return false;
+  if (time.clock == ClockKind::wall) start_alarm(ClockKind::wall);
+  disarm(timer);
+  timer.accept(what, time, /*busy=*/false);
+  arm(timer);
+  return true;
+}
+
+std::pair<Deadline, bool> Timetable::due_and_waiting(Timer& timer) {
+  refuse_if_inherited();
+  const Lock lock(mutex_);
+  return {Deadline(timer.clock_, timer.due), timer.phase_.load(relaxed) < Phase::running};
+}
+
+void Timetable::withdraw(Timer& timer) noexcept {
+  if (inherited()) return;
+  Lock lock(mutex_);
+  ++totals_.cancelled;
+  const bool was_waiting = disarm(timer);
+  lock.unlock();
+  if (was_waiting) timer.unref();
+}
+
+// True if the timer was due and had not started, and is now the caller's to run.
+bool Timetable::take_out_of_turn(Timer& timer) noexcept {
+  const Lock lock(mutex_);
+  if (timer.phase_.load(relaxed) != Phase::ready) return timer.leave_dispatched(Phase::running);
+  timer.link.unlink();
+  in_pool_.push_back(timer.link);
+  timer.phase_.store(Phase::running, relaxed);
+  return true;
+}
+
+void Timetable::count(const JobCounts& run) noexcept {
+  totals_.runs += run.runs;
+  totals_.failures += run.failures;
+  totals_.misses += run.misses;
+}
+
+bool Timetable::rearm(Series& series, const JobCounts& run) noexcept {
+  const Lock lock(mutex_);
+  const bool wanted =
+      state_ == RunState::running || (state_ == RunState::shutdown && keeps_periodic_);
+  if (!wanted || !series.prepare_next_run()) return false;
+  count(run);
+  leave_active(series);
+  arm(series);
+  return true;
+}
+
+void Timetable::let_go(Timer& timer, const JobCounts& run) noexcept {
+  Lock lock(mutex_);
+  count(run);
+  timer.phase_.store(run.runs > 0 ? Phase::finished : Phase::withdrawn, relaxed);
+  leave_active(timer);
+  if (drained()) ring(ClockKind::steady);
+  lock.unlock();
+  timer.unref();
+}
+
+// The caller takes over the references of the timers that it picks.
+template <class Picks>
+void Timetable::withdraw_all(Link& out, Picks picks) noexcept {
+  for (TimerStore& store : stores_) {
+    store.extract(out, [&](TimerNode& node) {
+      auto& timer = static_cast<Timer&>(node);
+      const bool picked = picks(timer);
+      if (picked) timer.phase_.store(Phase::withdrawn, relaxed);
+      return picked;
+    });
+  }
+  for (Link* list : {&ready_, &in_pool_}) {
+    for (Link* link = list->next(); link != list;) {
+      Timer& timer = Timer::of(std::exchange(link, link->next()));
+      if (picks(timer) && disarm(timer)) out.push_back(timer.link);
+    }
+  }
+  ring(ClockKind::steady);
+}
+
+void Timetable::cancel_what_shutdown_ends(Lock& lock) {
+  if (state_ != RunState::shutdown) return;
+  const std::array times{clock_.read(ClockKind::steady), clock_.read(ClockKind::wall)};
+  // A stopped pool has handed its queue to someone who may never run it.
+  const bool pool_stopped = pool_->state() >= RunState::stop;
+  Link ended;
+  withdraw_all(ended, [&](const Timer& timer) {
+    if (pool_stopped) return true;
+    if (timer.repeats()) return !keeps_periodic_;
+    return !keeps_delayed_ && timer.phase_.load(relaxed) == Phase::armed &&
+           timer.due > times[static_cast<std::size_t>(timer.clock_)];
+  });
+  // As active jobs, so that termination comes after their cancellation.
+  ++totals_.active;
+  {
+    const Unlocked unlocked(lock);
+    const Override cannot_wait_for_itself(kept_by_this_thread, this);
+    while (!ended.alone()) {
+      const Ref<Timer> timer(&Timer::of(ended.next()));
+      timer->link.unlink();
+      timer->cancel();
+    }
+  }
+  if (--totals_.active == 0) watchers_.wake_all();
+  ring(ClockKind::steady);
+}
+
+void Timetable::shutdown() {
+  refuse_if_inherited();
+  Lock lock(mutex_);
+  state_ = std::max(state_, RunState::shutdown);
+  cancel_what_shutdown_ends(lock);
+}
+
+void Timetable::keep_after_shutdown(std::optional<bool> delayed, std::optional<bool> periodic) {
+  refuse_if_inherited();
+  Lock lock(mutex_);
+  keeps_delayed_ = delayed.value_or(keeps_delayed_);
+  keeps_periodic_ = periodic.value_or(keeps_periodic_);
+  cancel_what_shutdown_ends(lock);
+}
+
+std::vector<Task> Timetable::shutdown_now() {
+  refuse_if_inherited();
+  std::vector<Task> tasks;
+  std::vector<Ref<Timer>> running;
+  Link waiting;
+  {
+    const Lock lock(mutex_);
+    tasks.reserve(totals_.active + stores_[0].size() + stores_[1].size());
+    running.reserve(totals_.active);  // nothing below can throw
+    state_ = std::max(state_, RunState::stop);
+    withdraw_all(waiting, [](const Timer&) { return true; });
+    for (Link* link = in_pool_.next(); link != &in_pool_; link = link->next()) {
+      running.push_back(another_ref(Timer::of(link)));
+    }
+  }
+  while (!waiting.alone()) {
+    Timer& timer = Timer::of(waiting.next());
+    timer.link.unlink();
+    tasks.emplace_back(JobRef(timer, JobRef::Stage::loose));
+  }
+  for (const Ref<Timer>& timer : running) timer->request_stop();
+  return tasks;
+}
+
+bool Timetable::runs_on_this_thread() const noexcept {
+  return pool_->is_own_thread() || kept_by_this_thread == this;
+}
+
+bool Timetable::await_termination(Instant deadline) {
+  refuse_if_inherited();
+  if (runs_on_this_thread()) {
+    throw std::logic_error("crewpool: await_termination on a thread that scheduler " +
+                           in_quotes(name()) + " needs would wait for itself");
+  }
+  Lock lock(mutex_);
+  return watchers_.wait_until(lock, deadline, [this] { return state_ == RunState::terminated; });
+}
+
+void Timetable::close() {
+  if (inherited()) return;
+  Lock lock(mutex_);
+  state_ = std::max(state_, RunState::shutdown);
+  keeps_periodic_ = false;
+  keeps_delayed_ = keeps_delayed_ && clock_.is_real();  // nobody is left to move a manual clock
+  cancel_what_shutdown_ends(lock);
+  const auto timekeeper = std::move(alarm_of(ClockKind::steady).thread);
+  if (runs_on_this_thread()) {
+    dispatch_due(lock);  // now, since the caller may be about to close the pool
+    ring(ClockKind::steady);
+    return;
+  }
+  lock.unlock();
+  timekeeper->join();
+}
+
+RunState Timetable::state() {
+  refuse_if_inherited();
+  const Lock lock(mutex_);
+  return state_;
+}
+
+SchedulerStats Timetable::stats() {
+  refuse_if_inherited();
+  const Lock lock(mutex_);
+  SchedulerStats stats = totals_;
+  stats.pending = stores_[0].size() + stores_[1].size();
+  return stats;
+}
+
+}  // namespace crewpool::detail

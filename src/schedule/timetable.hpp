@@ -1,0 +1,139 @@
+#pragma once
+
+// The machinery behind Scheduler: one lock around the timers, and one thread that hands the due
+// ones to the pool. That thread never runs a job and never waits inside the pool. A due job that
+// finds no room stays in the ready list, and the pool rings when it has some.
+//
+//   timetable.cpp    adding, moving and withdrawing timers; shutdown
+//   timekeeping.cpp  the thread: sleeping, collecting what is due, handing it over
+//   timer.cpp        one run of a one-shot job
+//   series.cpp       one run of a repeating job, and the planning of the next
+
+#include <crewpool/schedule/scheduler.hpp>
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "platform/wait_list.hpp"
+#include "pool/pool.hpp"
+#include "schedule/clock.hpp"
+#include "schedule/timer_store.hpp"
+
+namespace crewpool::detail {
+
+class Series;
+
+class Timetable final : public ClockFollower, public std::enable_shared_from_this<Timetable> {
+ public:
+  // With no pool, it makes its own.
+  static std::shared_ptr<Timetable> create(ThreadPool* pool, SchedulerOptions options);
+  Timetable(ThreadPool* pool, SchedulerOptions options);
+
+  const std::string& name() const noexcept { return options_.name; }
+  const Clock& clock() const noexcept { return clock_; }
+  Pool& pool() const noexcept { return *pool_; }
+  bool inherited() const noexcept { return pool_->inherited(); }
+  void refuse_if_inherited() const;
+
+  bool needs_dressing() const noexcept { return options_.decorator || pool_->needs_dressing({}); }
+  Task dressed(Task body, const JobInfo& job);
+  // Takes over a reference, unless it throws. A timer with no time is only made known.
+  void add(Timer& timer, std::optional<Deadline> time);
+  bool request(Timer& timer, Timer::Request what, Deadline time);
+  std::pair<Deadline, bool> due_and_waiting(Timer& timer);
+  void withdraw(Timer& timer) noexcept;
+  bool take_out_of_turn(Timer& timer) noexcept;
+  void timer_destroyed() noexcept;
+
+  // A run has ended, and its timer is either armed again or let go.
+  bool rearm(Series& series, const JobCounts& run) noexcept;
+  void let_go(Timer& timer, const JobCounts& run) noexcept;
+
+  void shutdown();
+  std::vector<Task> shutdown_now();
+  void keep_after_shutdown(std::optional<bool> delayed, std::optional<bool> periodic);
+  bool await_termination(Instant deadline);
+  void close();
+  RunState state();
+  SchedulerStats stats();
+
+  bool catch_up(Wait wait) override;
+  Ticks time_to_next() override;
+  bool runs_on_this_thread() const noexcept override;
+
+ private:
+  using Lock = std::unique_lock<Mutex>;
+  using Phase = Timer::Phase;
+
+  // A thread that sleeps until a time on one clock, or until it is rung.
+  struct Alarm {
+    WaitList::Waiter bell;
+    Ticks set_for = Ticks::min();  // only an earlier timer need ring it
+    std::unique_ptr<os::Thread> thread;
+  };
+
+  // timetable.cpp
+  TimerStore& store_of(ClockKind kind) noexcept { return stores_[static_cast<std::size_t>(kind)]; }
+  Alarm& alarm_of(ClockKind kind) noexcept { return alarms_[static_cast<std::size_t>(kind)]; }
+  void arm(Timer& timer) noexcept;
+  bool disarm(Timer& timer) noexcept;
+  void leave_active(Timer& timer) noexcept;
+  void count(const JobCounts& run) noexcept;
+  template <class Picks>
+  void withdraw_all(Link& out, Picks picks) noexcept;
+  void cancel_what_shutdown_ends(Lock& lock);
+  bool drained() const noexcept;
+
+  // timekeeping.cpp
+  void start_alarm(ClockKind kind);
+  void ring(ClockKind kind) noexcept;
+  void keep_time();
+  void watch_wall_clock();
+  void sleep(Lock& lock, std::size_t just_fired);
+  std::size_t dispatch_due(Lock& lock);
+  bool collect(ClockKind kind, Ticks limit) noexcept;
+  bool hand_over(Lock& lock, std::size_t& fired);
+  void set_virtual_alarms() noexcept;
+  Ticks time_to_next_locked() noexcept;
+
+  static constexpr std::size_t batch_size = 64;
+  static inline constinit thread_local const Timetable* kept_by_this_thread = nullptr;
+
+  // Constant.
+  const SchedulerOptions options_;
+  const Clock clock_;
+  std::unique_ptr<ThreadPool> own_pool_;  // the timekeeper destroys it, last of all
+  const std::shared_ptr<Pool> pool_;
+
+  // Handles outlive the scheduler, so each timer keeps the timetable alive. Timers are counted up
+  // under the lock and down without it, and the two counts meet only after termination.
+  alignas(false_sharing_range) Atomic<std::int64_t> timers_alive_{0};
+  std::shared_ptr<Timetable> self_;
+
+  // Guarded by mutex_.
+  alignas(false_sharing_range) Mutex mutex_;
+  RunState state_ = RunState::running;
+  std::int64_t timers_added_ = 0;
+  bool keeps_delayed_;
+  bool keeps_periodic_;
+  bool dispatching_ = false;
+  Link ready_;                            // due, in order
+  Link in_pool_;                          // dispatched or running
+  SchedulerStats totals_{};               // `active` counts both lists
+  WaitList watchers_{mutex_};             // waiting for rest, a dispatch or termination
+  std::chrono::nanoseconds oversleep_{};  // a running mean
+  std::array<Alarm, 2> alarms_;
+  std::array<TimerStore, 2> stores_;
+};
+
+struct SchedulerAccess {
+  static const std::shared_ptr<Timetable>& timetable(const Scheduler& scheduler) {
+    return scheduler.timetable_;
+  }
+};
+
+}  // namespace crewpool::detail
