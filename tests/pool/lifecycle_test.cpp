@@ -252,6 +252,18 @@ TEST_F(Lifecycle, ACaptureMayBeThePoolsLastOwner) {
   EXPECT_EQ(log.text(), "queued terminated");
 }
 
+TEST_F(Lifecycle, TheRejectionHandlerMayDestroyThePool) {
+  std::unique_ptr<ThreadPool> pool;
+  auto handler = [&, capture = on_destruction(log.adder("freed"))](Task task, ThreadPool&) {
+    pool.reset();
+    task();
+  };
+  pool = std::make_unique<ThreadPool>(PoolOptions{.on_rejected = std::move(handler)});
+  pool->shutdown();
+  pool->execute(log.adder("ran"));
+  EXPECT_EQ(log.text(), "ran freed");
+}
+
 TEST_F(Pause, LetsRunningTasksFinishStartsNoOthersAndCallsBackOnceQuiet) {
   ThreadPool pool(2);
   pool.execute([&] {

@@ -132,8 +132,10 @@ TEST_F(Errors, TerminateOnErrorSparesFuturesAndCancellation) {
   EXPECT_TRUE(throws<std::runtime_error>([&] { pool.submit(thrower("boom")).get(); }, "boom"));
 }
 
+enum class Thrower { task, hook, task_on_its_caller };
+
 // Dies with "at the throw site" only if std::terminate comes before any unwinding.
-void throw_in_a_pool(bool from_hook) {
+void throw_in_a_pool(Thrower who) {
   static bool unwound = false;
   std::set_terminate([] {
     std::fputs(unwound ? "unwound" : "at the throw site", stderr);
@@ -143,13 +145,25 @@ void throw_in_a_pool(bool from_hook) {
     const auto local = on_destruction([] { unwound = true; });
     throw std::runtime_error("boom");
   };
-  ThreadPool({.terminate_on_error = true, .before_task = from_hook ? fail : nullptr}).execute(fail);
+  Gate gate;
+  ThreadPool pool({.core_threads = 1,
+                   .queue_capacity = 0,
+                   .when_full = WhenFull::caller_runs,
+                   .terminate_on_error = true,
+                   .before_task = who == Thrower::hook ? fail : nullptr});
+  if (who == Thrower::task_on_its_caller) occupy(pool, gate);
+  try {
+    pool.execute(who == Thrower::hook ? [] {} : fail);
+  } catch (...) {
+    std::_Exit(4);
+  }
 }
 
 TEST(ErrorsDeathTest, TerminateOnErrorEndsTheProcessAtTheThrowSite) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  EXPECT_EXIT(throw_in_a_pool(false), testing::ExitedWithCode(3), "at the throw site");
-  EXPECT_EXIT(throw_in_a_pool(true), testing::ExitedWithCode(3), "at the throw site");
+  for (const Thrower who : {Thrower::task, Thrower::hook, Thrower::task_on_its_caller}) {
+    EXPECT_EXIT(throw_in_a_pool(who), testing::ExitedWithCode(3), "at the throw site");
+  }
 }
 
 TEST_F(Threads, ComeFromTheFactory) {
@@ -196,6 +210,18 @@ TEST_F(Threads, AFailedStartLeavesTheTaskToTheExistingWorker) {
   gate.open();
   pool.close();
   EXPECT_EQ(log.text(), "retried queued");
+}
+
+TEST_F(Threads, APausedPoolIsQuietOnceItsLastStartHasFailed) {
+  ThreadPool pool({.core_threads = 1, .thread_factory = [&](const std::function<void()>&) {
+                     gate.pass();
+                     return std::thread();
+                   }});
+  const Background starting([&] { pool.prestart(); });
+  gate.await_arrivals();
+  pool.pause(log.adder("quiet"));
+  gate.open();
+  EXPECT_EQ(log.await(1), Strings{"quiet"});
 }
 
 TEST_F(Threads, AStartThatFailsDuringShutdownDoesNotHoldUpTermination) {

@@ -46,6 +46,12 @@ TEST_F(Futures, GiveTheirResultOnce) {
   EXPECT_TRUE(throws<std::future_error>([&] { future.share(); }));
 }
 
+TEST_F(Futures, CanBeAskedWhileAnotherThreadGets) {
+  Future<int> future = pool.submit(answer);
+  const std::jthread reader([&] { future.get(); });
+  EXPECT_TRUE(eventually([&] { return !future.valid() && future.done(); }));
+}
+
 TEST_F(Futures, WithoutAStateThrow) {
   Future<int> future;
   EXPECT_FALSE(future.valid());
@@ -235,6 +241,26 @@ TEST_F(Futures, CancelAndWaitDoesNotWaitForAQueuedTaskOrForItself) {
   self = pool.submit([&] { EXPECT_TRUE(self.cancel_and_wait()); });
   pool.close();
   EXPECT_TRUE(self.cancelled());
+}
+
+TEST_F(Futures, MayBeOwnedByTheirTasksCapturesWhichCancelAndWaitAtTheirEnd) {
+  const auto submit_owner = [this](const char* name) {
+    auto* future = new Future<void>;
+    *future = pool.submit([owner = on_destruction([this, future, name] {
+                             std::unique_ptr<Future<void>>(future)->cancel_and_wait();
+                             log.add(name);
+                           })] {});
+    return future;
+  };
+  pool.pause();
+  EXPECT_TRUE(submit_owner("cancelled")->cancel_and_wait());
+  submit_owner("ran");
+  pool.resume();
+  pool.wait_idle();
+  pool.pause();
+  submit_owner("dropped");
+  pool.shutdown_now();
+  EXPECT_EQ(log.text(), "cancelled ran dropped");
 }
 
 TEST_F(Futures, ABodyThatThrowsCancelledIsCancelledAndNoError) {

@@ -333,6 +333,18 @@ TEST_F(Decorator, DoesNotKeepAHandedBackTaskFromBeingCancelled) {
   EXPECT_EQ(log.text(), "");
 }
 
+TEST_F(Decorator, ThatIsSlowHoldsUpNoOtherSubmittersTask) {
+  ThreadPool pool({.core_threads = 2, .prestart = true, .decorator = [this](Task task) {
+                     if (++decorated == 1) gate.pass();
+                     return task;
+                   }});
+  const Background slow([&] { pool.try_execute(log.adder("slow")); });
+  gate.await_arrivals();
+  pool.execute(log.adder("quick"));
+  EXPECT_EQ(log.await(1), Strings{"quick"});
+  gate.open();
+}
+
 TEST_F(Decorator, ThatNeverCallsItsTaskCancelsTheFuture) {
   ThreadPool pool({.core_threads = 1,
                    .decorator = [](Task task) -> Task { return [task = std::move(task)] {}; }});
