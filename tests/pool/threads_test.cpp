@@ -161,9 +161,14 @@ void throw_in_a_pool(Thrower who) {
 
 TEST(ErrorsDeathTest, TerminateOnErrorEndsTheProcessAtTheThrowSite) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  for (const Thrower who : {Thrower::task, Thrower::hook, Thrower::task_on_its_caller}) {
-    EXPECT_EXIT(throw_in_a_pool(who), testing::ExitedWithCode(3), "at the throw site");
-  }
+  EXPECT_EXIT(throw_in_a_pool(Thrower::task), testing::ExitedWithCode(3), "at the throw site");
+  EXPECT_EXIT(throw_in_a_pool(Thrower::hook), testing::ExitedWithCode(3), "at the throw site");
+}
+
+TEST(ErrorsDeathTest, TerminateOnErrorKeepsTheThrowSiteOfATaskRunOnItsCaller) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(throw_in_a_pool(Thrower::task_on_its_caller), testing::ExitedWithCode(3),
+              "at the throw site");
 }
 
 TEST_F(Threads, ComeFromTheFactory) {
