@@ -60,6 +60,19 @@ bool holds_after_fork(const std::function<bool()>& call) {
   return waitpid(child, &status, 0) == child && status == 0;
 }
 
+// Whether `call` ends in std::terminate, though its caller would catch anything.
+bool terminates(const std::function<void()>& call) {
+  return holds_after_fork([&] {
+    std::set_terminate([] { _exit(0); });
+    try {
+      call();
+    } catch (...) {
+      _exit(1);
+    }
+    return false;
+  });
+}
+
 TEST(Lifetime, BlockedSubmittersAreRefusedByAPoolThatIsBeingDestroyed) {
   if (!has_linux_back_end()) GTEST_SKIP() << "cannot tell when a submitter is inside the pool";
   Gate gate;
@@ -182,8 +195,8 @@ TEST(Pause, OnQuietIsCalledWhenTheOnlyThreadFailsToStart) {
   EXPECT_EQ(log.await(1), Strings{"quiet"});
 }
 
-TEST(TerminateOnErrorDeathTest, ASubmitterCannotCatchWhatItsOwnRunThrows) {
-  const auto run_on_caller = [] {
+TEST(TerminateOnError, ASubmitterCannotCatchWhatItsOwnRunThrows) {
+  EXPECT_TRUE(terminates([] {
     ThreadPool pool({.core_threads = 1,
                      .queue_capacity = 0,
                      .prestart = true,
@@ -191,18 +204,15 @@ TEST(TerminateOnErrorDeathTest, ASubmitterCannotCatchWhatItsOwnRunThrows) {
                      .terminate_on_error = true});
     pool.pause();
     pool.execute([] {});
-    static_cast<void>(throws<std::runtime_error>([&] { pool.execute(thrower("on the caller")); }));
-  };
-  EXPECT_DEATH(run_on_caller(), "on the caller");
+    pool.execute(thrower("on the caller"));
+  }));
 }
 
-TEST(TerminateOnErrorDeathTest, ShutdownCannotCatchWhatOnTerminatedThrows) {
-  const auto shut_down = [] {
+TEST(TerminateOnError, ShutdownCannotCatchWhatOnTerminatedThrows) {
+  EXPECT_TRUE(terminates([] {
     ThreadPool pool({.terminate_on_error = true, .on_terminated = thrower("in the hook")});
-    static_cast<void>(throws<std::runtime_error>([&] { pool.shutdown(); }));
-    std::_Exit(0);
-  };
-  EXPECT_DEATH(shut_down(), "in the hook");
+    pool.shutdown();
+  }));
 }
 
 TEST(NoMemory, ATaskThatDisplacesAnotherEitherThrowsOrRuns) {

@@ -54,6 +54,7 @@ void submit_body(Actor& actor, Form form, F body) {
   bool admitted = false;
   try {
     admitted = call(actor, form, body, how);
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.Move): that is what it checks
     expect(admitted || body.record() != nullptr, "a body that is turned down is not moved from");
   } catch (const Rejected&) {
     expect(form == Form::execute || form == Form::submit, "the try_ calls do not throw Rejected");
