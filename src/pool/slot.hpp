@@ -23,7 +23,7 @@ class alignas(cache_line) Slot {
     if (ops != nullptr) {
       ops->move(TaskAccess::storage(task), storage_);
       if (ops->is_job && companion == 0) {
-        companion = std::bit_cast<std::uintptr_t>(&storage_.as<JobRef>().job()) | job_tag;
+        companion = std::bit_cast<std::uintptr_t>(storage_.as<JobRef>().address()) | job_tag;
       }
     }
     companion_.store(companion, relaxed);

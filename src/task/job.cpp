@@ -83,7 +83,8 @@ bool PoolJob::help() {
   if ((word_.load(acquire) & queued) == 0 || home_.load(relaxed) != home) return false;
   if (!unqueue(0)) return false;
   retain();
-  home->run_out_of_turn(JobRef(*this, JobRef::Stage::loose));
+  // Read again: it may just have been handed back and resubmitted, and that pool must be told.
+  home_.load(relaxed)->run_out_of_turn(JobRef(*this, JobRef::Stage::loose));
   return true;
 }
 
@@ -124,6 +125,8 @@ void JobRef::abandon(std::exception_ptr reason) noexcept {
 }
 
 void JobRef::enlist(JobHome& home) noexcept {
+  // One that has run is no job any more, and the job behind an opening may be queued elsewhere.
+  if (!unshared() && (job_ == nullptr || stage_ == Stage::opening || !job_->is_pool_job())) return;
   static_cast<PoolJob*>(job_)->home_.store(&home, relaxed);  // published with `queued`
   if (unshared() && !job_->wrapped()) {
     job_->word_.store(job_->word_.load(relaxed) | Job::queued, relaxed);  // published by the queue

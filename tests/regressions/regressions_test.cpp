@@ -167,6 +167,36 @@ TEST(Decorator, AJobThatItStartsElsewhereCanBeCancelledWhileTheWrapperIsQueued) 
   EXPECT_TRUE(pool.await_termination(patience));
 }
 
+TEST(Resubmission, AWorkerRunsTheJobThatItsRejectionHandlerQueued) {
+  ThreadPool pool(
+      {.core_threads = 1, .queue_capacity = 0, .on_rejected = [](Task task, ThreadPool& full) {
+         EXPECT_TRUE(full.try_execute_for(patience, std::move(task)));
+       }});
+  EXPECT_EQ(pool.submit([&] { return pool.submit([] { return 7; }).get(); }).get(), 7);
+}
+
+TEST(Resubmission, CancellingFreesThePlaceInTheSecondPool) {
+  ThreadPool first({.core_threads = 1, .prestart = true});
+  ThreadPool second({.core_threads = 1, .prestart = true});
+  first.pause();
+  second.pause();
+  Future<void> future = first.submit([] {});
+  second.execute(std::move(first.shutdown_now().at(0)));
+  EXPECT_TRUE(future.cancel());
+  EXPECT_EQ(second.stats().queued, 0U);
+}
+
+TEST(Resubmission, AJobThatHasRunDoesNothing) {
+  Log log;
+  ThreadPool first({.core_threads = 1, .prestart = true});
+  first.pause();
+  const Future<void> future = first.submit(log.adder("ran"));
+  Task task = std::move(first.shutdown_now().at(0));
+  task();
+  ThreadPool(1).execute(std::move(task));
+  EXPECT_EQ(log.text(), "ran");
+}
+
 TEST(Pause, OnQuietIsCalledWhenTheLastBusyThreadIsSurplus) {
   Gate gate;
   Log log;

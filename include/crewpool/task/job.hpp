@@ -67,6 +67,7 @@ class Job : public FutureState {
   friend class JobRef;
   struct Envelope;
 
+  virtual bool is_pool_job() const noexcept { return false; }
   bool wrapped() const noexcept;
   Task take_envelope() noexcept;
 
@@ -81,6 +82,8 @@ class PoolJob : public Job {
 
  private:
   friend class JobRef;
+  bool is_pool_job() const noexcept final { return true; }
+
   Atomic<JobHome*> home_{nullptr};
 };
 
@@ -110,12 +113,13 @@ class JobRef : BytewiseMovable {
   Task unwrap() noexcept;
 
   Job& job() const noexcept { return *job_; }
+  const void* address() const noexcept { return job_; }  // null once spent
   bool unshared() const noexcept { return stage_ == Stage::unshared; }
   void share() noexcept {
     if (unshared()) stage_ = Stage::loose;
   }
 
-  // Only for a PoolJob.
+  // Only a PoolJob enters the accounts. Any other goes as a plain task.
   void enlist(JobHome& home) noexcept;
   bool is_tombstone() const noexcept;
   // Takes the job off its pool's accounts. False if this is a tombstone.
