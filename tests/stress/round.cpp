@@ -68,8 +68,15 @@ void Round::draw_callbacks() {
     };
   }
   if (random_.one_in(8)) {
-    options_.on_rejected = [this](Task task, ThreadPool&) {
+    options_.on_rejected = [this](Task task, ThreadPool& pool) {
       ledger.refused.add();
+      // A second submission would rightly be decorated a second time.
+      if (!options_.decorator && sabotages(2)) {
+        ledger.submitted.add();
+        if (pool.try_execute_for(50us, std::move(task))) return;
+        ledger.refused.add();
+      }
+      // NOLINTNEXTLINE(bugprone-use-after-move): a task that is turned down is not moved from
       take_back(std::move(task), /*runs=*/sabotages(2));
     };
   }
