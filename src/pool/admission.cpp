@@ -130,11 +130,8 @@ void Pool::stop_ringing(WaitList::Waiter& bell) noexcept {
 }
 
 void Pool::fill(Place place, Task& task, int priority) {
-  const bool by_token = order_ && place.fate == Fate::queued && !is_accepted(task);
-  // A resubmitted job could be cancelled while its push fails, and would leave two tombstones.
-  JobRef* job = job_of(task);
-  if (job != nullptr && (job->unshared() || !by_token)) job->enlist(*this);
-  if (by_token) [[unlikely]] {
+  if (JobRef* job = job_of(task)) job->enlist(*this);
+  if (order_ && place.fate == Fate::queued && !is_accepted(task)) [[unlikely]] {
     try {
       order_->push(std::move(task), priority);
     } catch (...) {

@@ -12,7 +12,7 @@ bool QueuedTask::withdrawn() const noexcept {
 
 namespace detail {
 
-[[gnu::noinline]] void CustomOrder::push(Task&& task, int priority) {
+[[gnu::noinline]] void CustomOrder::push(Task task, int priority) {
   QueuedTask queued;
   // NOLINTNEXTLINE(modernize-make-unique): that cannot initialise an aggregate everywhere yet
   queued.entry_.reset(new QueuedTask::Entry{{}, std::move(task), priority});

@@ -158,6 +158,7 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   void sweep(Lock& lock, Judge judge);
   bool dequeue(Task& entry, JobRef::Next next) noexcept;
   void job_cancelled() noexcept override;
+  void tombstone_lost() noexcept override;
   void bury(Lock& lock) noexcept;
   bool evict_oldest(Lock& lock, Task& victim);
   void drain(Lock& lock, std::vector<Task>& tasks);

@@ -46,6 +46,12 @@ void Pool::job_cancelled() noexcept {
   bury(lock);
 }
 
+// Its submitter goes on to forfeit the place, which counts it again.
+void Pool::tombstone_lost() noexcept {
+  const Lock lock(*this);
+  --tombstones_;
+}
+
 // Follows every new tombstone, and releases the lock. Behind busy workers tombstones would pile up
 // without limit, so they are purged once they outnumber the tasks, at constant cost for each.
 void Pool::bury(Lock& lock) noexcept {

@@ -119,7 +119,10 @@ void JobRef::abandon(std::exception_ptr reason) noexcept {
     job->drop_claimed_body();
     job->finish(store_outcome());
   } else {
-    if (stage_ == Stage::enlisted) job->unqueue(0);
+    // Only a custom queue that fails to take it destroys an enlisted job.
+    if (stage_ == Stage::enlisted && !job->unqueue(0)) {
+      static_cast<PoolJob*>(job)->home_.load(relaxed)->tombstone_lost();
+    }
     job->finish_unrun(store_outcome);
   }
 }

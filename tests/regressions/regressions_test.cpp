@@ -186,6 +186,28 @@ TEST(Resubmission, CancellingFreesThePlaceInTheSecondPool) {
   EXPECT_EQ(second.stats().queued, 0U);
 }
 
+TEST(Resubmission, AJobThatIsCancelledWhileItsPushFailsIsCountedOnce) {
+  struct FailingQueue : TaskQueue {
+    void push(QueuedTask) override {
+      EXPECT_TRUE(future.cancel());
+      throw std::runtime_error("no room");
+    }
+    QueuedTask pop() noexcept override { return {}; }
+    std::vector<QueuedTask> remove_withdrawn() override { return {}; }
+    Future<void> future;
+  };
+  const auto queue = std::make_shared<FailingQueue>();
+  ThreadPool first({.core_threads = 1, .prestart = true});
+  ThreadPool second({.core_threads = 1, .prestart = true, .queue = queue});
+  first.pause();
+  queue->future = first.submit([] {});
+  EXPECT_TRUE(
+      throws<std::runtime_error>([&] { second.execute(std::move(first.shutdown_now().at(0))); }));
+  second.shutdown();
+  EXPECT_TRUE(second.await_termination(patience));
+  EXPECT_EQ(second.stats().cancelled, 1U);
+}
+
 TEST(Resubmission, AJobThatHasRunDoesNothing) {
   Log log;
   ThreadPool first({.core_threads = 1, .prestart = true});
@@ -251,8 +273,7 @@ TEST(NoMemory, ATaskThatDisplacesAnotherEitherThrowsOrRuns) {
     ThreadPool pool({.core_threads = 1,
                      .queue_capacity = 0,
                      .prestart = true,
-                     .when_full = WhenFull::discard_oldest,
-                     .on_error = [](const std::exception_ptr&) {}});
+                     .when_full = WhenFull::discard_oldest});
     pool.pause();
     const Future<void> oldest = pool.submit([] {});
     const bool admitted =

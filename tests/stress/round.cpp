@@ -68,17 +68,7 @@ void Round::draw_callbacks() {
     };
   }
   if (random_.one_in(8)) {
-    options_.on_rejected = [this](Task task, ThreadPool& pool) {
-      ledger.refused.add();
-      // A second submission would rightly be decorated a second time.
-      if (!options_.decorator && sabotages(2)) {
-        ledger.submitted.add();
-        if (pool.try_execute_for(50us, std::move(task))) return;
-        ledger.refused.add();
-      }
-      // NOLINTNEXTLINE(bugprone-use-after-move): a task that is turned down is not moved from
-      take_back(std::move(task), /*runs=*/sabotages(2));
-    };
+    options_.on_rejected = [this](Task task, ThreadPool&) { handle_refusal(std::move(task)); };
   }
   if (random_.one_in(3)) {
     options_.thread_factory = [this](std::function<void()> body) {
@@ -106,6 +96,18 @@ void Round::draw_hooks() {
   options_.on_thread_start = [=, this] { count_and_perhaps_throw(ledger.threads_begun); };
   options_.on_thread_stop = [=, this] { count_and_perhaps_throw(ledger.threads_ended); };
   options_.on_terminated = [this] { ++terminations_; };
+}
+
+void Round::handle_refusal(Task task) {
+  ledger.refused.add();
+  // A second submission would rightly be decorated a second time.
+  if (!options_.decorator && sabotages(2)) {
+    ledger.submitted.add();
+    if (pool_->try_execute_for(50us, std::move(task))) return;
+    ledger.refused.add();
+  }
+  // NOLINTNEXTLINE(bugprone-use-after-move): a task that is turned down is not moved from
+  take_back(std::move(task), /*runs=*/sabotages(2));
 }
 
 bool Round::sabotages(std::size_t one_in) {

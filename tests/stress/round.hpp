@@ -59,6 +59,7 @@ class Round {
   void draw_options();
   void draw_callbacks();
   void draw_hooks();
+  void handle_refusal(Task task);
   bool sabotages(std::size_t one_in);
   void act(Random random);
   void check_exact_bounds();

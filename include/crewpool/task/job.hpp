@@ -21,6 +21,8 @@ namespace crewpool::detail {
 class JobHome {
  public:
   virtual void job_cancelled() noexcept = 0;
+  // A job that it hears of as cancelled or taken never reached the queue, and left no entry.
+  virtual void tombstone_lost() noexcept = 0;
   // The calling worker has taken a queued job, because it is waiting for it.
   virtual void run_out_of_turn(Task job) noexcept = 0;
 
