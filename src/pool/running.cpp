@@ -2,6 +2,7 @@
 
 #include <crewpool/task/errors.hpp>
 
+#include "platform/unwind.hpp"
 #include "pool/pool.hpp"
 
 namespace crewpool::detail {
@@ -18,7 +19,7 @@ std::exception_ptr Pool::attempt(Body&& body) {
     }
   };
   if (options_.terminate_on_error) [[unlikely]] {
-    unless_cancelled();
+    call_without_handlers(unless_cancelled);
     return nullptr;
   }
   try {
