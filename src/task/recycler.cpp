@@ -53,18 +53,18 @@ struct Stack {
   }
 };
 
-constexpr std::size_t batch = 64;
-using Shelf = Stack<2 * batch>;
+constexpr std::size_t half_shelf = 64;
+using Shelf = Stack<2 * half_shelf>;
 
 // Nobody waits for a depot, so one that fork() caught in use does no harm.
 class alignas(false_sharing_range) Depot {
  public:
   void refill(Shelf& shelf) noexcept {
     if (!stocked_.load(relaxed)) return;
-    try_with_stock([&] { shelf.take_from(stock_, batch); });
+    try_with_stock([&] { shelf.take_from(stock_, half_shelf); });
   }
   void relieve(Shelf& shelf) noexcept {
-    try_with_stock([&] { stock_.take_from(shelf, batch); });
+    try_with_stock([&] { stock_.take_from(shelf, half_shelf); });
   }
 
  private:
@@ -78,7 +78,7 @@ class alignas(false_sharing_range) Depot {
 
   Atomic<bool> busy_{false};
   Atomic<bool> stocked_{false};
-  Stack<32 * batch> stock_{};
+  Stack<32 * half_shelf> stock_{};
 };
 
 constinit std::array<Depot, classes> depots;
@@ -131,7 +131,7 @@ void Recycled::operator delete(void* memory, std::size_t size) noexcept {
   if (shelf == nullptr) return ::operator delete(memory);
   if (shelf->full()) {
     depots[class_of(size)].relieve(*shelf);
-    shelf->free_beyond(batch);
+    shelf->free_beyond(half_shelf);
   }
   shelf->spares[shelf->count++] = memory;
 }
