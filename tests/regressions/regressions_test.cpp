@@ -222,7 +222,11 @@ TEST(Resubmission, AJobThatHasRunDoesNothing) {
 TEST(Pause, OnQuietIsCalledWhenTheLastBusyThreadIsSurplus) {
   Gate gate;
   Log log;
-  ThreadPool pool({.core_threads = 2, .prestart = true});
+  Gate idler;  // keeps the other thread from leaving first
+  std::atomic<bool> first = true;
+  ThreadPool pool({.core_threads = 2, .prestart = true, .on_thread_start = [&] {
+                     if (first.exchange(false)) idler.pass();
+                   }});
   pool.execute([&] {
     gate.pass();
     pool.resize({.core_threads = 1, .max_threads = 1});
@@ -231,6 +235,7 @@ TEST(Pause, OnQuietIsCalledWhenTheLastBusyThreadIsSurplus) {
   pool.pause(log.adder("quiet"));
   gate.open();
   EXPECT_EQ(log.await(1), Strings{"quiet"});
+  idler.open();
 }
 
 TEST(Pause, OnQuietIsCalledWhenTheOnlyThreadFailsToStart) {
