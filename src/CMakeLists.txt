@@ -40,7 +40,21 @@ add_library(crewpool
   schedule/timekeeping.cpp
   schedule/timer.cpp
   schedule/timer_store.cpp
-  schedule/timetable.cpp)
+  schedule/timetable.cpp
+  compose/coroutine.cpp
+  compose/input.cpp
+  compose/invoke.cpp
+  compose/lane_turns.cpp
+  compose/lanes.cpp
+  compose/parallel_for.cpp
+  compose/promise.cpp
+  compose/serial_executor.cpp
+  compose/step.cpp
+  compose/task_group.cpp
+  compose/timeout.cpp
+  compose/watchlist.cpp
+  compose/when_all.cpp
+  compose/when_any.cpp)
 target_compile_features(crewpool PUBLIC cxx_std_20)
 target_include_directories(crewpool
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>

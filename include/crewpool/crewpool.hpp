@@ -2,6 +2,17 @@
 
 // The whole of the crewpool::crewpool target.
 
+#include <crewpool/compose/completion_queue.hpp>
+#include <crewpool/compose/continuation.hpp>
+#include <crewpool/compose/coroutine_promise.hpp>
+#include <crewpool/compose/invoke.hpp>
+#include <crewpool/compose/parallel_for.hpp>
+#include <crewpool/compose/promise.hpp>
+#include <crewpool/compose/serial_executor.hpp>
+#include <crewpool/compose/task_group.hpp>
+#include <crewpool/compose/timeout.hpp>
+#include <crewpool/compose/when_all.hpp>
+#include <crewpool/compose/when_any.hpp>
 #include <crewpool/pool/priority_queue.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 #include <crewpool/schedule/delay_queue.hpp>

@@ -1,11 +1,10 @@
 // A task's way in. Admission finds a slot; the task moves there afterwards, under no lock.
 
 #include "pool/pool.hpp"
+#include "pool/room_waiter.hpp"
 
 namespace crewpool::detail {
 namespace {
-
-constinit thread_local Spinner submitter_spinner;
 
 bool now_is_before(Instant deadline) noexcept {
   return deadline == never || (deadline != long_ago && now() < deadline);
@@ -46,7 +45,7 @@ Pool::Place Pool::admit(Lock& lock, Plea plea) {
     // 2. A new worker carries the task, unless it must not start yet.
     if (grows) {
       may_start_thread = false;
-      if (paused_) {
+      if (paused()) {
         start_idle_worker(lock);
       } else if (Slot* first_task = start_worker(lock, /*idle=*/false)) {
         return {first_task, false, Fate::own_worker};
@@ -78,6 +77,13 @@ bool Pool::admits_caller() const noexcept {
           this_thread.home == this);
 }
 
+bool Pool::would_admit() {
+  if (inherited()) return false;
+  if (state() == RunState::running) return true;
+  const Lock lock(*this);
+  return admits_caller();
+}
+
 bool Pool::wants_thread_first() const noexcept {
   return threads_or_starting() < std::max<std::int64_t>(limits_.core, 1) ||
          (options_.growth == Growth::threads_first && backlog() >= 0);
@@ -93,28 +99,18 @@ Pool::Place Pool::enqueue() {
   return {slot, must_wake, Fate::queued};
 }
 
-// A registered waiter sends every worker through the lock, and costs a wake-up a task. So it first
-// stays away for as long as the workers cannot run dry: a spin if the queue is short, else a nap.
 void Pool::wait_for_room(Lock& lock, Instant deadline) {
-  constexpr std::int64_t long_queue = 1024;
-  constexpr std::chrono::microseconds nap{50};
-  const std::int64_t capacity = limits_.capacity;
   const std::uint64_t before = queue_.progress();
   if (room() > 0) return;
+  const std::int64_t capacity = limits_.capacity;
   const std::int64_t headroom = limits_.max - threads_or_starting();
-  Instant slept_from = never;
+  RoomWaiter waiter;
   {
     const Unlocked unlocked(lock);
-    if (capacity >= long_queue) {
-      const os::Word nobody_wakes{0};
-      os::wait(nobody_wakes, 0, std::min(deadline, now() + nap));
-    } else if (!submitter_spinner.spin_until([&] { return queue_.progress() != before; }, 4)) {
-      slept_from = now();
-    }
+    waiter.stay_away(capacity, deadline, [&] { return queue_.progress() != before; });
   }
   if (room() > 0 || limits_.max - threads_or_starting() > headroom || !admits_caller()) return;
   blocked_.wait(lock, deadline);
-  if (slept_from != never) submitter_spinner.slept_since(slept_from);
 }
 
 bool Pool::ring_when_room(WaitList::Waiter& bell) noexcept {
@@ -151,7 +147,8 @@ void Pool::publish(Place place, Task&& task) noexcept {
   const auto outlives_the_wake = shared_from_this();
   place.slot->put(std::move(task));
   // A worker that is awake may be a moment from taking it, and a wake-up costs far more than that.
-  if (awake_.load(relaxed) > 0) spin_briefly([this] { return !queue_.has_entries(); }, 4);
+  if (awake_.load(relaxed) > (this_thread.home == this ? 1 : 0))
+    spin_briefly([this] { return !queue_.has_entries(); }, 4);
   if (!queue_.end_search()) hand_search_on();
 }
 

@@ -12,14 +12,16 @@ Slot* Pool::start_worker(Lock& lock, bool idle) {
   ++starting_;
   const std::uint64_t number = ++threads_named_;
   Worker* worker = nullptr;
+  std::string failure;
   {
     const Unlocked unlocked(lock);
-    worker = spawn(number);
+    worker = spawn(number, failure);
   }
   --starting_;
   watchers_.wake_all();
   if (worker == nullptr) {
     ++totals_.failed_thread_starts;
+    start_failure_.swap(failure);
     call_if_quiet(lock);
     terminate_if_done(lock);
     return nullptr;
@@ -39,7 +41,7 @@ bool Pool::start_idle_worker(Lock& lock) {
 }
 
 // The new thread owns its Worker.
-Worker* Pool::spawn(std::uint64_t number) noexcept {
+Worker* Pool::spawn(std::uint64_t number, std::string& failure) noexcept {
   std::shared_ptr<Worker> worker;
   try {
     worker = std::make_shared<Worker>();
@@ -54,8 +56,10 @@ Worker* Pool::spawn(std::uint64_t number) noexcept {
     };
     options_.block_signals ? os::with_signals_blocked(start) : start();
     if (worker->thread) return worker.get();
+  } catch (const std::bad_alloc&) {
+    // Describing it would fail too.
   } catch (...) {
-    // Counted by the caller, and tried again at a later submission.
+    failure = describe(std::current_exception());
   }
   if (worker) worker->first_task.put(Task());  // in case the factory started it after all
   return nullptr;

@@ -18,7 +18,7 @@ void Pool::advance_to(RunState state) noexcept {
   // Admission and shutdown meet in the tail word: a task either claimed its slot before this, and
   // is counted in the queue, or finds no lease and reads the new state under the lock.
   queue_.end_lease();
-  paused_ = false;
+  paused_.store(false, relaxed);
   sleepers_.wake_all();
   blocked_.wake_all();
   watchers_.wake_all();
@@ -96,7 +96,7 @@ void Pool::pause(Task on_quiet) {
   if (on_quiet) calls.push_back(std::move(on_quiet));
   Lock lock(*this);
   if (state() != RunState::running) return;
-  paused_ = true;
+  paused_.store(true, relaxed);
   queue_.set_open(false);  // before counting the idle, so that later ones come for the lock
   on_quiet_.splice(on_quiet_.end(), calls);
   call_if_quiet(lock);
@@ -115,7 +115,7 @@ bool Pool::call_if_quiet(Lock& lock) noexcept {
 void Pool::resume() {
   std::list<Task> dropped;
   const Lock lock(*this);
-  if (!std::exchange(paused_, false)) return;
+  if (!paused_.exchange(false, relaxed)) return;
   dropped.swap(on_quiet_);
   sleepers_.wake_all();  // they could not retire while tasks waited, so they have no timeout
 }

@@ -39,7 +39,7 @@ void Pool::unlock() noexcept {
 }
 
 bool Pool::tasks_may_start() const noexcept {
-  return !paused_ && !sweeping_ && state() < RunState::stop;
+  return !paused() && !sweeping_ && state() < RunState::stop;
 }
 
 // Queued tasks that no idle worker is there to take; negative if workers are to spare. This is what
@@ -82,7 +82,7 @@ PoolStats Pool::stats() {
   const auto [entries, idle] = queue_.census();
   std::int64_t queued = entries - tombstones_;
   // Tasks past the capacity are on their way to idle workers, unless those are paused.
-  if (!paused_) queued = std::min(queued, std::max(limits_.capacity, queued - idle));
+  if (!paused()) queued = std::min(queued, std::max(limits_.capacity, queued - idle));
 
   PoolStats stats = totals_;
   stats.threads = static_cast<std::size_t>(threads_);

@@ -31,7 +31,7 @@
 
 namespace crewpool::detail {
 
-class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
+class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> {
  public:
   static std::shared_ptr<Pool> create(PoolOptions options);
   explicit Pool(PoolOptions options);
@@ -53,6 +53,15 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   // try again by the clock. Either way stop_ringing() must follow.
   bool ring_when_room(WaitList::Waiter& bell) noexcept;
   void stop_ringing(WaitList::Waiter& bell) noexcept;
+
+  // For executors on top of it, which run several tasks in one of the pool's.
+  bool would_admit();
+  void run_within_task(Task& task) noexcept;
+  bool has_backlog() const noexcept { return queue_.has_entries(); }
+  bool paused() const noexcept { return paused_.load(relaxed); }
+  bool blocks_when_full() const noexcept {
+    return options_.when_full == WhenFull::block && !options_.on_rejected;
+  }
 
   void resize(const PoolLimits& changes);
   PoolLimits limits();
@@ -113,7 +122,8 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   Plea plea_until(Instant deadline) const noexcept;
   void refuse(Task& task, Fate fate, int priority, ThreadPool& owner);
   bool displace_oldest(Task& task, int priority);
-  void discard(Task& task, const char* why);
+  void discard(Task& task, std::string_view why);
+  std::string reason_for(Fate fate);
 
   // worker_loop.cpp
   void work(Worker& self);
@@ -144,7 +154,7 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   Slot* start_worker(Lock& lock, bool idle);
   bool start_idle_worker(Lock& lock);
   std::size_t start_core_workers(Lock& lock, std::int64_t most);
-  Worker* spawn(std::uint64_t number) noexcept;
+  Worker* spawn(std::uint64_t number, std::string& failure) noexcept;
   void live(Worker& self);
   void leave(Worker& self) noexcept;
   void join_all();
@@ -188,6 +198,10 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   const std::shared_ptr<const ErrorSink> errors_;
   const bool has_task_hooks_;
 
+  // Written under mutex_, and read by anyone. They change rarely, so they lie with the constants.
+  Atomic<RunState> state_{RunState::running};
+  Atomic<bool> paused_{false};  // relaxed: without the lock it is only a hint
+
   // Thread-safe.
   SlotQueue queue_;
   std::stop_source stop_;
@@ -199,10 +213,8 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
 
   // Guarded by mutex_.
   alignas(false_sharing_range) Mutex mutex_;
-  Atomic<RunState> state_{RunState::running};
   Limits limits_;
   Children children_ = Children::refused;  // of running tasks, once shut down
-  bool paused_ = false;
   bool sweeping_ = false;
 
   std::int64_t starting_ = 0;  // being started, which may yet fail
@@ -221,7 +233,8 @@ class Pool final : public JobHome, public std::enable_shared_from_this<Pool> {
   WaitList watchers_{mutex_};      // waiting for a thread start, a sweep or the pool to end
   std::list<Task> on_quiet_;       // a list: splicing moves no task under the lock
 
-  PoolStats totals_{};  // without the tallies of live workers
+  std::string start_failure_;  // why the last thread start failed
+  PoolStats totals_{};         // without the tallies of live workers
   std::uint64_t threads_named_ = 0;
   std::shared_ptr<Pool> self_;  // until it terminates
 };

@@ -99,6 +99,11 @@ void Pool::run_out_of_turn(Task job) noexcept {
   self.ending.store(Host::Ending::none, relaxed);  // the task that waited goes on
 }
 
+void Pool::run_within_task(Task& task) noexcept {
+  run_bare(task);
+  if (Host* host = this_thread.host) host->ending.store(Host::Ending::none, relaxed);  // it goes on
+}
+
 void Pool::call_hook(const std::function<void()>& hook) {
   if (!hook) return;
   Task call = std::cref(hook);

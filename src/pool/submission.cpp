@@ -22,8 +22,7 @@ void Pool::post(Task& task, const TaskOptions& how, ThreadPool& owner) {
 
 [[gnu::noinline]] void Pool::post_without_lease(Task& task, int priority, ThreadPool& owner) {
   const auto outlives_the_refusal = shared_from_this();
-  const bool blocks = options_.when_full == WhenFull::block && !options_.on_rejected;
-  const Place place = admit(blocks ? plea_until(never) : Plea{});
+  const Place place = admit(blocks_when_full() ? plea_until(never) : Plea{});
   if (place.slot == nullptr) return refuse(task, place.fate, priority, owner);
   fill(place, task, priority);
 }
@@ -149,12 +148,17 @@ Task Pool::with_deadline(Task task, Duration patience) {
   if (fate == Fate::full && policy == WhenFull::discard_oldest && displace_oldest(task, priority)) {
     return;
   }
-  const char* why = fate == Fate::full        ? "is full"
-                    : fate == Fate::shut_down ? "is shut down"
-                                              : "could not start a thread";
+  const std::string why = reason_for(fate);
   if (policy == WhenFull::discard || policy == WhenFull::discard_oldest) return discard(task, why);
   rejected_.fetch_add(1, relaxed);
   std::rethrow_exception(rejection(why));
+}
+
+std::string Pool::reason_for(Fate fate) {
+  if (fate != Fate::no_thread) return fate == Fate::full ? "is full" : "is shut down";
+  const Lock lock(*this);
+  return "could not start a thread" +
+         (start_failure_.empty() ? "" : ": " + in_quotes(start_failure_));
 }
 
 // One out and one in, under one hold of the lock, so that no other submitter gets the place.
@@ -169,7 +173,7 @@ bool Pool::displace_oldest(Task& task, int priority) {
   return place.slot != nullptr;
 }
 
-void Pool::discard(Task& task, const char* why) {
+void Pool::discard(Task& task, std::string_view why) {
   rejected_.fetch_add(1, relaxed);
   if (JobRef* job = job_of(task)) job->abandon(rejection(why));
 }

@@ -83,7 +83,7 @@ void Pool::bury(Lock& lock) noexcept {
 bool Pool::evict_oldest(Lock& lock, Task& victim) {
   watchers_.wait_until(lock, never, [this] { return !sweeping_; });
   queue_.end_lease();  // or the room that spares the oldest could go to someone else
-  if (!admits_caller() || room() > 0 || (backlog() <= 0 && !paused_)) return false;
+  if (!admits_caller() || room() > 0 || (backlog() <= 0 && !paused())) return false;
 
   if (order_) {
     {
@@ -97,7 +97,7 @@ bool Pool::evict_oldest(Lock& lock, Task& victim) {
   }
 
   queue_.set_open(false);
-  std::int64_t promised = paused_ ? 0 : queue_.census().idle;
+  std::int64_t promised = paused() ? 0 : queue_.census().idle;
   sweep(lock, [&](Slot& slot, Swept& swept) {
     if (victim) return false;
     Task entry = slot.take();

@@ -122,7 +122,7 @@ bool Pool::sleep(Lock& lock, Worker& self) {
 }
 
 bool Pool::may_retire() const noexcept {
-  return (threads_ > limits_.core || limits_.core_timeout) && !(paused_ && queue_.has_entries());
+  return (threads_ > limits_.core || limits_.core_timeout) && !(paused() && queue_.has_entries());
 }
 
 bool Pool::must_leave() const noexcept {

@@ -62,25 +62,32 @@ bool FutureState::finish(Outcome outcome) noexcept {
   } else {
     drop_value();
     delete std::exchange(failure_, nullptr);
-    // Pairs with the acquire in wait_for_body().
-    if (word_.fetch_and(~(running | sleepers), release) & sleepers) os::wake(address);
+    // Pairs with the acquire in wait_for_body(), and with listen_for_body().
+    const std::uint32_t waiting = word_.fetch_and(~(running | sleepers), acq_rel);
+    if (waiting & sleepers) os::wake(address);
+    if (waiting & body_listened) Announcer::tell(*listener_);
   }
   unref();
   return won;
 }
 
-bool FutureState::cancel() noexcept {
+bool FutureState::claim() noexcept {
+  const auto unclaimed = [](std::uint32_t word) { return (word & claimed) == 0; };
+  return unclaimed(update(unclaimed, [](std::uint32_t word) { return word | claimed | running; }));
+}
+
+bool FutureState::cancel(List* still_running) noexcept {
   List inputs;  // a list, not recursion: a chain may be a million steps long
-  const bool settled_it = cancel_alone(inputs);
+  const bool settled_it = cancel_alone(inputs, still_running);
   while (!inputs.empty()) {
     const Ref<FutureState> input = std::move(inputs.back());
     inputs.pop_back();
-    input->cancel_alone(inputs);
+    input->cancel_alone(inputs, still_running);
   }
   return settled_it;
 }
 
-bool FutureState::cancel_alone(List& inputs) noexcept {
+bool FutureState::cancel_alone(List& inputs, List* still_running) noexcept {
   const std::uint32_t before =
       update([](std::uint32_t word) { return outcome_in(word) == Outcome::pending; },
              [](std::uint32_t word) {
@@ -89,6 +96,7 @@ bool FutureState::cancel_alone(List& inputs) noexcept {
              });
   if (outcome_in(before) != Outcome::pending) return false;
   const Ref<FutureState> held(this);  // the captures that go next may own the caller's future
+  if (still_running != nullptr && (before & running)) still_running->push_back(another_ref(*this));
   list_inputs(inputs, Purpose::cancel);
   on_cancel(before);
   announce(before);
@@ -105,6 +113,12 @@ bool FutureState::listen(Listener& listener) noexcept {
   listener_ = &listener;
   return outcome_in(update([](std::uint32_t word) { return outcome_in(word) == Outcome::pending; },
                            [](std::uint32_t word) { return word | listened; })) == Outcome::pending;
+}
+
+bool FutureState::listen_for_body(Listener& listener) noexcept {
+  listener_ = &listener;
+  const auto is_running = [](std::uint32_t word) { return (word & running) != 0; };
+  return is_running(update(is_running, [](std::uint32_t word) { return word | body_listened; }));
 }
 
 Outcome FutureState::store_error(std::exception_ptr error) noexcept {

@@ -72,6 +72,27 @@ void FutureState::wait_as_worker() {
   }
 }
 
+bool FutureState::help_along() {
+  if (help()) return true;
+  List inputs;
+  for (list_inputs(inputs, Purpose::block); !inputs.empty();) {
+    const Ref<FutureState> input = std::move(inputs.back());
+    inputs.pop_back();
+    if (input->help()) return true;
+    input->list_inputs(inputs, Purpose::block);
+  }
+  return false;
+}
+
+bool FutureState::cancel_and_wait() {
+  const Ref<FutureState> held = another_ref(*this);  // the task's captures may own the future
+  List still_running;
+  const bool settled_it = cancel(&still_running);
+  wait_for_body();
+  for (const Ref<FutureState>& input : still_running) input->wait_for_body();
+  return settled_it;
+}
+
 void FutureState::rouse_sleepers() noexcept {
   if (word_.fetch_and(~sleepers, acq_rel) & sleepers) os::wake(&word_);  // pairs with sleep_until()
 }

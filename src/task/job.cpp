@@ -30,11 +30,6 @@ Task Job::take_envelope() noexcept {
   return envelope ? std::move(envelope->task) : Task();
 }
 
-bool Job::claim() noexcept {
-  const auto unclaimed = [](std::uint32_t word) { return (word & claimed) == 0; };
-  return unclaimed(update(unclaimed, [](std::uint32_t word) { return word | claimed | running; }));
-}
-
 // The job counts as running, and a capture's destructor may call cancel_and_wait() on it.
 void Job::drop_claimed_body() noexcept {
   const RunningBody body{this, this_thread.running};
@@ -78,13 +73,13 @@ void PoolJob::on_cancel(std::uint32_t before) noexcept {
 }
 
 bool PoolJob::help() {
-  JobHome* home = this_thread.home;
+  WorkerHome* home = this_thread.home;
   // The acquire pairs with enlist(), which wrote home_ before it set `queued`.
   if ((word_.load(acquire) & queued) == 0 || home_.load(relaxed) != home) return false;
   if (!unqueue(0)) return false;
   retain();
   // Read again: it may just have been handed back and resubmitted, and that pool must be told.
-  home_.load(relaxed)->run_out_of_turn(JobRef(*this, JobRef::Stage::loose));
+  pool().run_out_of_turn(JobRef(*this, JobRef::Stage::loose));
   return true;
 }
 
@@ -121,7 +116,7 @@ void JobRef::abandon(std::exception_ptr reason) noexcept {
   } else {
     // Only a custom queue that fails to take it destroys an enlisted job.
     if (stage_ == Stage::enlisted && !job->unqueue(0)) {
-      static_cast<PoolJob*>(job)->home_.load(relaxed)->tombstone_lost();
+      static_cast<PoolJob*>(job)->pool().tombstone_lost();
     }
     job->finish_unrun(store_outcome);
   }

@@ -15,7 +15,7 @@
 namespace crewpool::detail {
 
 class FutureState;
-class JobHome;
+class WorkerHome;
 
 // Whoever runs tasks: a worker, or a submitter running its own.
 struct Host {
@@ -37,7 +37,7 @@ struct RunningBody {
 struct ThisThread {
   const ContextValues* context;  // owns a reference
   Host* host;
-  JobHome* home;  // the pool that this thread takes tasks from
+  WorkerHome* home;  // the pool that this thread takes tasks from
   const RunningBody* running;
   bool has_submitted;  // since it last caught up with the queue's tail
 };

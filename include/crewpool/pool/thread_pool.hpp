@@ -38,9 +38,9 @@ class LazyTask {
 };
 
 // Points `future` at a new job for `body`, and returns the task that runs it.
-template <class F, class T>
-Task make_job(F&& body, Future<T>& future) {
-  Job* job = new CallJob<std::decay_t<F>>(std::in_place, std::forward<F>(body));
+template <class Base = PoolJob, class F, class T, class... Args>
+Task make_job(F&& body, Future<T>& future, const Args&... base) {
+  Job* job = new CallJob<std::decay_t<F>, Base>(std::in_place, std::forward<F>(body), base...);
   future = Future<T>(Ref<FutureState>(job));
   return JobRef(*job, JobRef::Stage::unshared);
 }

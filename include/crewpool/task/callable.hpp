@@ -26,6 +26,13 @@ concept Callable =
     (detail::TakesStopToken<std::decay_t<F>> ||
      std::is_invocable_v<std::decay_t<F>&>)&&std::is_constructible_v<std::decay_t<F>, F>;
 
+/// A continuation's body: callable with an Arg unless that is void, and maybe a std::stop_token.
+template <class F, class Arg>
+concept CallableWith = (std::is_void_v<Arg> && Callable<F>) ||
+                       (std::is_constructible_v<std::decay_t<F>, F> &&
+                        (std::is_invocable_v<std::decay_t<F>&, Arg> ||
+                         std::is_invocable_v<std::decay_t<F>&, Arg, std::stop_token>));
+
 namespace detail {
 
 // The token of whoever runs the current task. Outside a task, one that is never stopped.

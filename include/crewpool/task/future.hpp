@@ -1,6 +1,7 @@
 #pragma once
 
 #include <crewpool/platform/duration.hpp>
+#include <crewpool/task/callable.hpp>
 #include <crewpool/task/errors.hpp>
 #include <crewpool/task/future_state.hpp>
 
@@ -10,6 +11,8 @@
 
 namespace crewpool {
 
+class Scheduler;
+class ThreadPool;
 template <class T>
 class SharedFuture;
 
@@ -39,12 +42,7 @@ class FutureBase {
   /// discarded.
   bool cancel() { return state().cancel(); }
   /// Also waits until a running body has returned, unless called from that body.
-  bool cancel_and_wait() {
-    const Ref<FutureState> held = another_ref(state());  // the task's captures may own this future
-    const bool settled_it = held->cancel();
-    held->wait_for_body();
-    return settled_it;
-  }
+  bool cancel_and_wait() { return state().cancel_and_wait(); }
 
  protected:
   friend struct FutureAccess;
@@ -84,6 +82,9 @@ T take_value(FutureState& state) {
   }
 }
 
+// The exception of a state that has failed, which then counts as seen.
+std::exception_ptr take_error(FutureState& state) noexcept;
+
 }  // namespace detail
 
 /// The result of a task: a value, an exception or a cancellation. Move-only. Dropping one neither
@@ -102,6 +103,21 @@ class Future : public detail::FutureBase {
 
   /// Turns this future into one that many can read.
   SharedFuture<T> share() { return SharedFuture<T>(take_state()); }
+
+  // The calls below are defined under compose/. Each gives a new future in place of this one, and
+  // cancelling that cancels this.
+
+  /// Runs `next` on `pool` with the value, and gives a future of its result; if that is itself a
+  /// future, of that one's. An exception or a cancellation skips `next` and is passed on. A full
+  /// pool takes it all the same; one that is shut down or gone fails it with Rejected.
+  template <CallableWith<T> F>
+  auto then(ThreadPool& pool, F&& next) &&;
+  /// Runs `handler` on `pool` with the exception, to get a T or a Future<T> in its place. A value
+  /// or a cancellation is passed on.
+  template <CallableWith<std::exception_ptr> F>
+  Future<T> recover(ThreadPool& pool, F&& handler) &&;
+  /// Fails with TimedOut, and cancels this future, unless it settles within `limit`.
+  Future<T> with_timeout(Scheduler& scheduler, Duration limit) &&;
 };
 
 /// A copyable future whose result any number of threads can read, any number of times. Every call

@@ -56,10 +56,19 @@ class FutureState : public Recycled {
   void wait();
   bool wait_until(Instant deadline);
   void wait_for_body();
-  // Also cancels whatever this future is waiting for. True if this call settled it.
-  bool cancel() noexcept;
+  // Also cancels whatever this future is waiting for. True if this call settled it. Those that it
+  // cancelled in mid-run are added to `still_running`.
+  bool cancel(List* still_running = nullptr) noexcept;
+  bool cancel_and_wait();
   // At most one listener before it settles. False, with nothing done, if it has settled.
   bool listen(Listener& listener) noexcept;
+  // The same for the return of its body. Only for the thread that cancelled it in mid-run.
+  bool listen_for_body(Listener& listener) noexcept;
+
+  // Runs here one queued task that it is waiting for, if that is in the calling worker's pool.
+  bool help_along();
+  // Has waiting workers look again at what they could run themselves.
+  void rouse_sleepers() noexcept;
 
   // These wait, then give the address of the value or throw. After consume(), both refuse.
   void* read();
@@ -79,7 +88,9 @@ class FutureState : public Recycled {
   static constexpr std::uint32_t queued = 1U << 4U;   // it holds a place in a pool's queue
   static constexpr std::uint32_t claimed = 1U << 5U;  // someone has taken charge of its body
   static constexpr std::uint32_t running = 1U << 6U;  // and has yet to finish with it
-  static constexpr std::uint32_t one_reference = 1U << 7U;
+  static constexpr std::uint32_t body_listened = 1U << 7U;
+  static constexpr std::uint32_t one_reference = 1U << 8U;
+  static constexpr std::uint32_t most_references = UINT32_MAX / one_reference;
 
   static Outcome outcome_in(std::uint32_t word) noexcept { return Outcome{word & outcome_bits}; }
 
@@ -90,12 +101,30 @@ class FutureState : public Recycled {
   // Settles it with the result stored so far, or discards that if it was cancelled meanwhile. Gives
   // up the caller's reference. True if this call settled it.
   bool finish(Outcome outcome) noexcept;
+  // The first to claim it may store a result, and must then finish it.
+  bool claim() noexcept;
+  // For callers that race to settle it. The first stores the result; true if that then settled it.
+  template <class Store>
+  bool settle_once(Store store_outcome) noexcept {
+    if (!claim()) return false;
+    const Outcome outcome = store_outcome();
+    retain();
+    return finish(outcome);
+  }
+  // Calls `action`, and stores what it throws.
+  template <class Action>
+  Outcome outcome_of(Action&& action) noexcept {
+    try {
+      action();
+      return Outcome::value;
+    } catch (...) {
+      return store_error(std::current_exception());
+    }
+  }
   // Stores an exception as the result, and returns the outcome that it stands for.
   Outcome store_error(std::exception_ptr error) noexcept;
   // Gives the stored exception to on_error now, rather than if it is dropped unread.
   void report_failure() noexcept;
-  // Has waiting workers look again at what they could run themselves.
-  void rouse_sleepers() noexcept;
 
   // The word's value before `change` was applied, or the value that `allowed` refused.
   template <class Allowed, class Change>
@@ -115,13 +144,12 @@ class FutureState : public Recycled {
   // Adds the futures that it is waiting for now. To `block`, only those that it cannot do without.
   enum class Purpose { cancel, block };
   virtual void list_inputs(List& /*inputs*/, Purpose /*purpose*/) {}
-  static bool help(FutureState& other) { return other.help(); }
 
   Atomic<std::uint32_t> word_{2 * one_reference};
   bool has_value_ = false;
 
  private:
-  bool cancel_alone(List& inputs) noexcept;
+  bool cancel_alone(List& inputs, List* still_running) noexcept;
   void announce(std::uint32_t before) noexcept;
   void refuse_if_inherited() const;
   void wait_as_worker();
@@ -175,17 +203,14 @@ class Holding : public State {
   // Stores what `produce` returns or throws.
   template <class Produce>
   Outcome store_result_of(Produce&& produce) noexcept {
-    try {
+    return this->outcome_of([&] {
       if constexpr (std::is_void_v<T>) {
         produce();
       } else {
         ::new (&room_.value) Value<T>{produce()};
         this->has_value_ = true;
       }
-      return Outcome::value;
-    } catch (...) {
-      return this->store_error(std::current_exception());
-    }
+    });
   }
 
  private:

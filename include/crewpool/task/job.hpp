@@ -17,17 +17,25 @@
 
 namespace crewpool::detail {
 
-// A pool, as its queued jobs see it. It stays alive until it has heard from each job that left.
+// A queue, as its jobs see it. It stays alive until it has heard from each job that left.
 class JobHome {
  public:
   virtual void job_cancelled() noexcept = 0;
+
+ protected:
+  ~JobHome() = default;
+};
+
+// A pool, as its workers see it.
+class WorkerHome : public JobHome {
+ public:
   // A job that it hears of as cancelled or taken never reached the queue, and left no entry.
   virtual void tombstone_lost() noexcept = 0;
   // The calling worker has taken a queued job, because it is waiting for it.
   virtual void run_out_of_turn(Task job) noexcept = 0;
 
  protected:
-  ~JobHome() = default;
+  ~WorkerHome() = default;
 };
 
 class Job : public FutureState {
@@ -46,7 +54,6 @@ class Job : public FutureState {
   virtual void drop_body() noexcept = 0;
   virtual void request_stop() noexcept {}
 
-  bool claim() noexcept;
   // Lets it be claimed again, for another run. False if it has been cancelled meanwhile.
   bool give_back_claim() noexcept;
   void drop_claimed_body() noexcept;
@@ -86,6 +93,9 @@ class PoolJob : public Job {
   friend class JobRef;
   bool is_pool_job() const noexcept final { return true; }
 
+  // Only where its home is known to be a pool.
+  WorkerHome& pool() const noexcept { return static_cast<WorkerHome&>(*home_.load(relaxed)); }
+
   Atomic<JobHome*> home_{nullptr};
 };
 
@@ -113,6 +123,9 @@ class JobRef : BytewiseMovable {
   void abandon(std::exception_ptr reason) noexcept;
   // The job's envelope, or an empty task if it has none. This reference is then spent.
   Task unwrap() noexcept;
+
+  // Gives up charge of the job, and of its reference, without settling it.
+  void detach() noexcept { job_ = nullptr; }
 
   Job& job() const noexcept { return *job_; }
   const void* address() const noexcept { return job_; }  // null once spent

@@ -1,0 +1,139 @@
+#pragma once
+
+// A coroutine that returns a Future starts at once, on its caller. Its frame is destroyed before
+// the future settles, and its ContextLocal values go wherever it goes.
+//
+// Each suspension on one of the awaitables below is a Step whose body resumes the coroutine. A step
+// that is cancelled or dropped resumes it too, to throw Cancelled, so no frame is left behind. That
+// waits until the awaited task has returned, since it may be using the frame's locals.
+
+#include <crewpool/compose/step.hpp>
+#include <crewpool/schedule/time.hpp>
+
+#include <concepts>
+#include <coroutine>
+#include <type_traits>
+#include <utility>
+
+namespace crewpool {
+namespace detail {
+
+class CoroutineState : public FutureState {
+ public:
+  // The coroutine leaves and enters threads that have contexts of their own.
+  void leave_thread() noexcept { own_context_ = std::move(threads_context_).install(); }
+  void enter_thread() noexcept { threads_context_ = std::move(own_context_).install(); }
+  // While it has left its thread.
+  Context own_context() const noexcept { return own_context_; }
+
+  void suspend_on(Ref<FutureState> step) noexcept { step_.await(*this, std::move(step)); }
+  void store_current_exception() noexcept { result_ = store_error(std::current_exception()); }
+  // Destroys the frame and settles the future. Gives up a reference.
+  void conclude(std::coroutine_handle<> frame) noexcept;
+  // Another library's awaiter has destroyed the suspended frame. Gives up a reference.
+  void abandon() noexcept { finish(Outcome::cancelled); }
+
+ protected:
+  CoroutineState() noexcept : threads_context_(Context::current()) { claim(); }
+
+  Outcome result_ = Outcome::value;
+
+ private:
+  void list_inputs(List& inputs, Purpose /*purpose*/) override { step_.add_if_pending(inputs); }
+
+  Input step_;
+  Context own_context_;
+  Context threads_context_;
+};
+
+template <class T>
+class CoroutineStateOf final : public Holding<T, CoroutineState> {
+ public:
+  CoroutineStateOf() = default;
+
+  template <class U>
+  void store(U&& value) noexcept {
+    this->result_ = this->store_result_of([&]() -> T { return std::forward<U>(value); });
+  }
+};
+
+// The awaitables of this library. They work in any kind of coroutine.
+class Suspension {
+ public:
+  template <class Promise>
+  bool await_suspend(std::coroutine_handle<Promise> frame) {
+    if constexpr (requires { frame.promise().crewpool_state(); }) {
+      coroutine_ = &frame.promise().crewpool_state();
+    }
+    return suspend(frame);
+  }
+
+ protected:
+  explicit Suspension(ThreadPool& pool);
+  explicit Suspension(FutureBase& future);
+  Suspension(Scheduler& scheduler, Deadline time);
+
+  FutureState& input() const noexcept { return *input_; }
+  void throw_if_cancelled() const;
+
+ private:
+  class Resumption;
+
+  bool suspend(std::coroutine_handle<> frame);
+
+  Ref<FutureState> input_;
+  Pool* pool_ = nullptr;          // null: it goes on where the input settles
+  Pool* pool_if_late_ = nullptr;  // where it hops instead if the input has settled already
+  CoroutineState* coroutine_ = nullptr;
+  bool dropped_ = false;
+};
+
+struct PoolAwaiter : Suspension {
+  explicit PoolAwaiter(ThreadPool& pool) : Suspension(pool) {}
+  static bool await_ready() noexcept { return false; }
+  void await_resume() const { throw_if_cancelled(); }
+};
+
+struct SleepAwaiter : Suspension {
+  SleepAwaiter(Scheduler& scheduler, Deadline time) : Suspension(scheduler, time) {}
+  static bool await_ready() noexcept { return false; }
+  void await_resume() const;
+};
+
+template <class T>
+struct FutureAwaiter : Suspension {
+  explicit FutureAwaiter(Future<T>& future) : Suspension(future) {}
+  bool await_ready() const noexcept { return input().settled(); }
+  T await_resume() const {
+    throw_if_cancelled();
+    return take_value<T>(input());
+  }
+};
+
+}  // namespace detail
+
+/// `co_await future` takes its result as get() does. A coroutine that was on a pool goes on there.
+/// Any other goes on wherever the future settles.
+template <class T>
+detail::FutureAwaiter<T> operator co_await(Future<T>&& future) {
+  return detail::FutureAwaiter<T>(future);
+}
+template <class T>
+detail::FutureAwaiter<T> operator co_await(Future<T>& future) {
+  return detail::FutureAwaiter<T>(future);
+}
+
+/// `co_await resume_on(pool)` goes on at the back of the pool's queue, even if that is full. It
+/// throws Cancelled if the pool is shut down first.
+[[nodiscard]] inline detail::PoolAwaiter resume_on(ThreadPool& pool) {
+  return detail::PoolAwaiter(pool);
+}
+
+/// `co_await sleep_for(scheduler, delay)` holds no thread, and goes on in the scheduler's pool. It
+/// throws Cancelled if the scheduler is shut down first.
+[[nodiscard]] detail::SleepAwaiter sleep_for(Scheduler& scheduler, Duration delay);
+[[nodiscard]] inline detail::SleepAwaiter sleep_until(Scheduler& scheduler, Deadline time) {
+  return {scheduler, time};
+}
+
+}  // namespace crewpool

@@ -1,0 +1,103 @@
+#pragma once
+
+// What lets a coroutine return a Future.
+
+#include <crewpool/compose/coroutine.hpp>
+
+#include <coroutine>
+#include <type_traits>
+#include <utility>
+
+namespace crewpool::detail {
+
+template <class Awaitable>
+decltype(auto) awaiter_of(Awaitable&& awaitable) {
+  if constexpr (requires { std::forward<Awaitable>(awaitable).operator co_await(); }) {
+    return std::forward<Awaitable>(awaitable).operator co_await();
+  } else if constexpr (requires { operator co_await(std::forward<Awaitable>(awaitable)); }) {
+    return operator co_await(std::forward<Awaitable>(awaitable));
+  } else {
+    return std::forward<Awaitable>(awaitable);
+  }
+}
+
+// Carries the coroutine's context across any awaiter, this library's or another's.
+template <class Awaiter>
+struct WithContext {
+  bool await_ready() { return awaiter.await_ready(); }
+
+  template <class Promise>
+  auto await_suspend(std::coroutine_handle<Promise> frame) {
+    state.leave_thread();
+    left = true;
+    try {
+      return awaiter.await_suspend(frame);
+    } catch (...) {
+      state.enter_thread();
+      throw;
+    }
+  }
+
+  decltype(auto) await_resume() {
+    if (left) state.enter_thread();
+    return awaiter.await_resume();
+  }
+
+  Awaiter awaiter;
+  CoroutineState& state;
+  bool left = false;
+};
+
+template <class T>
+class CoroutinePromiseBase : public Recycled {
+ public:
+  CoroutinePromiseBase() = default;
+  CoroutinePromiseBase(const CoroutinePromiseBase&) = delete;
+  CoroutinePromiseBase& operator=(const CoroutinePromiseBase&) = delete;
+  ~CoroutinePromiseBase() {
+    if (state_ != nullptr) state_->abandon();
+  }
+
+  Future<T> get_return_object() noexcept { return Future<T>(Ref<FutureState>(state_)); }
+  static std::suspend_never initial_suspend() noexcept { return {}; }
+  void unhandled_exception() noexcept { state_->store_current_exception(); }
+
+  auto final_suspend() noexcept {
+    struct Conclude : std::suspend_always {
+      void await_suspend(std::coroutine_handle<> frame) const noexcept { state->conclude(frame); }
+      CoroutineState* state;
+    };
+    return Conclude{{}, std::exchange(state_, nullptr)};
+  }
+
+  template <class Awaitable>
+  auto await_transform(Awaitable&& awaitable) {
+    using Awaiter = decltype(detail::awaiter_of(std::forward<Awaitable>(awaitable)));
+    return WithContext<Awaiter>{detail::awaiter_of(std::forward<Awaitable>(awaitable)), *state_};
+  }
+
+  CoroutineStateOf<T>& crewpool_state() const noexcept { return *state_; }
+
+ private:
+  CoroutineStateOf<T>* state_ = new CoroutineStateOf<T>;
+};
+
+template <class T>
+struct CoroutinePromise : CoroutinePromiseBase<T> {
+  template <std::convertible_to<T> U = T>
+  void return_value(U&& value) noexcept {
+    this->crewpool_state().store(std::forward<U>(value));
+  }
+};
+
+template <>
+struct CoroutinePromise<void> : CoroutinePromiseBase<void> {
+  static void return_void() noexcept {}
+};
+
+}  // namespace crewpool::detail
+
+template <class T, class... Args>
+struct std::coroutine_traits<crewpool::Future<T>, Args...> {
+  using promise_type = crewpool::detail::CoroutinePromise<T>;
+};

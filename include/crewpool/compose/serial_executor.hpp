@@ -1,0 +1,132 @@
+#pragma once
+
+#include <crewpool/pool/thread_pool.hpp>
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace crewpool {
+
+struct SerialOptions {
+  /// Tasks that may wait, over all keys. At least 1.
+  std::size_t capacity = 65'536;
+  /// `block` or `reject`. Under `block`, the pool's own workers go past the capacity instead.
+  WhenFull when_full = WhenFull::block;
+};
+
+namespace detail {
+
+class Lanes;
+
+// A job that waits in a lane.
+class LaneJob : public PoolJob {
+ protected:
+  LaneJob(std::shared_ptr<Lanes> lanes, std::size_t key) noexcept;
+  ~LaneJob() override;
+  bool help() override;
+
+ private:
+  const std::shared_ptr<Lanes> lanes_;
+  const std::size_t key_;
+};
+
+// Both executors, with keys as numbers.
+class LaneExecutor {
+ public:
+  LaneExecutor(ThreadPool& pool, const SerialOptions& options);
+
+  template <class F>
+  Future<ResultOf<std::decay_t<F>>> submit(std::size_t key, F&& body) {
+    require_body(body);
+    Future<ResultOf<std::decay_t<F>>> future;
+    post(key, make_job<LaneJob>(std::forward<F>(body), future, lanes_, key));
+    return future;
+  }
+
+  template <class F>
+  bool try_execute(std::size_t key, F&& body) {
+    require_body(body);
+    const auto build = [&]() -> Task { return std::forward<F>(body); };
+    return offer(key, LazyTask(&build));
+  }
+
+  void post(std::size_t key, Task&& task);
+  std::size_t queued() const;
+  std::size_t busy_keys() const;
+
+ private:
+  bool offer(std::size_t key, LazyTask build);
+
+  std::shared_ptr<Lanes> lanes_;
+};
+
+}  // namespace detail
+
+/// Runs its tasks on a pool one at a time, in order, each seeing the writes of those before. It
+/// holds no thread while it has no task, and takes turns with the pool's other work.
+///
+/// Every call is thread-safe, and works as on ThreadPool. Copies share one order. Destroying it
+/// does not wait, and its tasks still run. A task must not wait for a later one.
+class SerialExecutor {
+ public:
+  explicit SerialExecutor(ThreadPool& pool, const SerialOptions& options = {})
+      : lanes_(pool, options) {}
+
+  template <Callable F>
+  void execute(F&& body) {
+    lanes_.post(0, std::forward<F>(body));
+  }
+  template <Callable F>
+  bool try_execute(F&& body) {
+    return lanes_.try_execute(0, std::forward<F>(body));
+  }
+  template <Callable F>
+  Future<ResultOf<std::decay_t<F>>> submit(F&& body) {
+    return lanes_.submit(0, std::forward<F>(body));
+  }
+
+  /// Tasks that have not started.
+  std::size_t queued() const { return lanes_.queued(); }
+
+ private:
+  detail::LaneExecutor lanes_;
+};
+
+/// A SerialExecutor for each key: the tasks of one key run in order, and keys run in parallel. A
+/// key with no task uses no memory. Only a key's hash is kept, so keys with equal hashes share an
+/// order.
+template <class Key, class Hash = std::hash<Key>>
+requires std::is_invocable_r_v<std::size_t, const Hash&, const Key&>
+class KeyedExecutor {
+ public:
+  explicit KeyedExecutor(ThreadPool& pool, const SerialOptions& options = {}, Hash hash = {})
+      : lanes_(pool, options), hash_(std::move(hash)) {}
+
+  template <Callable F>
+  void execute(const Key& key, F&& body) {
+    const std::size_t lane = hash_(key);  // first: `body` may own the key
+    lanes_.post(lane, std::forward<F>(body));
+  }
+  template <Callable F>
+  bool try_execute(const Key& key, F&& body) {
+    return lanes_.try_execute(hash_(key), std::forward<F>(body));
+  }
+  template <Callable F>
+  Future<ResultOf<std::decay_t<F>>> submit(const Key& key, F&& body) {
+    return lanes_.submit(hash_(key), std::forward<F>(body));
+  }
+
+  /// Tasks that have not started.
+  std::size_t queued() const { return lanes_.queued(); }
+  /// Keys that have a task waiting or running.
+  std::size_t busy_keys() const { return lanes_.busy_keys(); }
+
+ private:
+  detail::LaneExecutor lanes_;
+  [[no_unique_address]] Hash hash_;
+};
+
+}  // namespace crewpool

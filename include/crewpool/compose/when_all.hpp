@@ -1,0 +1,120 @@
+#pragma once
+
+#include <crewpool/compose/input.hpp>
+
+#include <cstddef>
+#include <functional>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace crewpool {
+namespace detail {
+
+// Listens to its inputs one after another, so it needs one listener however many there are.
+class Gather : public FutureState, private Listener {
+ public:
+  // Takes over a reference.
+  void start() noexcept { on_settled(); }
+
+ protected:
+  explicit Gather(std::vector<Input> inputs) noexcept : inputs_(std::move(inputs)) {}
+  // Every input has a value.
+  virtual Outcome store_values(const std::vector<Input>& inputs) noexcept = 0;
+
+ private:
+  void on_settled() noexcept override;
+  Outcome store_result() noexcept;
+  void list_inputs(List& inputs, Purpose purpose) override;
+
+  std::vector<Input> inputs_;
+  Atomic<std::size_t> awaited_{0};  // relaxed: the inputs order the listener, and others only scan
+};
+
+template <class T, class Combine>
+class GatherInto final : public Holding<T, Gather> {
+ public:
+  explicit GatherInto(std::vector<Input> inputs) : Holding<T, Gather>(std::move(inputs)) {}
+
+ private:
+  Outcome store_values(const std::vector<Input>& inputs) noexcept override {
+    return this->store_result_of([&] { return Combine{}(inputs); });
+  }
+};
+
+template <class Combine>
+auto gather(std::vector<Input> inputs, Combine /*stateless*/) {
+  using T = std::invoke_result_t<Combine, const std::vector<Input>&>;
+  auto* state = new GatherInto<T, Combine>(std::move(inputs));
+  Future<T> future{Ref<FutureState>(state)};
+  state->start();
+  return future;
+}
+
+// How a result stands in a container.
+template <class T>
+using Element = std::conditional_t<
+    std::is_void_v<T>, std::monostate,
+    std::conditional_t<std::is_lvalue_reference_v<T>,
+                       std::reference_wrapper<std::remove_reference_t<T>>, std::remove_cvref_t<T>>>;
+
+template <class T>
+Element<T> take_element(FutureState& state) {
+  if constexpr (std::is_void_v<T>) {
+    return {};
+  } else {
+    return take_value<T>(state);
+  }
+}
+
+template <class T>
+struct IntoVector {
+  auto operator()(const std::vector<Input>& inputs) const {
+    if constexpr (!std::is_void_v<T>) {
+      std::vector<Element<T>> values;
+      values.reserve(inputs.size());
+      for (const Input& input : inputs) values.push_back(take_element<T>(*input.peek()));
+      return values;
+    }
+  }
+};
+
+template <class... Ts>
+struct IntoTuple {
+  auto operator()(const std::vector<Input>& inputs) const {
+    auto next = inputs.begin();
+    return std::tuple<Element<Ts>...>{take_element<Ts>(*(next++)->peek())...};  // left to right
+  }
+};
+
+}  // namespace detail
+
+/// Settles once every future has, with their values in order: a Future<std::vector<T>>, or a
+/// Future<void> for void. If any failed, it has the first of their exceptions, and the others go to
+/// `on_error`. Cancelling it cancels them all. A future with no state throws std::future_error.
+template <class T>
+auto when_all(std::vector<Future<T>> futures) {
+  return detail::gather(detail::take_inputs_of(futures), detail::IntoVector<T>{});
+}
+
+/// The same for any other range of futures, which it leaves without their states.
+template <detail::FutureRange R>
+requires(!std::is_same_v<
+         std::remove_cvref_t<R>,
+         std::vector<
+             Future<detail::ValueOf<std::ranges::range_value_t<R>>>>>) auto when_all(R&& futures) {
+  using T = detail::ValueOf<std::ranges::range_value_t<R>>;
+  return detail::gather(detail::take_inputs_of(futures), detail::IntoVector<T>{});
+}
+
+/// The same for futures of different types, as a std::tuple. Void stands there as std::monostate.
+template <class... Ts>
+requires(sizeof...(Ts) >
+         0) Future<std::tuple<detail::Element<Ts>...>> when_all(Future<Ts>... futures) {
+  return detail::gather(detail::take_inputs([&](auto visit) { (visit(futures), ...); }),
+                        detail::IntoTuple<Ts...>{});
+}
+
+}  // namespace crewpool

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <crewpool/compose/when_all.hpp>
+
+#include <array>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+namespace crewpool {
+
+/// The future that settled first, by its position, and its value. Void stands as std::monostate.
+template <class T>
+struct Winner {
+  std::size_t index;
+  detail::Element<T> value;
+};
+
+namespace detail {
+
+class Race : public FutureState {
+ public:
+  // Takes over a reference.
+  void start() noexcept;
+
+ protected:
+  // Throws std::invalid_argument if there are no inputs.
+  explicit Race(std::vector<Input> inputs);
+  virtual Outcome store_winner(std::size_t index, FutureState& winner) noexcept = 0;
+
+ private:
+  struct Judge final : Listener {
+    void on_settled() noexcept override;
+    Race* race = nullptr;
+  };
+
+  void list_inputs(List& inputs, Purpose purpose) override;
+  bool help() override;
+
+  std::vector<Input> inputs_;
+  std::vector<Judge> judges_;  // one for each input
+};
+
+template <class T>
+class RaceOf final : public Holding<Winner<T>, Race> {
+ public:
+  explicit RaceOf(std::vector<Input> inputs) : Holding<Winner<T>, Race>(std::move(inputs)) {}
+
+ private:
+  Outcome store_winner(std::size_t index, FutureState& winner) noexcept override {
+    if (winner.outcome() != Outcome::value) return this->inherit_outcome(winner);
+    return this->store_result_of([&] { return Winner<T>{index, take_element<T>(winner)}; });
+  }
+};
+
+}  // namespace detail
+
+/// Settles as the first of the futures does, with its value, exception or cancellation, and cancels
+/// the others. Cancelling it cancels them all. An empty range throws std::invalid_argument.
+template <detail::FutureRange R>
+requires(!std::is_lvalue_reference_v<R>) auto when_any(R&& futures) {
+  using T = detail::ValueOf<std::ranges::range_value_t<R>>;
+  auto* race = new detail::RaceOf<T>(detail::take_inputs_of(futures));
+  Future<Winner<T>> future{detail::Ref<detail::FutureState>(race)};
+  race->start();
+  return future;
+}
+
+template <class T, std::derived_from<Future<T>>... Others>
+Future<Winner<T>> when_any(Future<T> first, Others... others) {
+  return when_any(
+      std::array<Future<T>, 1 + sizeof...(Others)>{std::move(first), std::move(others)...});
+}
+
+}  // namespace crewpool

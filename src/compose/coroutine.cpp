@@ -1,0 +1,148 @@
+#include <crewpool/compose/coroutine.hpp>
+#include <crewpool/compose/promise.hpp>
+#include <crewpool/schedule/scheduler.hpp>
+
+#include "pool/pool.hpp"
+#include "schedule/timetable.hpp"
+#include "task/announcer.hpp"
+
+namespace crewpool {
+namespace detail {
+
+void CoroutineState::conclude(std::coroutine_handle<> frame) noexcept {
+  frame.destroy();
+  leave_thread();
+  own_context_ = {};
+  step_.take();
+  finish(result_);
+}
+
+class Suspension::Resumption final : public Holding<void, Step> {
+ public:
+  Resumption(Suspension& awaiter, std::coroutine_handle<> frame) noexcept
+      : awaiter_(awaiter), frame_(frame) {}
+
+  // False if the coroutine should just go on. Takes over a reference, and the caller has another.
+  bool suspend(FutureState* input, Pool* pool) {
+    Ref<CoroutineState> coroutine;
+    if (awaiter_.coroutine_ != nullptr) coroutine = another_ref(*awaiter_.coroutine_);
+    JobRef abandoned_on_a_throw(*this, JobRef::Stage::loose);
+    {
+      const ContextSwap its_own(coroutine ? coroutine->own_context() : Context::current());
+      dress_for(pool);
+    }
+    awaiter_.dropped_ = settled();  // by the decorator
+    if (awaiter_.dropped_) return false;
+    abandoned_on_a_throw.detach();
+    owns_frame_ = true;
+
+    // From here on, another thread may resume the frame and destroy the awaiter.
+    const Override guard(suspending, this);
+    aim_at(input != nullptr ? another_ref(*input) : Ref<FutureState>(), pool);
+    if (coroutine) coroutine->suspend_on(another_ref<FutureState>(*this));
+    start(pool);
+    return suspending != nullptr;
+  }
+
+ private:
+  // Cancels the input, waits for each body that this finds running, and then resumes the frame.
+  struct Unwinder final : detail::Listener {
+    void on_settled() noexcept override {
+      if (input) std::exchange(input, {})->cancel(&still_running);
+      for (; !still_running.empty(); still_running.pop_back()) {
+        if (still_running.back()->listen_for_body(*this)) return;
+      }
+      std::exchange(step, {})->resume();
+    }
+
+    Ref<Resumption> step;
+    Ref<FutureState> input;
+    List still_running;
+  };
+
+  bool runs_after(Outcome /*input*/) const noexcept override { return true; }
+  Outcome store_result_from(FutureState& /*source*/) noexcept override {
+    return Outcome::cancelled;
+  }
+  void list_inputs(List& inputs, Purpose purpose) override {
+    if (purpose == Purpose::block) Step::list_inputs(inputs, purpose);
+  }
+
+  void perform() noexcept override {
+    resume();
+    finish_run(Outcome::value);
+  }
+
+  void drop_body() noexcept override {
+    if (!owns_frame_) return;
+    awaiter_.dropped_ = true;
+    unwinder_.step = another_ref(*this);
+    if (awaiter_.input_) unwinder_.input = another_ref(*awaiter_.input_);
+    Announcer::tell(unwinder_);  // coroutines may await one another a million deep
+  }
+
+  void resume() noexcept {
+    drop_input();
+    if (suspending == this) {
+      suspending = nullptr;
+      return;
+    }
+    const RunningBody body{awaiter_.coroutine_, this_thread.running};
+    const Override mark(this_thread.running, &body);
+    frame_.resume();
+  }
+
+  // Set while this thread is inside a step's suspend(), and cleared to say "just go on". To resume
+  // from there instead would nest, and a loop on a closed pool would overflow the stack.
+  static inline constinit thread_local const Resumption* suspending = nullptr;
+
+  Suspension& awaiter_;
+  std::coroutine_handle<> frame_;
+  bool owns_frame_ = false;
+  Unwinder unwinder_;
+};
+
+Suspension::Suspension(ThreadPool& pool) : pool_(PoolAccess::pool(pool).get()) {}
+
+Suspension::Suspension(FutureBase& future)
+    : input_(FutureAccess::take_state(future)), pool_(static_cast<Pool*>(this_thread.home)) {}
+
+// It goes on inside the timer's own run, so that a ManualClock waits for it.
+Suspension::Suspension(Scheduler& scheduler, Deadline time)
+    : pool_if_late_(&SchedulerAccess::timetable(scheduler)->pool()) {
+  Future<void> alarm;
+  try {
+    alarm = scheduler.schedule_at(time, [] {});
+  } catch (const Rejected&) {
+    alarm = Promise<void>().get_future();
+  }
+  input_ = FutureAccess::take_state(alarm);
+}
+
+bool Suspension::suspend(std::coroutine_handle<> frame) {
+  const auto suspend_until = [&](FutureState* input, Pool* pool) {
+    return Ref(new Resumption(*this, frame))->suspend(input, pool);
+  };
+  if (suspend_until(input_.get(), pool_)) return true;
+  const bool late = pool_if_late_ != nullptr && !dropped_ && input_->outcome() == Outcome::value;
+  return late && suspend_until(nullptr, pool_if_late_);
+}
+
+void Suspension::throw_if_cancelled() const {
+  if (dropped_ || (coroutine_ != nullptr && coroutine_->settled())) {
+    throw Cancelled("crewpool: the coroutine was cancelled, or what it waited on was shut down");
+  }
+}
+
+void SleepAwaiter::await_resume() const {
+  throw_if_cancelled();
+  if (input().outcome() != Outcome::value) throw Cancelled("crewpool: the scheduler was shut down");
+}
+
+}  // namespace detail
+
+detail::SleepAwaiter sleep_for(Scheduler& scheduler, Duration delay) {
+  return {scheduler, detail::later_by(scheduler.now(), delay)};
+}
+
+}  // namespace crewpool

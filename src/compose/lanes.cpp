@@ -1,0 +1,156 @@
+// Tasks coming into the lanes.
+
+#include "compose/lanes.hpp"
+
+#include <algorithm>
+#include <string>
+
+#include "pool/room_waiter.hpp"
+#include "task/require.hpp"
+
+namespace crewpool::detail {
+
+Lanes::Lanes(ThreadPool& pool, const SerialOptions& options)
+    : pool_(PoolAccess::pool(pool)),
+      capacity_(static_cast<std::int64_t>(std::min<std::uint64_t>(options.capacity, INT64_MAX))),
+      blocks_(options.when_full == WhenFull::block) {
+  if (capacity_ == 0) throw_invalid("capacity", "0", "a serial executor needs at least 1");
+  if (!blocks_ && options.when_full != WhenFull::reject) {
+    throw_invalid("when_full", std::to_string(static_cast<int>(options.when_full)),
+                  "a serial executor takes only block or reject");
+  }
+}
+
+void Lanes::post(std::size_t key, Task& task) {
+  require_body(task);
+  if (!pool_->would_admit()) std::rethrow_exception(pool_->rejection("is shut down"));
+  pool_->dress(task);
+  std::unique_ptr<Entry> entry(new Entry{{}, std::move(task)});
+  Lock lock(mutex_);
+  if (!has_room()) [[unlikely]] {
+    const auto outlives_the_wait = shared_from_this();
+    Lock released_first = std::move(lock);
+    wait_for_room(released_first);
+    ++taken_;
+    return append(released_first, key, entry);
+  }
+  ++taken_;
+  append(lock, key, entry);
+}
+
+bool Lanes::offer(std::size_t key, LazyTask build) {
+  if (!pool_->would_admit()) return false;
+  std::unique_ptr<Entry> entry(new Entry);
+  Lock lock(mutex_);
+  if (!has_room()) return false;
+  ++taken_;
+  lock.unlock();
+  try {
+    entry->task = build();
+    pool_->dress(entry->task);
+  } catch (...) {
+    free_place();
+    throw;
+  }
+  lock.lock();
+  append(lock, key, entry);
+  return true;
+}
+
+bool Lanes::has_room() noexcept {
+  if (taken_ - known_freed_ >= capacity_) known_freed_ = freed_.load(relaxed) / 2;
+  return taken_ - known_freed_ < capacity_;
+}
+
+std::int64_t Lanes::waiting() const noexcept { return taken_ - freed_.load(relaxed) / 2; }
+
+void Lanes::wait_for_room(Lock& lock) {
+  if (!blocks_) {
+    throw Rejected("crewpool: a serial executor on pool " + in_quotes(pool_->name()) +
+                   " is full (queued " + std::to_string(waiting()) + ")");
+  }
+  if (this_thread.home == pool_.get()) return;  // it could be waiting for itself
+  RoomWaiter waiter;
+  {
+    const std::int64_t seen = 2 * known_freed_;
+    const Unlocked unlocked(lock);
+    waiter.stay_away(capacity_, never, [&] { return freed_.load(relaxed) > seen + 1; });
+  }
+  // Shutdown needs no wake-up of its own: the waiting tasks then run or are dropped.
+  blocked_.wait_until(lock, never, [this] {
+    if (has_room()) return true;
+    freed_.fetch_or(1, relaxed);
+    return has_room();
+  });
+  if (pool_->would_admit()) return;
+  lock.unlock();
+  std::rethrow_exception(pool_->rejection("is shut down"));
+}
+
+// The entry has its place. If this throws, the place is freed and the entry is the caller's again.
+void Lanes::append(Lock& lock, std::size_t key, std::unique_ptr<Entry>& entry) {
+  const auto [found, is_new] = [&] {
+    try {
+      return lanes_.try_emplace(key);
+    } catch (...) {
+      lock.unlock();
+      free_place();
+      throw;
+    }
+  }();
+  Lane& lane = found->second;
+  if (JobRef* job = job_of(entry->task); job != nullptr && job->unshared()) job->enlist(*this);
+  if (!is_new) [[likely]] {
+    return lane.waiting.push(std::move(entry));
+  }
+
+  // Once it has a turn, its task may destroy the executor.
+  const auto outlives_the_turn = shared_from_this();
+  Lock released_first = std::move(lock);
+  lane.waiting.push(std::move(entry));
+  if (queue_turn(released_first, key, lane)) return;
+  // The pool has shut down just now, or has no thread. Tasks that came in behind this one were
+  // accepted, so they run here.
+  entry = lane.waiting.pop();
+  finish_here(released_first, key, lane);
+  leave_lane(*entry);
+  std::rethrow_exception(pool_->rejection("could not take a serial executor's task"));
+}
+
+void Lanes::free_place() noexcept {
+  if ((freed_.fetch_add(2, relaxed) & 1) == 0) return;
+  const Lock lock(mutex_);
+  freed_.fetch_and(~std::int64_t{1}, relaxed);
+  blocked_.wake_all();
+}
+
+// Cancelled entries would pile up behind a slow task, so they are purged at constant cost for each.
+void Lanes::job_cancelled() noexcept {
+  constexpr std::int64_t worth_a_purge = 1024;
+  if (pool_->inherited()) return;
+  free_place();
+  Entries dead;
+  const Lock lock(mutex_);
+  if (++cancelled_since_purge_ < std::max(worth_a_purge, waiting())) return;
+  cancelled_since_purge_ = 0;
+  for (auto& [key, lane] : lanes_) {
+    Entries all;
+    all.append(lane.waiting);
+    while (auto entry = all.pop()) {
+      const JobRef* job = job_of(entry->task);
+      (job != nullptr && job->is_tombstone() ? dead : lane.waiting).push(std::move(entry));
+    }
+  }
+}
+
+std::size_t Lanes::queued() {
+  const Lock lock(mutex_);
+  return static_cast<std::size_t>(waiting());
+}
+
+std::size_t Lanes::busy_keys() {
+  const Lock lock(mutex_);
+  return lanes_.size();
+}
+
+}  // namespace crewpool::detail
