@@ -37,6 +37,7 @@ add_library(crewpool
   schedule/manual_clock.cpp
   schedule/scheduler.cpp
   schedule/series.cpp
+  schedule/shutdown.cpp
   schedule/timekeeping.cpp
   schedule/timer.cpp
   schedule/timer_store.cpp

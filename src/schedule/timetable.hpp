@@ -4,8 +4,9 @@
 // ones to the pool. That thread never runs a job and never waits inside the pool. A due job that
 // finds no room stays in the ready list, and the pool rings when it has some.
 //
-//   timetable.cpp    adding, moving and withdrawing timers; shutdown
+//   timetable.cpp    adding, moving and withdrawing timers
 //   timekeeping.cpp  the thread: sleeping, collecting what is due, handing it over
+//   shutdown.cpp     which jobs outlive a shutdown, and waiting for those
 //   timer.cpp        one run of a one-shot job
 //   series.cpp       one run of a repeating job, and the planning of the next
 
@@ -83,10 +84,12 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   bool disarm(Timer& timer) noexcept;
   void leave_active(Timer& timer) noexcept;
   void count(const JobCounts& run) noexcept;
+  bool drained() const noexcept;
+
+  // shutdown.cpp
   template <class Picks>
   void withdraw_all(Link& out, Picks picks) noexcept;
   void cancel_what_shutdown_ends(Lock& lock);
-  bool drained() const noexcept;
 
   // timekeeping.cpp
   void start_alarm(ClockKind kind);

@@ -1,0 +1,132 @@
+// Ending a scheduler. The timekeeper makes the last two steps.
+//
+//   running  -> shutdown    shutdown() or close()
+//   running  -> stop        shutdown_now(), which may also follow shutdown
+//   shutdown -> tidying     no job is left; the same from stop
+//   tidying  -> terminated  the wall watcher and its own pool have ended
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "schedule/timetable.hpp"
+
+namespace crewpool::detail {
+
+// The caller takes over the references of the timers that it picks.
+template <class Picks>
+void Timetable::withdraw_all(Link& out, Picks picks) noexcept {
+  for (TimerStore& store : stores_) {
+    store.extract(out, [&](TimerNode& node) {
+      auto& timer = static_cast<Timer&>(node);
+      const bool picked = picks(timer);
+      if (picked) timer.phase_.store(Phase::withdrawn, relaxed);
+      return picked;
+    });
+  }
+  for (Link* list : {&ready_, &in_pool_}) {
+    for (Link* link = list->next(); link != list;) {
+      Timer& timer = Timer::of(std::exchange(link, link->next()));
+      if (picks(timer) && disarm(timer)) out.push_back(timer.link);
+    }
+  }
+  ring(ClockKind::steady);
+}
+
+void Timetable::cancel_what_shutdown_ends(Lock& lock) {
+  if (state_ != RunState::shutdown) return;
+  const std::array times{clock_.read(ClockKind::steady), clock_.read(ClockKind::wall)};
+  // A stopped pool has handed its queue to someone who may never run it.
+  const bool pool_stopped = pool_->state() >= RunState::stop;
+  Link ended;
+  withdraw_all(ended, [&](const Timer& timer) {
+    if (pool_stopped) return true;
+    if (timer.repeats()) return !keeps_periodic_;
+    return !keeps_delayed_ && timer.phase_.load(relaxed) == Phase::armed &&
+           timer.due > times[static_cast<std::size_t>(timer.clock_)];
+  });
+  // As active jobs, so that termination comes after their cancellation.
+  ++totals_.active;
+  {
+    const Unlocked unlocked(lock);
+    const Override cannot_wait_for_itself(kept_by_this_thread, this);
+    while (!ended.alone()) {
+      const Ref<Timer> timer(&Timer::of(ended.next()));
+      timer->link.unlink();
+      timer->cancel();
+    }
+  }
+  if (--totals_.active == 0) watchers_.wake_all();
+  ring(ClockKind::steady);
+}
+
+void Timetable::shutdown() {
+  refuse_if_inherited();
+  Lock lock(mutex_);
+  state_ = std::max(state_, RunState::shutdown);
+  cancel_what_shutdown_ends(lock);
+}
+
+void Timetable::keep_after_shutdown(std::optional<bool> delayed, std::optional<bool> periodic) {
+  refuse_if_inherited();
+  Lock lock(mutex_);
+  keeps_delayed_ = delayed.value_or(keeps_delayed_);
+  keeps_periodic_ = periodic.value_or(keeps_periodic_);
+  cancel_what_shutdown_ends(lock);
+}
+
+std::vector<Task> Timetable::shutdown_now() {
+  refuse_if_inherited();
+  std::vector<Task> tasks;
+  std::vector<Ref<Timer>> running;
+  Link waiting;
+  {
+    const Lock lock(mutex_);
+    tasks.reserve(totals_.active + stores_[0].size() + stores_[1].size());
+    running.reserve(totals_.active);  // nothing below can throw
+    state_ = std::max(state_, RunState::stop);
+    withdraw_all(waiting, [](const Timer&) { return true; });
+    for (Link* link = in_pool_.next(); link != &in_pool_; link = link->next()) {
+      running.push_back(another_ref(Timer::of(link)));
+    }
+  }
+  while (!waiting.alone()) {
+    Timer& timer = Timer::of(waiting.next());
+    timer.link.unlink();
+    tasks.emplace_back(JobRef(timer, JobRef::Stage::loose));
+  }
+  for (const Ref<Timer>& timer : running) timer->request_stop();
+  return tasks;
+}
+
+bool Timetable::runs_on_this_thread() const noexcept {
+  return pool_->is_own_thread() || kept_by_this_thread == this;
+}
+
+bool Timetable::await_termination(Instant deadline) {
+  refuse_if_inherited();
+  if (runs_on_this_thread()) {
+    throw std::logic_error("crewpool: await_termination on a thread that scheduler " +
+                           in_quotes(name()) + " needs would wait for itself");
+  }
+  Lock lock(mutex_);
+  return watchers_.wait_until(lock, deadline, [this] { return state_ == RunState::terminated; });
+}
+
+void Timetable::close() {
+  if (inherited()) return;
+  Lock lock(mutex_);
+  state_ = std::max(state_, RunState::shutdown);
+  keeps_periodic_ = false;
+  keeps_delayed_ = keeps_delayed_ && clock_.is_real();  // nobody is left to move a manual clock
+  cancel_what_shutdown_ends(lock);
+  const auto timekeeper = std::move(alarm_of(ClockKind::steady).thread);
+  if (runs_on_this_thread()) {
+    dispatch_due(lock);  // now, since the caller may be about to close the pool
+    ring(ClockKind::steady);
+    return;
+  }
+  lock.unlock();
+  timekeeper->join();
+}
+
+}  // namespace crewpool::detail
