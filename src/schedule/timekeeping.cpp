@@ -208,7 +208,8 @@ bool Timetable::catch_up(Wait wait) {
   for (; !at_rest() || time_to_next_locked() <= 0ns; any = true) {
     if (!dispatching_) {
       dispatch_due(lock);
-      if (!ready_.alone() || drained()) ring(ClockKind::steady);
+      // The timekeeper stood aside meanwhile, and a job may wait for one that it has just added.
+      if (!ready_.alone() || drained() || time_to_next_locked() <= 0ns) ring(ClockKind::steady);
     }
     if (wait == Wait::no) {
       ring(ClockKind::steady);
