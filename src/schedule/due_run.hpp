@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "schedule/timetable.hpp"
+
 namespace crewpool::detail {
 
 // What goes through the pool's queue for a due timer. It does nothing if the timer has been
@@ -14,16 +16,17 @@ class DueRun : Accepted, BytewiseMovable {
   DueRun(DueRun&&) noexcept = default;
 
   // The pool dropped it: a hook threw, or the pool was stopped.
-  ~DueRun() {
-    if (timer_ && timer_->leave_dispatched(Timer::Phase::running)) timer_->miss_run();
-  }
-
-  void operator()() {
-    const Ref<Timer> timer = std::move(timer_);
-    if (timer && timer->leave_dispatched(Timer::Phase::running)) timer->run();
-  }
+  ~DueRun() { spend(&Timer::miss_run); }
+  void operator()() { spend(&Timer::run); }
 
  private:
+  void spend(void (Timer::*turn)() noexcept) noexcept {
+    const Ref<Timer> timer = std::move(timer_);
+    if (!timer || !timer->leave_dispatched(Timer::Phase::running)) return;
+    const Timetable::Serving serving(timer->timetable());  // a stopped pool hands this to anyone
+    ((*timer).*turn)();
+  }
+
   Ref<Timer> timer_;
 };
 

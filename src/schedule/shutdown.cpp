@@ -48,7 +48,7 @@ void Timetable::cancel_what_shutdown_ends(Lock& lock) {
   ++totals_.active;
   {
     const Unlocked unlocked(lock);
-    const Override cannot_wait_for_itself(kept_by_this_thread, this);
+    const Serving serving(*this);
     while (!ended.alone()) {
       const Ref<Timer> timer(&Timer::of(ended.next()));
       timer->link.unlink();
@@ -99,7 +99,10 @@ std::vector<Task> Timetable::shutdown_now() {
 }
 
 bool Timetable::runs_on_this_thread() const noexcept {
-  return pool_->is_own_thread() || kept_by_this_thread == this;
+  for (const Serving* mark = Serving::innermost; mark != nullptr; mark = mark->outer_) {
+    if (mark->timetable_ == this) return true;
+  }
+  return pool_->is_own_thread();
 }
 
 bool Timetable::await_termination(Instant deadline) {

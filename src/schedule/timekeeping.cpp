@@ -35,7 +35,7 @@ void Timetable::ring(ClockKind kind) noexcept {
 }
 
 void Timetable::keep_time() {
-  kept_by_this_thread = this;
+  const Serving serving(*this);
   Lock lock(mutex_);
   for (;;) {
     alarm_of(ClockKind::steady).bell.reset();
@@ -120,6 +120,7 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired) {
 // Releases the lock meanwhile. Returns how many jobs went to the pool.
 std::size_t Timetable::dispatch_due(Lock& lock) {
   if (std::exchange(dispatching_, true)) return 0;  // one thread at a time, to keep the order
+  const Serving serving(*this);
   const Ticks steady_time = clock_.read(ClockKind::steady);
   const bool any_wall = store_of(ClockKind::wall).size() > 0;
   const Ticks wall_time = any_wall ? clock_.read(ClockKind::wall) : Ticks::min();
@@ -176,7 +177,6 @@ bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
   std::size_t taken = 0;
   {
     const Unlocked unlocked(lock);
-    const Override cannot_wait_for_itself(kept_by_this_thread, this);
     for (; taken < size; ++taken) {
       Ref<Timer>& timer = batch[taken];
       const auto build = [&]() -> Task { return DueRun(std::move(timer)); };

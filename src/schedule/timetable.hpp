@@ -17,6 +17,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "platform/wait_list.hpp"
@@ -62,6 +63,23 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   RunState state();
   SchedulerStats stats();
 
+  // Marks a thread on which the timetable's progress depends, while it may run user code. That code
+  // can destroy the scheduler, and must then not wait for it.
+  class Serving {
+   public:
+    explicit Serving(const Timetable& timetable) noexcept
+        : timetable_(&timetable), outer_(std::exchange(innermost, this)) {}
+    ~Serving() { innermost = outer_; }
+    Serving(const Serving&) = delete;
+    Serving& operator=(const Serving&) = delete;
+
+   private:
+    friend Timetable;
+    static inline constinit thread_local const Serving* innermost = nullptr;
+    const Timetable* timetable_;
+    const Serving* outer_;
+  };
+
   bool catch_up(Wait wait) override;
   Ticks time_to_next() override;
   bool runs_on_this_thread() const noexcept override;
@@ -104,7 +122,6 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   Ticks time_to_next_locked() noexcept;
 
   static constexpr std::size_t batch_size = 64;
-  static inline constinit thread_local const Timetable* kept_by_this_thread = nullptr;
 
   // Constant.
   const SchedulerOptions options_;
