@@ -124,7 +124,10 @@ void Timetable::close() {
   cancel_what_shutdown_ends(lock);
   const auto timekeeper = std::move(alarm_of(ClockKind::steady).thread);
   if (runs_on_this_thread()) {
-    dispatch_due(lock);  // now, since the caller may be about to close the pool
+    // The caller may be about to close the pool, so what is due must get there first.
+    watchers_.wait_until(lock, never,
+                         [this] { return !dispatcher_ || dispatcher_ == &this_thread; });
+    dispatch_due(lock);
     ring(ClockKind::steady);
     return;
   }

@@ -84,10 +84,10 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired) {
   Alarm& alarm = alarm_of(ClockKind::steady);
   const Instant start = now();
   // While another thread dispatches, what is due is its business, and it rings afterwards.
-  alarm.set_for = dispatching_ ? Ticks::min() : store_of(ClockKind::steady).next_due();
-  Instant until = clock_.is_real() && !dispatching_ ? Instant(alarm.set_for) : never;
+  alarm.set_for = dispatcher_ ? Ticks::min() : store_of(ClockKind::steady).next_due();
+  Instant until = clock_.is_real() && !dispatcher_ ? Instant(alarm.set_for) : never;
   if (!clock_.is_real()) {
-    if (!dispatching_ && time_to_next_locked() <= 0ns) return;
+    if (!dispatcher_ && time_to_next_locked() <= 0ns) return;
     set_virtual_alarms();
   }
 
@@ -97,7 +97,7 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired) {
     until = start + batch_time;
     alarm.set_for = Ticks::min();
   }
-  const bool wants_room = !ready_.alone() && !dispatching_;
+  const bool wants_room = !ready_.alone() && !dispatcher_;
   // After a long sleep, wake early by the time that waking takes, and spin for the rest.
   const bool leads = until != never && until > start + 2 * longest_batch;
   const Instant wake_at = leads ? until - std::min(oversleep_, longest_lead) : until;
@@ -119,7 +119,8 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired) {
 
 // Releases the lock meanwhile. Returns how many jobs went to the pool.
 std::size_t Timetable::dispatch_due(Lock& lock) {
-  if (std::exchange(dispatching_, true)) return 0;  // one thread at a time, to keep the order
+  if (dispatcher_) return 0;  // one thread at a time, to keep the order
+  dispatcher_ = &this_thread;
   const Serving serving(*this);
   const Ticks steady_time = clock_.read(ClockKind::steady);
   const bool any_wall = store_of(ClockKind::wall).size() > 0;
@@ -137,7 +138,7 @@ std::size_t Timetable::dispatch_due(Lock& lock) {
       relax(8);
     }
   }
-  dispatching_ = false;
+  dispatcher_ = nullptr;
   if (clock_.is_real() && alarm_of(ClockKind::wall).thread &&
       store_of(ClockKind::wall).next_due() < alarm_of(ClockKind::wall).set_for) {
     ring(ClockKind::wall);
@@ -203,10 +204,10 @@ bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
 bool Timetable::catch_up(Wait wait) {
   if (inherited()) return false;
   Lock lock(mutex_);
-  const auto at_rest = [this] { return totals_.active == 0 && !dispatching_; };
+  const auto at_rest = [this] { return totals_.active == 0 && !dispatcher_; };
   bool any = false;
   for (; !at_rest() || time_to_next_locked() <= 0ns; any = true) {
-    if (!dispatching_) {
+    if (!dispatcher_) {
       dispatch_due(lock);
       // The timekeeper stood aside meanwhile, and a job may wait for one that it has just added.
       if (!ready_.alone() || drained() || time_to_next_locked() <= 0ns) ring(ClockKind::steady);

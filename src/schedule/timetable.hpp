@@ -140,12 +140,12 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   std::int64_t timers_added_ = 0;
   bool keeps_delayed_;
   bool keeps_periodic_;
-  bool dispatching_ = false;
-  Link ready_;                            // due, in order
-  Link in_pool_;                          // dispatched or running
-  SchedulerStats totals_{};               // `active` counts both lists
-  WaitList watchers_{mutex_};             // waiting for rest, a dispatch or termination
-  std::chrono::nanoseconds oversleep_{};  // a running mean
+  const ThisThread* dispatcher_ = nullptr;  // who is in dispatch_due()
+  Link ready_;                              // due, in order
+  Link in_pool_;                            // dispatched or running
+  SchedulerStats totals_{};                 // `active` counts both lists
+  WaitList watchers_{mutex_};               // waiting for rest, a dispatch or termination
+  std::chrono::nanoseconds oversleep_{};    // a running mean
   std::array<Alarm, 2> alarms_;
   std::array<TimerStore, 2> stores_;
 };
