@@ -76,9 +76,7 @@ void Series::take_turn(bool runs) noexcept {
       report_failure();
     }
   }
-  runs_.add(turn.runs);
-  failures_.add(turn.failures);
-  misses_.add(turn.misses);
+  count(turn);
   if (runs) note_ending(turn.failures > 0 ? Outcome::failed : Outcome::value);
 
   if (outcome == Outcome::pending && timetable().rearm(*this, turn)) return;
@@ -134,6 +132,12 @@ Outcome Series::call_body(JobCounts& turn) {
   return Outcome::pending;
 }
 
+void Series::count(const JobCounts& turn) noexcept {
+  runs_.add(turn.runs);
+  failures_.add(turn.failures);
+  misses_.add(turn.misses);
+}
+
 bool Series::prepare_next_run() noexcept {
   if (!give_back_claim()) return false;
   aim_at_slot();
@@ -163,6 +167,7 @@ bool Series::accept(Request request, Deadline time, bool busy) noexcept {
 void Series::perform() noexcept {
   JobCounts turn{};
   const Outcome outcome = call_body(turn);
+  count(turn);
   drop_body();
   finish_run(outcome == Outcome::pending ? Outcome::cancelled : outcome);
 }

@@ -47,6 +47,7 @@ class Series final : public Holding<void, NamedTimer> {
   void take_turn(bool runs) noexcept;
   Outcome play_turn(bool runs, JobCounts& turn);
   Outcome call_body(JobCounts& turn);
+  void count(const JobCounts& turn) noexcept;
   void aim_at_slot() noexcept;
   Ticks time() const noexcept;
 

@@ -16,7 +16,6 @@ bool Timer::leave_dispatched(Phase next) noexcept {
 }
 
 void Timer::run() noexcept {
-  const bool wanted = !settled();
   try {
     retain();
     JobRef(*this, JobRef::Stage::loose)();
@@ -25,13 +24,13 @@ void Timer::run() noexcept {
   } catch (...) {
     timetable_->pool().errors()->report(std::current_exception());  // from a decorator
   }
-  timetable_->let_go(*this,
-                     {.runs = wanted, .failures = outcome() == Outcome::failed, .misses = 0});
+  timetable_->let_go(*this, Timer::counts());
 }
 
 // A handle is mostly kept in order to cancel, and never read, so its error is reported at once.
 void Timer::finish_run(Outcome outcome) noexcept {
   if (outcome == Outcome::failed) report_failure();
+  phase_.store(Phase::finished, relaxed);  // published by settling
   Job::finish_run(outcome);
 }
 
@@ -72,9 +71,7 @@ bool Timer::help() {
 
 JobCounts Timer::counts() const noexcept {
   const Outcome result = outcome();  // first: it orders the phase
-  const Phase phase = phase_.load(relaxed);
-  const bool ran =
-      phase == Phase::finished || (phase == Phase::running && result != Outcome::pending);
+  const bool ran = phase_.load(relaxed) == Phase::finished;
   return {.runs = ran, .failures = ran && result == Outcome::failed, .misses = 0};
 }
 

@@ -22,8 +22,8 @@ class Timer : public Job, public TimerNode {
   //   armed -> ready -> dispatched -> running -> finished, or armed again if it repeats
   //
   // The first three can also go back to armed, when moved, or on to withdrawn. Every change is made
-  // under the timetable's lock, except that a worker starts a run without it. So whoever takes a
-  // timer out of `dispatched` does so by compare-and-swap.
+  // under the timetable's lock, except that a worker starts and finishes a run without it. So
+  // whoever takes a timer out of `dispatched` does so by compare-and-swap.
   enum class Phase : std::uint8_t { armed, ready, dispatched, running, finished, withdrawn };
 
   enum class Request : std::uint8_t { extra, instead };
