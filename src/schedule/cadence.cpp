@@ -58,7 +58,7 @@ class Triggered final : public Cadence {
       if (!next || *next <= *last.slot || *next > time) return last;
       last.slot = next;
     }
-    return {time, last.missed};
+    return {std::max(*last.slot, time - Ticks(1)), last.missed};  // still a late one
   }
 
   // Asking from the later of the two times means that no instant runs twice when the clock goes

@@ -41,7 +41,8 @@ class VirtualTime {
   Ticks read(ClockKind kind) const noexcept {
     // Relaxed: followers learn of a change through their own locks, in catch_up().
     const Ticks elapsed = elapsed_.load(relaxed);
-    return plus(kind == ClockKind::steady ? steady_start_ : wall_start_.load(relaxed), elapsed);
+    const Ticks start = kind == ClockKind::steady ? steady_start_ : wall_start_.load(relaxed);
+    return std::min(plus(start, elapsed), end_of_time);
   }
 
   void add(std::weak_ptr<ClockFollower> follower);
@@ -51,6 +52,8 @@ class VirtualTime {
 
  private:
   using Followers = std::vector<std::shared_ptr<ClockFollower>>;
+
+  static constexpr Ticks end_of_time = Ticks::max() - Ticks(1);  // "never" never comes
 
   Followers followers();
   void move_to(Ticks elapsed);

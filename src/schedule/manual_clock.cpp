@@ -51,10 +51,8 @@ VirtualTime::Followers VirtualTime::let_all_catch_up() {
 
 void VirtualTime::pass(Duration span, Pace pace) {
   if (span < Duration::zero()) throw_invalid("span", to_text(span), "time cannot run backwards");
-  // Time stops short of "never" on both clocks.
-  const Ticks end_of_time =
-      minus(Ticks::max() - Ticks(1), std::max(steady_start_, wall_start_.load(relaxed)));
-  const Ticks target = std::min(plus(elapsed_.load(relaxed), span.nanoseconds()), end_of_time);
+  const Ticks target =
+      std::min(plus(elapsed_.load(relaxed), span.nanoseconds()), minus(end_of_time, steady_start_));
   for (Followers all = let_all_catch_up(); elapsed_.load(relaxed) < target;
        all = let_all_catch_up()) {
     Ticks next = target;

@@ -236,6 +236,7 @@ void Timetable::set_virtual_alarms() noexcept {
 }
 
 Ticks Timetable::time_to_next() {
+  if (inherited()) return Ticks::max();
   const Lock lock(mutex_);
   return time_to_next_locked();
 }
