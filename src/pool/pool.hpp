@@ -53,6 +53,8 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   // try again by the clock. Either way stop_ringing() must follow.
   bool ring_when_room(WaitList::Waiter& bell) noexcept;
   void stop_ringing(WaitList::Waiter& bell) noexcept;
+  // Runs `job` like any other task on the calling worker, whose own task is waiting for it.
+  void run_while_waiting(Task& job) noexcept;
 
   // For executors on top of it, which run several tasks in one of the pool's.
   bool would_admit();

@@ -93,6 +93,10 @@ void Pool::run_out_of_turn(Task job) noexcept {
   Lock lock(*this);
   ++tombstones_;
   bury(lock);
+  run_while_waiting(job);
+}
+
+void Pool::run_while_waiting(Task& job) noexcept {
   Worker& self = *this_worker;
   const Override as_host(this_thread.host, &self);
   run(self, job);

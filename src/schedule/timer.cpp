@@ -1,6 +1,7 @@
 #include <crewpool/schedule/scheduled_future.hpp>
 #include <crewpool/schedule/timer.hpp>
 
+#include "schedule/due_run.hpp"
 #include "schedule/timetable.hpp"
 
 namespace crewpool::detail {
@@ -10,7 +11,7 @@ Timer::~Timer() {
 }
 
 bool Timer::leave_dispatched(Phase next) noexcept {
-  // Pairs with the release in hand_over(), which follows every change to the timer's plans.
+  // Pairs with the release in mark_dispatched(), which follows every change to the timer's plans.
   Phase expected = Phase::dispatched;
   return phase_.compare_exchange_strong(expected, next, acquire, relaxed);
 }
@@ -61,11 +62,10 @@ bool Timer::help() {
   // Relaxed: collect() writes the phase before it rouses sleepers, and the lock confirms it.
   const Phase phase = phase_.load(relaxed);
   if (phase != Phase::ready && phase != Phase::dispatched) return false;
-  if (this_thread.home != &timetable_->pool() || !timetable_->take_out_of_turn(*this)) return false;
-  const ContextSwap not_the_waiters(Context{});
-  const Host::Ending ending = this_thread.host->ending.load(relaxed);
-  run();
-  this_thread.host->ending.store(ending, relaxed);  // the task that waited goes on
+  if (this_thread.home != &timetable_->pool() || !timetable_->dispatch_out_of_turn(*this))
+    return false;
+  Task turn = DueRun(another_ref(*this));
+  timetable_->pool().run_while_waiting(turn);
   return true;
 }
 
