@@ -31,7 +31,8 @@ void Timer::run() noexcept {
 // A handle is mostly kept in order to cancel, and never read, so its error is reported at once.
 void Timer::finish_run(Outcome outcome) noexcept {
   if (outcome == Outcome::failed) report_failure();
-  phase_.store(Phase::finished, relaxed);  // published by settling
+  // Published by settling. A decorator may have run the body while the timetable still has it.
+  if (phase_.load(relaxed) >= Phase::running) phase_.store(Phase::finished, relaxed);
   Job::finish_run(outcome);
 }
 

@@ -31,7 +31,7 @@ class Scheduler {
   /// On a pool that outlives it. A due job waits for room there, whatever `when_full` says.
   explicit Scheduler(ThreadPool& pool, SchedulerOptions options = {});
   /// Shuts down, cancels repeating jobs, and waits for termination. On a worker of its pool it does
-  /// not wait, and what is due still runs.
+  /// not wait, and what is due still runs. Due jobs in a paused pool hold it up until that resumes.
   ~Scheduler();
 
   Scheduler(const Scheduler&) = delete;
