@@ -7,8 +7,8 @@ list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 find_package(Cctz REQUIRED)
 
 crewpool_test(cron_test
-  SOURCES rules_test.cpp brute_force_test.cpp
-  LIBRARIES crewpool::cron cctz::cctz)
+  SOURCES rules_test.cpp brute_force_test.cpp scheduler_test.cpp
+  LIBRARIES crewpool::cron cctz::cctz test_support)
 target_compile_definitions(cron_test PRIVATE CRON_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases.tsv")
 
 option(CREWPOOL_FUZZ "Build the libFuzzer programs (needs Clang)" OFF)

@@ -3,18 +3,13 @@
 
 #include <crewpool/pool/priority_queue.hpp>
 
-#include <malloc.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
-#include <fstream>
 #include <new>
 
-#include "support/support.hpp"
+#include "support/process.hpp"
 
 namespace {
 constinit thread_local std::size_t allocations = 0;
@@ -60,32 +55,6 @@ TEST(Allocation, IsNotNeededForCapturesOfUpTo48Bytes) {
   EXPECT_GE(allocations_to_queue<49>(10'000), 5'000U);
 }
 
-class Memory : public testing::Test {
- protected:
-  void SetUp() override {
-#if defined(CREWPOOL_SANITIZED) || !defined(__GLIBC__)
-    GTEST_SKIP() << "this allocator keeps freed memory resident";
-#endif
-    before_ = resident();
-  }
-  // In bytes, since the test began.
-  long growth() const { return resident() - before_; }
-
-  static constexpr long mebibyte = 1 << 20;
-
- private:
-  static long resident() {
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
-    long pages = 0;
-    std::ifstream("/proc/self/statm") >> pages >> pages;
-    return pages * sysconf(_SC_PAGESIZE);
-  }
-
-  long before_ = 0;
-};
-
 TEST_F(Memory, FollowsWhatIsQueuedAndIsReturnedOnceDrained) {
   constexpr long tasks = 1'000'000;
   ThreadPool pool({.core_threads = 1, .queue_capacity = 1'000'000'000, .prestart = true});
@@ -118,18 +87,6 @@ TEST_F(Memory, StaysBoundedWhenTasksAreCancelledBehindABlockedWorker) {
   }
 }
 
-// The state and the context switch counts of each thread.
-std::string activity_of(const Strings& threads) {
-  std::string activity;
-  for (const std::string& thread : threads) {
-    std::ifstream status("/proc/" + thread + "/status");
-    for (std::string line; getline(status, line);) {
-      if (line.starts_with("State") || contains(line, "ctxt_switches")) activity += line;
-    }
-  }
-  return activity;
-}
-
 TEST(IdlePool, NeitherSpinsNorWakesUp) {
   Log threads;
   ThreadPool pool({.core_threads = 3, .prestart = true, .on_thread_start = [&] {
@@ -137,24 +94,7 @@ TEST(IdlePool, NeitherSpinsNorWakesUp) {
                    }});
   for (int i = 0; i < 5'000; ++i) pool.execute(Capture<1>());
   pool.wait_idle();
-  const Strings workers = threads.await(3);
-  EXPECT_TRUE(eventually([&] {
-    const std::string before = activity_of(workers);
-    let_pass(250ms);
-    return contains(before, "sleeping") && !contains(before, "running") &&
-           activity_of(workers) == before;
-  }));
-}
-
-// Whether `check` holds in a child process, without hanging.
-bool holds_after_fork(const std::function<bool()>& check) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(patience.count());
-    _exit(check() ? 0 : 1);
-  }
-  int status = -1;
-  return waitpid(child, &status, 0) == child && status == 0;
+  EXPECT_TRUE(fall_silent(threads.await(3)));
 }
 
 TEST(Fork, AnInheritedPoolFailsAtOnceAndCanBeDestroyedAndTheParentsGoesOn) {

@@ -1,0 +1,7 @@
+crewpool_test(schedule_test
+  SOURCES lifecycle_test.cpp ordering_test.cpp pool_test.cpp timing_test.cpp
+  LIBRARIES test_support)
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_sources(schedule_test PRIVATE process_test.cpp)
+endif()
