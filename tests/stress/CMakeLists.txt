@@ -4,6 +4,7 @@ add_executable(crewpool_stress
   ledger.cpp
   main.cpp
   round.cpp
+  schedule_operations.cpp
   submission.cpp
   task_operations.cpp
   verdict.cpp)

@@ -64,9 +64,11 @@ const Record* LargeBody::operator()(const std::stop_token& token) {
 
 Task decorated(Task task) {
   return [task = std::move(task)]() mutable {
-    ++wrappers_entered;
+    struct Entered {
+      Entered() { ++wrappers_entered; }
+      ~Entered() { wrappers_entered = 0; }  // a body that was cancelled has not
+    } const entered;
     task();
-    wrappers_entered = 0;  // a body that was cancelled has not
   };
 }
 

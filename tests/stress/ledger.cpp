@@ -27,8 +27,9 @@ void Ledger::audit() const {
 
 void Ledger::audit(const PoolStats& stats) const {
   expect(stats.threads + stats.active + stats.queued == 0, "a terminated pool is empty");
-  expect(submitted ==
-             stats.completed + stats.cancelled + stats.rejected + stats.ran_on_caller + handed_back,
+  const std::uint64_t fates =
+      stats.completed + stats.cancelled + stats.rejected + stats.ran_on_caller + handed_back;
+  expect(scheduled > 0 ? submitted <= fates : submitted == fates,
          "the statistics give each task one fate");
   expect(refused <= stats.rejected, "each refusal is counted");
   expect(refused + vanished <= stats.rejected + stats.expired, "each dropped task is counted");

@@ -45,6 +45,7 @@ std::uint64_t play_round(std::uint64_t seed) {
   Round round(seed);
   add_task_operations(round);
   add_control_operations(round);
+  if (seed % 2 == 1) add_schedule_operations(round);  // the other rounds keep the exact audit
   round.play();
   return round.ledger.opened;
 }
