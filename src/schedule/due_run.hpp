@@ -12,7 +12,9 @@ namespace crewpool::detail {
 // withdrawn meanwhile.
 class DueRun : Accepted, BytewiseMovable {
  public:
-  explicit DueRun(Ref<Timer> timer) noexcept : timer_(std::move(timer)) {}
+  // `running` if the caller has already taken the timer's turn.
+  explicit DueRun(Ref<Timer> timer, Timer::Phase from = Timer::Phase::dispatched) noexcept
+      : timer_(std::move(timer)), has_turn_(from == Timer::Phase::running) {}
   DueRun(DueRun&&) noexcept = default;
 
   // The pool dropped it: a hook threw, or the pool was stopped.
@@ -22,12 +24,13 @@ class DueRun : Accepted, BytewiseMovable {
  private:
   void spend(void (Timer::*turn)() noexcept) noexcept {
     const Ref<Timer> timer = std::move(timer_);
-    if (!timer || !timer->leave_dispatched(Timer::Phase::running)) return;
+    if (!timer || !(has_turn_ || timer->leave_dispatched(Timer::Phase::running))) return;
     const Timetable::Serving serving(timer->timetable());  // a stopped pool hands this to anyone
     ((*timer).*turn)();
   }
 
   Ref<Timer> timer_;
+  bool has_turn_;
 };
 
 }  // namespace crewpool::detail

@@ -169,7 +169,9 @@ bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
   std::size_t size = 0;
   for (; size < batch.size() && !ready_.alone(); ++size) {
     Timer& timer = Timer::of(ready_.next());
-    mark_dispatched(timer);
+    timer.link.unlink();
+    in_pool_.push_back(timer.link);
+    timer.phase_.store(Phase::dispatched, release);  // pairs with leave_dispatched()
     batch[size] = another_ref(timer);
   }
 

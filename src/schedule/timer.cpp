@@ -11,7 +11,7 @@ Timer::~Timer() {
 }
 
 bool Timer::leave_dispatched(Phase next) noexcept {
-  // Pairs with the release in mark_dispatched(), which follows every change to the timer's plans.
+  // Pairs with the release in hand_over(), which follows every change to the timer's plans.
   Phase expected = Phase::dispatched;
   return phase_.compare_exchange_strong(expected, next, acquire, relaxed);
 }
@@ -63,9 +63,8 @@ bool Timer::help() {
   // Relaxed: collect() writes the phase before it rouses sleepers, and the lock confirms it.
   const Phase phase = phase_.load(relaxed);
   if (phase != Phase::ready && phase != Phase::dispatched) return false;
-  if (this_thread.home != &timetable_->pool() || !timetable_->dispatch_out_of_turn(*this))
-    return false;
-  Task turn = DueRun(another_ref(*this));
+  if (this_thread.home != &timetable_->pool() || !timetable_->take_out_of_turn(*this)) return false;
+  Task turn = DueRun(another_ref(*this), Phase::running);
   timetable_->pool().run_while_waiting(turn);
   return true;
 }

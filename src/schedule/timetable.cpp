@@ -134,17 +134,14 @@ void Timetable::withdraw(Timer& timer) noexcept {
   if (was_waiting) timer.unref();
 }
 
-void Timetable::mark_dispatched(Timer& timer) noexcept {
+// True if the timer was due and had not started, and is now the caller's to run.
+bool Timetable::take_out_of_turn(Timer& timer) noexcept {
+  const Lock lock(mutex_);
+  if (timer.phase_.load(relaxed) != Phase::ready) return timer.leave_dispatched(Phase::running);
   timer.link.unlink();
   in_pool_.push_back(timer.link);
-  timer.phase_.store(Phase::dispatched, release);  // pairs with leave_dispatched()
-}
-
-// True if the timer is due and has not started, so that the caller may try to run it.
-bool Timetable::dispatch_out_of_turn(Timer& timer) noexcept {
-  const Lock lock(mutex_);
-  if (timer.phase_.load(relaxed) == Phase::ready) mark_dispatched(timer);
-  return timer.phase_.load(relaxed) == Phase::dispatched;
+  timer.phase_.store(Phase::running, relaxed);
+  return true;
 }
 
 void Timetable::count(const JobCounts& run) noexcept {
