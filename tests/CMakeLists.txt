@@ -18,3 +18,8 @@ add_subdirectory(schedule)
 add_subdirectory(cron)
 add_subdirectory(stress)
 add_subdirectory(regressions)
+
+if(CREWPOOL_EXAMPLES)
+  add_subdirectory(docs)
+  add_subdirectory(package)
+endif()

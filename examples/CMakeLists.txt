@@ -1,0 +1,8 @@
+add_executable(crewpool_demo demo/main.cpp)
+target_link_libraries(crewpool_demo PRIVATE crewpool::crewpool)
+
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  add_test(NAME demo COMMAND crewpool_demo ${PROJECT_SOURCE_DIR}/include)
+  set_tests_properties(demo PROPERTIES
+    PASS_REGULAR_EXPRESSION "threads #\\.+ .*[1-9][0-9]* files: [1-9][0-9]* bytes" TIMEOUT 120)
+endif()

@@ -1,0 +1,96 @@
+// Estimates how well the files of a folder compress, on an elastic pool. Watch the queue fill, the
+// threads grow, the full queue hold the submitter back, and the pool shrink again.
+
+#include <crewpool/crewpool.hpp>
+
+#include <chrono>
+#include <filesystem>
+#include <iomanip>
+#include <iostream>
+#include <string>
+#include <vector>
+
+#include "compressibility.hpp"
+
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+constexpr std::size_t core_threads = 1;
+constexpr std::size_t max_threads = 8;
+constexpr std::size_t capacity = 16;
+
+std::vector<fs::path> files_in(const fs::path& folder) {
+  std::vector<fs::path> files;
+  fs::recursive_directory_iterator entry(folder, fs::directory_options::skip_permission_denied);
+  for (; entry != fs::end(entry); ++entry) {
+    const std::string name = entry->path().filename().string();
+    if (name.starts_with('.') || name == "build") {
+      entry.disable_recursion_pending();
+    } else if (entry->is_regular_file()) {
+      files.push_back(entry->path());
+    }
+  }
+  return files;
+}
+
+std::string bar(std::size_t filled, std::size_t size) {
+  return std::string(filled, '#').append(size - filled, '.');
+}
+
+void show_progress(const crewpool::PoolStats& stats, std::size_t files) {
+  const bool full = stats.queued == capacity && stats.threads == max_threads;
+  std::cout << "threads " << bar(stats.threads, max_threads) << "  queue "
+            << bar(stats.queued, capacity) << "  done " << std::setw(4) << stats.completed << '/'
+            << files << (full ? "  full: the submitter waits" : "") << std::endl;
+}
+
+demo::Estimate estimate_all(const std::vector<fs::path>& files) {
+  crewpool::ThreadPool pool({.name = "demo",
+                             .core_threads = core_threads,
+                             .max_threads = max_threads,
+                             .queue_capacity = capacity,
+                             .keep_alive = 150ms});
+  crewpool::Scheduler scheduler;
+  auto progress = scheduler.schedule_at_fixed_rate(0ms, 25ms, [&] {
+    const crewpool::PoolStats stats = pool.stats();
+    show_progress(stats, files.size());
+    if (stats.completed == files.size() && stats.threads <= core_threads) scheduler.shutdown();
+  });
+
+  std::vector<crewpool::Future<demo::Estimate>> estimates;
+  estimates.reserve(files.size());
+  // In ever larger bursts: the first fit the queue, the next need threads, and the last must wait.
+  for (std::size_t burst = capacity; estimates.size() < files.size(); burst += burst / 6) {
+    for (std::size_t i = 0; i < burst && estimates.size() < files.size(); ++i) {
+      const fs::path& file = files[estimates.size()];
+      estimates.push_back(pool.submit([&file] { return demo::estimate(file); }));
+    }
+    pool.wait_idle();
+  }
+  progress.wait();
+
+  demo::Estimate total;
+  for (auto& future : estimates) {
+    try {
+      const demo::Estimate one = future.get();
+      total = {total.bytes + one.bytes, total.packed + one.packed};
+    } catch (const std::runtime_error& error) {
+      std::cerr << "skipped: " << error.what() << '\n';
+    }
+  }
+  return total;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::vector<fs::path> files = files_in(argc > 1 ? argv[1] : ".");
+  const demo::Estimate total = estimate_all(files);
+  std::cout << files.size() << " files: " << total.bytes << " bytes would pack into "
+            << total.packed << '\n';
+} catch (const fs::filesystem_error& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

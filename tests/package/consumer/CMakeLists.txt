@@ -1,0 +1,6 @@
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES CXX)
+
+find_package(crewpool REQUIRED)
+add_executable(consumer main.cpp)
+target_link_libraries(consumer PRIVATE crewpool::crewpool)
