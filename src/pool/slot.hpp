@@ -19,11 +19,11 @@ class alignas(cache_line) Slot {
   // An empty task may be put too. Once it returns, the slot and its pool may be gone.
   void put(Task&& task) noexcept {
     const TaskOps* ops = std::exchange(TaskAccess::ops(task), nullptr);
-    auto companion = std::bit_cast<std::uintptr_t>(TaskAccess::context(task).detach());
+    auto companion = reinterpret_cast<std::uintptr_t>(TaskAccess::context(task).detach());
     if (ops != nullptr) {
       ops->move(TaskAccess::storage(task), storage_);
       if (ops->is_job && companion == 0) {
-        companion = std::bit_cast<std::uintptr_t>(storage_.as<JobRef>().address()) | job_tag;
+        companion = reinterpret_cast<std::uintptr_t>(storage_.as<JobRef>().address()) | job_tag;
       }
     }
     companion_.store(companion, relaxed);
