@@ -6,6 +6,7 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CREWPOOL_PORTABLE)
 endif()
 
 add_library(crewpool
+  adapt/pool_handle.cpp
   platform/cgroup.cpp
   platform/clock.cpp
   platform/cpus.cpp
@@ -68,4 +69,5 @@ target_compile_options(crewpool PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-i
 target_link_libraries(crewpool PUBLIC Threads::Threads)
 crewpool_export(crewpool crewpool)
 
+add_subdirectory(adapt)
 add_subdirectory(cron)

@@ -16,6 +16,7 @@ add_subdirectory(task)
 add_subdirectory(pool)
 add_subdirectory(schedule)
 add_subdirectory(cron)
+add_subdirectory(adapters)
 add_subdirectory(stress)
 add_subdirectory(regressions)
 

@@ -1,0 +1,114 @@
+// A pool as a Boost.Asio executor. Link crewpool::asio; docs/adapters.md has an example.
+#pragma once
+
+#include <crewpool/adapt/handler_runner.hpp>
+#include <crewpool/adapt/work_count.hpp>
+#include <crewpool/pool/thread_pool.hpp>
+
+#include <stdexcept>
+#include <type_traits>
+#include <utility>  // before Asio: Boost 1.74 uses std::exchange without including this
+
+#include <boost/asio/execution/blocking.hpp>
+#include <boost/asio/execution/context.hpp>
+#include <boost/asio/execution/outstanding_work.hpp>
+#include <boost/asio/execution_context.hpp>
+
+namespace crewpool {
+
+class AsioExecutor;
+
+/// Lets Asio run handlers on a pool, in the place of a boost::asio::thread_pool.
+///
+/// Every handler runs exactly once. A full pool admits handlers past its capacity, whatever
+/// `when_full` says. One that the pool refuses or drops, as after shutdown, runs on a spare thread
+/// instead, without the pool's hooks. A posted handler's exception goes to the pool's `on_error`.
+class AsioContext : public boost::asio::execution_context {
+ public:
+  using executor_type = AsioExecutor;
+
+  /// Either may outlive the other. Throws std::logic_error for a pool inherited through fork.
+  explicit AsioContext(ThreadPool& pool) : runner_(pool) {}
+
+  /// Waits like join(), so finish or cancel pending operations first. Where join() would throw,
+  /// unfinished work terminates the program.
+  ~AsioContext() {
+    if (!runner_.work().is_zero()) join();
+    shutdown();  // Asio's services, while the runner is still there
+  }
+
+  /// Thread-safe; never throws.
+  AsioExecutor get_executor() noexcept;
+
+  /// Waits until no handler, coroutine, pending operation or work guard is left. The context stays
+  /// usable. Thread-safe. Throws std::logic_error on a thread that runs its handlers.
+  void join() {
+    if (runner_.is_own_thread()) {
+      throw std::logic_error("crewpool: AsioContext::join on its own thread would wait for itself");
+    }
+    runner_.work().wait();
+  }
+
+ private:
+  friend class AsioExecutor;
+
+  detail::HandlerRunner runner_;
+};
+
+/// A standard Asio executor, which converts to any_io_executor. It must not be used once its
+/// context is gone. Const members are thread-safe, and only execute() throws.
+class AsioExecutor {
+  using Blocking = boost::asio::execution::blocking_t;
+  using Work = boost::asio::execution::outstanding_work_t;
+
+ public:
+  /// Queues `handler`, or throws std::bad_alloc. Unless blocking.never was required, as `post` and
+  /// `defer` do, the pool's own workers run it at once and get its exception.
+  template <class F>
+  void execute(F&& handler) const {
+    std::decay_t<F> own(std::forward<F>(handler));
+    if (may_block_ && running_in_this_thread()) {
+      std::move(own)();
+    } else {
+      // The wrapper keeps a handler that takes any arguments from being offered a stop token.
+      context_->runner_.post([own = std::move(own)]() mutable { std::move(own)(); });
+    }
+  }
+
+  /// Whether the calling thread is one that runs this executor's handlers.
+  bool running_in_this_thread() const noexcept { return context_->runner_.is_own_thread(); }
+
+  /// Asio's properties, for boost::asio::query, require and prefer.
+  AsioContext& query(boost::asio::execution::context_t) const noexcept { return *context_; }
+  Blocking query(Blocking) const noexcept {
+    return may_block_ ? Blocking(Blocking::possibly_t()) : Blocking(Blocking::never_t());
+  }
+  Work query(Work) const noexcept {
+    return work_ ? Work(Work::tracked_t()) : Work(Work::untracked_t());
+  }
+  AsioExecutor require(Blocking::possibly_t) const noexcept { return {*context_, true, work_}; }
+  AsioExecutor require(Blocking::never_t) const noexcept { return {*context_, false, work_}; }
+  AsioExecutor require(Work::untracked_t) const noexcept { return {*context_, may_block_, {}}; }
+  AsioExecutor require(Work::tracked_t) const noexcept {
+    return {*context_, may_block_, detail::WorkCount::Unit(context_->runner_.work())};
+  }
+
+  /// Equal executors have the same context and run a handler in the same way.
+  friend bool operator==(const AsioExecutor& a, const AsioExecutor& b) noexcept {
+    return a.context_ == b.context_ && a.may_block_ == b.may_block_;
+  }
+
+ private:
+  friend class AsioContext;
+
+  AsioExecutor(AsioContext& context, bool may_block, detail::WorkCount::Unit work) noexcept
+      : context_(&context), work_(std::move(work)), may_block_(may_block) {}
+
+  AsioContext* context_;
+  detail::WorkCount::Unit work_;
+  bool may_block_;
+};
+
+inline AsioExecutor AsioContext::get_executor() noexcept { return {*this, true, {}}; }
+
+}  // namespace crewpool

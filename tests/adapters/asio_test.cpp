@@ -1,0 +1,256 @@
+#include <crewpool/asio.hpp>
+
+#include <boost/asio/bind_executor.hpp>
+#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/defer.hpp>
+#include <boost/asio/dispatch.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <boost/asio/strand.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include <optional>
+
+#include "support/support.hpp"
+
+namespace crewpool::test {
+namespace {
+
+namespace asio = boost::asio;
+using namespace std::chrono_literals;
+
+static_assert(asio::execution::is_executor<AsioExecutor>::value);
+static_assert(std::is_convertible_v<AsioExecutor, asio::any_io_executor>);
+
+class Asio : public testing::Test {
+ protected:
+  // One thread and no queue, unless the test says otherwise.
+  void start(PoolOptions options = {.core_threads = 1, .queue_capacity = 0}) {
+    options.on_error = errors.error_handler();
+    options.on_thread_start = [] { on_pool = true; };
+    context.emplace(pool.emplace(std::move(options)));
+  }
+  AsioExecutor executor() { return context->get_executor(); }
+  static std::string place() { return on_pool ? "pool" : "elsewhere"; }
+  std::function<void()> place_adder() {
+    return [this] { log.add(place()); };
+  }
+  std::string joined() {
+    context->join();
+    return log.text();
+  }
+
+  static inline thread_local bool on_pool = false;
+  Log log;
+  Log errors;
+  Gate gate;
+  std::optional<ThreadPool> pool;
+  std::optional<AsioContext> context;
+};
+
+TEST_F(Asio, OutsidersHandlersAllRunOnThePool) {
+  start();
+  asio::post(*context, place_adder());
+  asio::defer(executor(), place_adder());
+  asio::dispatch(executor(), [this, move_only = std::make_unique<int>()] { log.add(place()); });
+  EXPECT_EQ(joined(), "pool pool pool");
+}
+
+TEST_F(Asio, OnlyDispatchRunsAtOnceOnAWorker) {
+  start();
+  asio::post(executor(), [&] {
+    asio::post(executor(), log.adder("post"));
+    asio::defer(executor(), log.adder("defer"));
+    asio::dispatch(executor(), log.adder("dispatch"));
+    log.add("returned");
+  });
+  EXPECT_EQ(joined(), "dispatch returned post defer");
+}
+
+TEST_F(Asio, ExecutorsReportTheirProperties) {
+  using Blocking = asio::execution::blocking_t;
+  using Work = asio::execution::outstanding_work_t;
+  start();
+  AsioContext other(*pool);
+  const AsioExecutor never = asio::require(executor(), Blocking::never, Work::tracked);
+  EXPECT_TRUE(asio::query(never, Blocking()) == Blocking::never);
+  EXPECT_TRUE(asio::query(never, Work()) == Work::tracked);
+  EXPECT_EQ(&asio::query(never, asio::execution::context), &*context);
+  EXPECT_TRUE(asio::require(never, Blocking::possibly) == executor());
+  EXPECT_TRUE(never != executor());
+  EXPECT_TRUE(other.get_executor() != executor());
+}
+
+TEST_F(Asio, AStrandKeepsOrderOnManyThreads) {
+  start({.core_threads = 4, .queue_capacity = 1, .when_full = WhenFull::reject});
+  const auto strand = asio::make_strand(executor());
+  int in_order = 0;
+  for (int i = 0; i < 10'000; ++i) asio::post(strand, [&, i] { in_order += in_order == i; });
+  context->join();
+  EXPECT_EQ(in_order, 10'000);
+}
+
+TEST_F(Asio, NoPolicyForAFullPoolTouchesAHandler) {
+  for (const WhenFull policy : {WhenFull::block, WhenFull::reject, WhenFull::caller_runs,
+                                WhenFull::discard, WhenFull::discard_oldest}) {
+    Gate busy;
+    start({.core_threads = 1, .queue_capacity = 0, .when_full = policy});
+    occupy(*pool, busy);
+    asio::post(asio::make_strand(executor()), place_adder());
+    EXPECT_EQ(pool->stats().overflowed, 1U);
+    if (policy == WhenFull::discard_oldest) pool->execute([] {});
+    busy.open();
+    pool->close();
+  }
+  EXPECT_EQ(joined(), "pool pool pool pool pool");
+}
+
+TEST_F(Asio, AStrandGoesOnAfterAHandlerThrows) {
+  start();
+  const auto strand = asio::make_strand(executor());
+  asio::post(strand, thrower("boom"));
+  asio::post(strand, place_adder());
+  EXPECT_EQ(joined(), "pool");
+  EXPECT_EQ(errors.await(1), Strings{"boom"});
+}
+
+TEST_F(Asio, AStrandGoesOnAfterShutdown) {
+  start();
+  const auto strand = asio::make_strand(executor());
+  asio::post(strand, gate.blocker());
+  gate.await_arrivals();
+  asio::post(strand, thrower("boom"));
+  asio::post(strand, place_adder());
+  pool->shutdown();
+  gate.open();
+  EXPECT_EQ(joined(), "elsewhere");
+  EXPECT_EQ(errors.text(), "boom");
+}
+
+TEST_F(Asio, PostNeverRunsInPlaceEvenWithThePoolGone) {
+  start();
+  pool.reset();
+  asio::post(executor(), [&] {
+    gate.pass();
+    log.add("ran");
+  });
+  log.add("returned");
+  gate.open();
+  EXPECT_EQ(joined(), "returned ran");
+}
+
+TEST_F(Asio, HandlersKeepTheirContextAlsoWhenHandedBack) {
+  ContextLocal<std::string> id;
+  const auto post_as = [&](const char* name) {
+    const auto scope = id.set(name);
+    asio::post(executor(), [&] { log.add(*id.get()); });
+  };
+  start();
+  post_as("run");
+  context->join();
+  occupy(*pool, gate);
+  post_as("handed-back");
+  EXPECT_EQ(pool->shutdown_now().size(), 1U);
+  gate.open();
+  EXPECT_EQ(joined(), "run handed-back");
+}
+
+TEST_F(Asio, AFailingDecoratorOrHookLosesNoHandler) {
+  start({.decorator = [](Task) -> Task { throw std::runtime_error("decorator"); }});
+  asio::post(executor(), place_adder());
+  start({.before_task = thrower("hook")});
+  asio::post(executor(), place_adder());
+  EXPECT_EQ(joined(), "elsewhere elsewhere");
+  EXPECT_EQ(errors.text(), "decorator hook");
+}
+
+TEST_F(Asio, TimersCompleteOnThePoolAndJoinWaitsForThem) {
+  start();
+  asio::io_context io;
+  asio::steady_timer of_io(io, 0s);
+  asio::steady_timer of_pool(executor(), 0s);
+  const auto on_expiry = [&](boost::system::error_code) { log.add(place()); };
+  of_pool.async_wait(on_expiry);
+  of_io.async_wait(asio::bind_executor(executor(), on_expiry));
+  log.await(1);
+  Background joiner([&] { context->join(); });
+  EXPECT_FALSE(joiner.returned());
+  io.run();
+  joiner.join();
+  EXPECT_EQ(log.text(), "pool pool");
+}
+
+TEST_F(Asio, TheDestructorWaitsForHandlersAndTheirCaptures) {
+  start();
+  asio::post(executor(), [&, capture = on_destruction(log.adder("freed"))] { gate.pass(); });
+  Background destroyer([&] { context.reset(); });
+  EXPECT_FALSE(destroyer.returned());
+  gate.open();
+  destroyer.join();
+  EXPECT_EQ(log.text(), "freed");
+}
+
+TEST_F(Asio, JoinInAHandlerThrows) {
+  start();
+  asio::post(executor(), [&] { context->join(); });
+  EXPECT_TRUE(contains(errors.await(1).at(0), "would wait for itself"));
+}
+
+#ifdef BOOST_ASIO_HAS_CO_AWAIT  // not with Clang and Boost 1.74
+
+// Calls `step` before and after it waits for the timer.
+asio::awaitable<int> around(asio::steady_timer& timer, std::function<void()> step) {
+  step();
+  co_await timer.async_wait(asio::use_awaitable);
+  step();
+  co_return 42;
+}
+
+class AsioCoroutine : public Asio {
+ protected:
+  // Returns once the coroutine is waiting for the timer.
+  void spawn(const asio::any_io_executor& where) {
+    asio::co_spawn(where, around(timer, place_adder()), [&](std::exception_ptr error, int result) {
+      log.add(error ? message_of(error) : std::to_string(result));
+    });
+    pool->wait_idle();
+  }
+
+  asio::io_context io;
+  asio::steady_timer timer{io, 0s};
+};
+
+TEST_F(AsioCoroutine, ResumesOnAFullPool) {
+  start({.core_threads = 1, .queue_capacity = 0, .when_full = WhenFull::reject});
+  spawn(asio::make_strand(executor()));
+  occupy(*pool, gate);
+  io.run();
+  gate.open();
+  EXPECT_EQ(joined(), "pool pool 42");
+}
+
+TEST_F(AsioCoroutine, FinishesAfterShutdown) {
+  start();
+  spawn(executor());
+  pool->close();
+  io.run();
+  EXPECT_EQ(joined(), "pool elsewhere 42");
+}
+
+TEST_F(Asio, ACoroutineIsUnwoundWhenItsIoContextGoes) {
+  start();
+  {
+    asio::io_context io;
+    asio::steady_timer timer(io, 1h);
+    asio::co_spawn(executor(), around(timer, [capture = on_destruction(log.adder("freed"))] {}),
+                   [&](std::exception_ptr, int) { log.add("finished"); });
+    pool->close();
+  }
+  EXPECT_EQ(joined(), "freed");
+}
+
+#endif
+
+}  // namespace
+}  // namespace crewpool::test
