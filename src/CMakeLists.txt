@@ -25,6 +25,7 @@ add_library(crewpool
   pool/custom_order.cpp
   pool/lifecycle.cpp
   pool/limits.cpp
+  pool/observing.cpp
   pool/pool.cpp
   pool/priority_queue.cpp
   pool/running.cpp
@@ -56,7 +57,13 @@ add_library(crewpool
   compose/timeout.cpp
   compose/watchlist.cpp
   compose/when_all.cpp
-  compose/when_any.cpp)
+  compose/when_any.cpp
+  observe/dump.cpp
+  observe/histogram.cpp
+  observe/monitor.cpp
+  observe/probe.cpp
+  observe/text.cpp
+  observe/worker_monitor.cpp)
 target_compile_features(crewpool PUBLIC cxx_std_20)
 target_include_directories(crewpool
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
@@ -71,3 +78,4 @@ crewpool_export(crewpool crewpool)
 
 add_subdirectory(adapt)
 add_subdirectory(cron)
+add_subdirectory(prometheus)

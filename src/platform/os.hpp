@@ -25,6 +25,10 @@ bool wait(const Word& word, std::uint32_t expected, WallInstant deadline) noexce
 enum class Whom { one, all };
 void wake(const Word* word, Whom whom = Whom::all) noexcept;
 
+// A number that changes every few milliseconds, and is far cheaper to read than a clock where the
+// system offers that.
+std::int64_t coarse_tick() noexcept;
+
 // Memory that goes back to the system when freed, whatever lies around it on the heap.
 void* allocate_pages(std::size_t bytes);
 void free_pages(void* pages, std::size_t bytes) noexcept;

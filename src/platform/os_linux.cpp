@@ -80,6 +80,12 @@ void wake(const Word* word, Whom whom) noexcept {
   syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, whom == Whom::one ? 1 : INT_MAX);
 }
 
+std::int64_t coarse_tick() noexcept {
+  timespec time{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+  return std::int64_t{time.tv_sec} * 1'000'000'000 + time.tv_nsec;
+}
+
 void* allocate_pages(std::size_t bytes) {
   void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)

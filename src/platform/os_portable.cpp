@@ -62,6 +62,10 @@ void wake(const Word* word, Whom) noexcept {
   bucket.changed.notify_all();
 }
 
+std::int64_t coarse_tick() noexcept {
+  return now().time_since_epoch() / std::chrono::milliseconds(4);
+}
+
 void* allocate_pages(std::size_t bytes) { return ::operator new(bytes, page_alignment); }
 
 void free_pages(void* pages, std::size_t) noexcept { ::operator delete(pages, page_alignment); }

@@ -125,12 +125,18 @@ void Pool::stop_ringing(WaitList::Waiter& bell) noexcept {
   blocked_.remove(bell);
 }
 
+void Pool::deliver(Place place, Task& task, const TaskOptions& how) {
+  if (observer_) issue_ticket(place, task, how.name);
+  fill(place, task, how.priority);
+}
+
 void Pool::fill(Place place, Task& task, int priority) {
   if (JobRef* job = job_of(task)) job->enlist(*this);
   if (order_ && place.fate == Fate::queued && !is_accepted(task)) [[unlikely]] {
     try {
       order_->push(std::move(task), priority);
     } catch (...) {
+      Ticket::take(task);
       forfeit(place);
       throw;
     }

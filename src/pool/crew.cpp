@@ -48,6 +48,7 @@ Worker* Pool::spawn(std::uint64_t number, std::string& failure) noexcept {
     worker->stop = stop_.get_token();
     worker->errors = errors_;
     worker->number = number;
+    if (observer_) worker->observer = observer_->observe_worker(number);
     const std::function<void()> start = [&] {
       auto body = [pool = shared_from_this(), worker] { pool->live(*worker); };
       worker->thread = options_.thread_factory
@@ -61,7 +62,9 @@ Worker* Pool::spawn(std::uint64_t number, std::string& failure) noexcept {
   } catch (...) {
     failure = describe(std::current_exception());
   }
-  if (worker) worker->first_task.put(Task());  // in case the factory started it after all
+  if (!worker) return nullptr;
+  worker->observer.reset();
+  worker->first_task.put(Task());  // in case the factory started it after all
   return nullptr;
 }
 
@@ -78,6 +81,7 @@ void Pool::live(Worker& self) {
     if (!self.starts_idle) run_first(self, first);
     work(self);
   }
+  self.observer.reset();
   call_hook(options_.on_thread_stop);
   queue_.store().free_surplus();
 

@@ -1,9 +1,12 @@
 #include "pool/custom_order.hpp"
 
 #include "platform/spin.hpp"
+#include "pool/ticket.hpp"
 #include "task/task_access.hpp"
 
 namespace crewpool {
+
+QueuedTask::Entry::~Entry() { detail::Ticket::take(task); }
 
 bool QueuedTask::withdrawn() const noexcept {
   const detail::JobRef* job = detail::job_of(entry_->task);
@@ -12,7 +15,7 @@ bool QueuedTask::withdrawn() const noexcept {
 
 namespace detail {
 
-[[gnu::noinline]] void CustomOrder::push(Task task, int priority) {
+[[gnu::noinline]] void CustomOrder::push(Task&& task, int priority) {
   QueuedTask queued;
   // NOLINTNEXTLINE(modernize-make-unique): that cannot initialise an aggregate everywhere yet
   queued.entry_.reset(new QueuedTask::Entry{{}, std::move(task), priority});

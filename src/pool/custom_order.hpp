@@ -21,7 +21,7 @@ class CustomOrder {
 
   // The caller publishes a token afterwards. If this throws, the task has been destroyed and that
   // token is a spare.
-  void push(Task task, int priority);
+  void push(Task&& task, int priority);
   // The task for a token, or an empty one if the token was a spare.
   Task redeem() noexcept;
   // Removes a task, if there is one, and leaves a spare token.

@@ -7,6 +7,7 @@
 //   submission.cpp   what happens to a task before admission, and after a refusal
 //   worker_loop.cpp  a worker's life: take, search, sleep, leave
 //   running.cpp      running one task: context, hooks, errors
+//   observing.cpp    telling an observer of tasks, with PoolOptions::metrics
 //   crew.cpp         starting, resizing and joining the threads
 //   sweep.cpp        taking tasks out of the middle of the queue
 //   lifecycle.cpp    run states, pausing and waiting
@@ -26,6 +27,7 @@
 #include "platform/wait_list.hpp"
 #include "pool/custom_order.hpp"
 #include "pool/limits.hpp"
+#include "pool/observer.hpp"
 #include "pool/slot_queue.hpp"
 #include "pool/worker.hpp"
 
@@ -86,6 +88,15 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   bool inherited() const noexcept { return fork_generation_ != os::fork_generation; }
   bool is_own_thread() const noexcept { return crew_of_this_thread == this; }
 
+  // Null without metrics, and the second on any thread but a worker of this pool.
+  PoolObserver* observer() const noexcept { return observer_.get(); }
+  WorkerObserver* observer_of_this_thread() const noexcept {
+    return observer_ && this_thread.home == this ? this_worker->observer.get() : nullptr;
+  }
+  // Its ThreadPool has been destroyed.
+  void disown() noexcept { disowned_.store(true, relaxed); }
+  bool disowned() const noexcept { return disowned_.load(relaxed); }
+
   void lock() noexcept { mutex_.lock(); }
   void unlock() noexcept;
 
@@ -112,18 +123,22 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   bool wants_thread_first() const noexcept;
   Place enqueue();
   void wait_for_room(Lock& lock, Instant deadline);
+  void deliver(Place place, Task& task, const TaskOptions& how);
   void fill(Place place, Task& task, int priority);
   void publish(Place place, Task&& task) noexcept;
   void forfeit(Place place) noexcept;
 
   // submission.cpp
-  void post_without_lease(Task& task, int priority, ThreadPool& owner);
+  bool needs_attention(const TaskOptions& how) const noexcept;
+  bool keeps_name_inside(const TaskOptions& how) const noexcept;
+  void post_attended(Task& task, const TaskOptions& how, ThreadPool& owner);
+  void post_without_lease(Task& task, const TaskOptions& how, ThreadPool& owner);
   void check(const TaskOptions& how) const;
   Task dressed(Task task, const TaskOptions& how);
   Task with_deadline(Task task, Duration patience);
   Plea plea_until(Instant deadline) const noexcept;
-  void refuse(Task& task, Fate fate, int priority, ThreadPool& owner);
-  bool displace_oldest(Task& task, int priority);
+  void refuse(Task& task, Fate fate, const TaskOptions& how, ThreadPool& owner);
+  bool displace_oldest(Task& task, const TaskOptions& how);
   void discard(Task& task, std::string_view why);
   std::string reason_for(Fate fate);
 
@@ -142,15 +157,21 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   // running.cpp
   void run_entry(Worker& self, Task& entry);
   void run_first(Worker& self, Task& first);
-  void skip_tombstone(Worker& self) noexcept;
+  void skip_tombstone(Worker& self, Task& entry) noexcept;
   void run(Worker& self, Task& task);
   bool run_bare(Task& task);
+  bool run_attended(Worker& self, Task& task);
   bool run_with_hooks(Task& task);
   void run_on_caller(Task& task) noexcept;
   void run_out_of_turn(Task job) noexcept override;
   template <class Body>
   std::exception_ptr attempt(Body&& body);
   void call_hook(const std::function<void()>& hook);
+
+  // observing.cpp
+  void issue_ticket(Place place, Task& task, std::string_view name) noexcept;
+  static Task with_name(Task task, std::string_view name);
+  bool run_observed(Worker& self, Task& task);
 
   // crew.cpp
   Slot* start_worker(Lock& lock, bool idle);
@@ -198,7 +219,11 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   const PoolOptions options_;
   const std::unique_ptr<CustomOrder> order_;
   const std::shared_ptr<const ErrorSink> errors_;
+  const std::unique_ptr<PoolObserver> observer_;
   const bool has_task_hooks_;
+  // One test at each end of the queue stands for all the options that a plain task does without.
+  const bool attends_submissions_;
+  const bool attends_runs_;
 
   // Written under mutex_, and read by anyone. They change rarely, so they lie with the constants.
   Atomic<RunState> state_{RunState::running};
@@ -210,6 +235,7 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   Atomic<std::uint64_t> rejected_{0};  // these three are relaxed: they guard no data
   Atomic<std::uint64_t> ran_on_caller_{0};
   Atomic<std::uint64_t> expired_{0};
+  Atomic<bool> disowned_{false};   // relaxed: it guards no data
   Atomic<std::int64_t> awake_{0};  // relaxed: a hint of how many workers are not asleep
   std::mutex join_mutex_;
 
@@ -244,6 +270,7 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
 // Turns an entry of the queue into the task that it stands for. False if it is a tombstone.
 inline bool Pool::dequeue(Task& entry, JobRef::Next next) noexcept {
   if (!entry && order_) entry = order_->redeem();
+  if (next == JobRef::Next::keep) Ticket::take(entry);
   JobRef* job = job_of(entry);
   return job != nullptr ? job->leave_queue(next) : static_cast<bool>(entry);
 }

@@ -34,23 +34,25 @@ void Pool::run_entry(Worker& self, Task& entry) {
   if (dequeue(entry, JobRef::Next::run)) [[likely]] {
     return run(self, entry);
   }
-  skip_tombstone(self);
+  skip_tombstone(self, entry);
 }
 
 // An empty first task was forfeited, and is no token of a custom queue.
 void Pool::run_first(Worker& self, Task& first) {
-  first ? run_entry(self, first) : skip_tombstone(self);
+  first ? run_entry(self, first) : skip_tombstone(self, first);
 }
 
 // A tombstone has been standing in for a free worker. Swap the two, and the backlog stays exact.
-[[gnu::noinline]] void Pool::skip_tombstone(Worker& self) noexcept {
+[[gnu::noinline]] void Pool::skip_tombstone(Worker& self, Task& entry) noexcept {
+  Ticket::take(entry);
+  self.interlude.was_held_up = true;
   const Lock lock(*this);
   --tombstones_;
   queue_.set_idle(self.reader, true);
 }
 
 void Pool::run(Worker& self, Task& task) {
-  const bool threw = has_task_hooks_ ? run_with_hooks(task) : run_bare(task);
+  const bool threw = attends_runs_ ? run_attended(self, task) : run_bare(task);
   self.completed.add();
   if (threw || self.ending.load(relaxed) == Host::Ending::failed) self.failed.add();
 }
@@ -62,6 +64,10 @@ bool Pool::run_bare(Task& task) {
   if (error) errors_->report(error);
   TaskAccess::destroy_body(task);
   return error != nullptr;
+}
+
+[[gnu::noinline]] bool Pool::run_attended(Worker& self, Task& task) {
+  return observer_ ? run_observed(self, task) : run_with_hooks(task);
 }
 
 [[gnu::noinline]] bool Pool::run_with_hooks(Task& task) {
@@ -104,6 +110,7 @@ void Pool::run_while_waiting(Task& job) noexcept {
 }
 
 void Pool::run_within_task(Task& task) noexcept {
+  if (WorkerObserver* observer = observer_of_this_thread()) observer->part_began();
   run_bare(task);
   if (Host* host = this_thread.host) host->ending.store(Host::Ending::none, relaxed);  // it goes on
 }

@@ -11,20 +11,27 @@ namespace crewpool::detail {
 void Pool::post(Task& task, const TaskOptions& how, ThreadPool& owner) {
   require_body(task);
   check(how);
-  if (needs_dressing(how)) [[unlikely]] {
-    dress(task, how);
+  if (needs_attention(how)) [[unlikely]] {
+    return post_attended(task, how, owner);
   }
   if (const Place place = admit_on_lease(); place.slot != nullptr) [[likely]] {
     return fill(place, task, how.priority);
   }
-  post_without_lease(task, how.priority, owner);
+  post_without_lease(task, how, owner);
 }
 
-[[gnu::noinline]] void Pool::post_without_lease(Task& task, int priority, ThreadPool& owner) {
+[[gnu::noinline]] void Pool::post_attended(Task& task, const TaskOptions& how, ThreadPool& owner) {
+  if (needs_dressing(how)) dress(task, how);
+  const Place place = admit_on_lease();
+  place.slot != nullptr ? deliver(place, task, how) : post_without_lease(task, how, owner);
+}
+
+[[gnu::noinline]] void Pool::post_without_lease(Task& task, const TaskOptions& how,
+                                                ThreadPool& owner) {
   const auto outlives_the_refusal = shared_from_this();
   const Place place = admit(blocks_when_full() ? plea_until(never) : Plea{});
-  if (place.slot == nullptr) return refuse(task, place.fate, priority, owner);
-  fill(place, task, priority);
+  if (place.slot == nullptr) return refuse(task, place.fate, how, owner);
+  deliver(place, task, how);
 }
 
 bool Pool::offer(LazyTask build, Duration timeout, const TaskOptions& how) {
@@ -50,7 +57,7 @@ bool Pool::offer(LazyTask build, Duration timeout, const TaskOptions& how) {
       throw;
     }
   }();
-  fill(place, task, how.priority);
+  deliver(place, task, how);
   return true;
 }
 
@@ -59,7 +66,7 @@ bool Pool::resume_work(Task& task) noexcept {
   try {
     Place place = admit_on_lease();
     if (place.slot == nullptr) place = admit(Plea{.past_capacity = true});
-    if (place.slot != nullptr) fill(place, task, 0);
+    if (place.slot != nullptr) deliver(place, task, {});
     return place.slot != nullptr;
   } catch (const std::bad_alloc&) {
     return false;
@@ -69,7 +76,10 @@ bool Pool::resume_work(Task& task) noexcept {
 Pool::Fate Pool::offer_accepted(LazyTask build) noexcept try {
   Place place = admit_on_lease();
   if (place.slot == nullptr) place = admit(Plea{});
-  if (place.slot != nullptr) publish(place, build());
+  if (place.slot == nullptr) return place.fate;
+  Task task = build();
+  if (observer_) issue_ticket(place, task, {});
+  publish(place, std::move(task));
   return place.fate;
 } catch (const std::bad_alloc&) {
   return Fate::no_thread;  // like that, worth another try later
@@ -91,9 +101,19 @@ void Pool::check(const TaskOptions& how) const {
   }
 }
 
+bool Pool::needs_attention(const TaskOptions& how) const noexcept {
+  return this_thread.context != nullptr || attends_submissions_ ||
+         how.queue_deadline != Duration::never();
+}
+
 bool Pool::needs_dressing(const TaskOptions& how) const noexcept {
   return this_thread.context != nullptr || options_.decorator ||
-         how.queue_deadline != Duration::never();
+         how.queue_deadline != Duration::never() || keeps_name_inside(how);
+}
+
+// A worker may come to wait for a job that it submits, and would then run it without its ticket.
+bool Pool::keeps_name_inside(const TaskOptions& how) const noexcept {
+  return !how.name.empty() && observer_of_this_thread() != nullptr;
 }
 
 [[gnu::noinline]] void Pool::dress(Task& task, const TaskOptions& how) {
@@ -106,7 +126,10 @@ bool Pool::needs_dressing(const TaskOptions& how) const noexcept {
 
 // The wrapping goes inside the job, where cancelling can reach it.
 void Pool::dress(Job& job, const TaskOptions& how) {
-  if (needs_dressing(how)) job.wrap(dressed(job.opening(), how));
+  if (!needs_dressing(how)) return;
+  Task envelope = dressed(job.opening(), how);
+  if (keeps_name_inside(how)) envelope = with_name(std::move(envelope), how.name);
+  job.wrap(std::move(envelope));
 }
 
 Task Pool::dressed(Task task, const TaskOptions& how) {
@@ -137,7 +160,8 @@ Task Pool::with_deadline(Task task, Duration patience) {
   };
 }
 
-[[gnu::noinline]] void Pool::refuse(Task& task, Fate fate, int priority, ThreadPool& owner) {
+[[gnu::noinline]] void Pool::refuse(Task& task, Fate fate, const TaskOptions& how,
+                                    ThreadPool& owner) {
   const WhenFull policy = options_.when_full;
   if (options_.on_rejected) {
     rejected_.fetch_add(1, relaxed);
@@ -145,7 +169,7 @@ Task Pool::with_deadline(Task task, Duration patience) {
     return options_.on_rejected(std::move(task), owner);
   }
   if (fate == Fate::full && policy == WhenFull::caller_runs) return run_on_caller(task);
-  if (fate == Fate::full && policy == WhenFull::discard_oldest && displace_oldest(task, priority)) {
+  if (fate == Fate::full && policy == WhenFull::discard_oldest && displace_oldest(task, how)) {
     return;
   }
   const std::string why = reason_for(fate);
@@ -162,13 +186,13 @@ std::string Pool::reason_for(Fate fate) {
 }
 
 // One out and one in, under one hold of the lock, so that no other submitter gets the place.
-bool Pool::displace_oldest(Task& task, int priority) {
+bool Pool::displace_oldest(Task& task, const TaskOptions& how) {
   Task victim;
   Lock lock(*this);
   const bool evicted = evict_oldest(lock, victim);
   const Place place = admit(lock, Plea{.past_capacity = evicted});
   bury(lock);
-  if (place.slot != nullptr) fill(place, task, priority);
+  if (place.slot != nullptr) deliver(place, task, how);
   if (evicted) discard(victim, "is full, and dropped its oldest task");
   return place.slot != nullptr;
 }

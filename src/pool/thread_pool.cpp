@@ -36,6 +36,7 @@ ThreadPool::ThreadPool(PoolOptions options) {
 // An inherited pool is left as it is: its lock may be held by a thread that no longer exists.
 ThreadPool::~ThreadPool() {
   if (!pool_->inherited()) close();
+  pool_->disown();
 }
 
 Pool& ThreadPool::pool() const {

@@ -8,6 +8,7 @@
 
 #include "platform/os.hpp"
 #include "platform/spin.hpp"
+#include "pool/observer.hpp"
 #include "pool/slot_queue.hpp"
 #include "task/this_thread.hpp"
 
@@ -28,6 +29,7 @@ struct alignas(false_sharing_range) Worker : Link, Host {
   // Its own thread's alone.
   SlotQueue::Reader reader;
   bool searching = false;
+  Interlude interlude;
   Spinner spinner;
 
   Tally completed;
@@ -37,7 +39,8 @@ struct alignas(false_sharing_range) Worker : Link, Host {
   // nothing until it has taken from there.
   std::uint64_t number = 0;
   bool starts_idle = false;
-  std::unique_ptr<os::Thread> thread;  // null if its factory started it, yet reported failure
+  std::unique_ptr<WorkerObserver> observer;  // null without metrics
+  std::unique_ptr<os::Thread> thread;        // null if its factory started it, yet reported failure
   Slot first_task;
 };
 

@@ -33,6 +33,7 @@ Slot* Pool::next_slot(Worker& self) {
     if (slot != nullptr) [[likely]] {
       return slot;
     }
+    self.interlude.was_held_up = true;
     if (miss == Miss::caught_up) {
       // Each look at the tail costs the producer a cache miss, so let it get a batch ahead.
       if (!std::exchange(this_thread.has_submitted, false)) relax(32);
@@ -54,6 +55,7 @@ Slot* Pool::next_slot(Worker& self) {
 // search, and the one that it may be standing by for.
 [[gnu::noinline]] bool Pool::search(Worker& self) {
   const auto worth_a_look = [this] { return queue_.has_entries() || !queue_.head_is_open(); };
+  self.interlude.found_queue_empty = true;
   self.searching = self.searching || queue_.begin_search();
   const std::int64_t awake = awake_.load(relaxed);
   if (!self.searching && awake > 2) return spin_briefly(worth_a_look, 8);

@@ -18,15 +18,24 @@ class DueRun : Accepted, BytewiseMovable {
   DueRun(DueRun&&) noexcept = default;
 
   // The pool dropped it: a hook threw, or the pool was stopped.
-  ~DueRun() { spend(&Timer::miss_run); }
-  void operator()() { spend(&Timer::run); }
+  ~DueRun() { spend(/*runs=*/false); }
+  void operator()() { spend(/*runs=*/true); }
 
  private:
-  void spend(void (Timer::*turn)() noexcept) noexcept {
+  void spend(bool runs) noexcept {
     const Ref<Timer> timer = std::move(timer_);
     if (!timer || !(has_turn_ || timer->leave_dispatched(Timer::Phase::running))) return;
     const Timetable::Serving serving(timer->timetable());  // a stopped pool hands this to anyone
-    ((*timer).*turn)();
+    if (!runs) return timer->miss_run();
+    announce(*timer);
+    timer->run();
+  }
+
+  static void announce(const Timer& timer) noexcept {
+    WorkerObserver* observer = timer.timetable().pool().observer_of_this_thread();
+    if (observer == nullptr) return;
+    observer->task_named(timer.name());
+    observer->timer_fired(minus(timer.timetable().clock().read(timer.clock()), timer.due));
   }
 
   Ref<Timer> timer_;

@@ -26,7 +26,10 @@ Scheduler::Scheduler(SchedulerOptions options)
 Scheduler::Scheduler(ThreadPool& pool, SchedulerOptions options)
     : timetable_(Timetable::create(&pool, std::move(options))) {}
 
-Scheduler::~Scheduler() { timetable_->close(); }
+Scheduler::~Scheduler() {
+  timetable_->close();
+  timetable_->disown();
+}
 
 Deadline Scheduler::in(Duration delay) const noexcept { return timetable_->clock().in(delay); }
 

@@ -15,7 +15,8 @@ std::unique_ptr<ThreadPool> elastic_pool(const SchedulerOptions& options) {
                                                   .core_threads = 0,
                                                   .max_threads = 256,
                                                   .growth = Growth::threads_first,
-                                                  .on_error = options.on_error});
+                                                  .on_error = options.on_error,
+                                                  .metrics = options.metrics});
 }
 
 }  // namespace
@@ -23,6 +24,10 @@ std::unique_ptr<ThreadPool> elastic_pool(const SchedulerOptions& options) {
 std::shared_ptr<Timetable> Timetable::create(ThreadPool* pool, SchedulerOptions options) {
   if (pool != nullptr && options.on_error) {
     throw_invalid("on_error", "set", "errors go to the on_error of the pool that you passed");
+  }
+  if (pool != nullptr && options.metrics && PoolAccess::pool(*pool)->observer() == nullptr) {
+    throw_invalid("metrics", "true",
+                  "the pool that you passed was made without PoolOptions::metrics");
   }
   auto timetable = std::make_shared<Timetable>(pool, std::move(options));
   timetable->clock_.follow(timetable);

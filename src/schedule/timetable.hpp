@@ -62,6 +62,9 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   void close();
   RunState state();
   SchedulerStats stats();
+  // Its Scheduler has been destroyed.
+  void disown() noexcept { disowned_.store(true, relaxed); }
+  bool disowned() const noexcept { return disowned_.load(relaxed); }
 
   // Marks a thread on which the timetable's progress depends, while it may run user code. That code
   // can destroy the scheduler, and must then not wait for it.
@@ -128,6 +131,8 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   const Clock clock_;
   std::unique_ptr<ThreadPool> own_pool_;  // the timekeeper destroys it, last of all
   const std::shared_ptr<Pool> pool_;
+
+  Atomic<bool> disowned_{false};  // relaxed: it guards no data
 
   // Handles outlive the scheduler, so each timer keeps the timetable alive. Timers are counted up
   // under the lock and down without it, and the two counts meet only after termination.

@@ -11,6 +11,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <thread>
 
 namespace crewpool {
@@ -36,6 +37,8 @@ enum class WhenFull {
 inline constexpr std::size_t unbounded = SIZE_MAX;
 /// The largest thread count that can be asked for.
 inline constexpr std::size_t thread_limit = 1'000'000;
+/// The bytes of a task's name that are kept. The cut falls between two UTF-8 characters.
+inline constexpr std::size_t task_name_limit = 95;
 
 /// Callbacks run on many threads at once, and never under a lock of the library.
 struct PoolOptions {
@@ -83,6 +86,10 @@ struct PoolOptions {
   std::function<void()> on_thread_stop{};
   /// Runs once, after the last worker has left and before `await_termination` returns.
   std::function<void()> on_terminated{};
+
+  /// Times the tasks and tracks what each worker is running, for histograms, dumps, a Watchdog and
+  /// a TraceRecorder.
+  bool metrics = false;
 };
 
 /// For ThreadPool::resize. An unset field keeps its value.
@@ -100,6 +107,8 @@ struct TaskOptions {
   int priority = 0;
   /// A task that has waited longer than this is not run, and its future throws Expired.
   Duration queue_deadline = Duration::never();
+  /// Shown in dumps, alerts and traces. A pool with `metrics` copies it, and any other ignores it.
+  std::string_view name{};
 };
 
 }  // namespace crewpool

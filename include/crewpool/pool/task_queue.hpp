@@ -27,6 +27,7 @@ class QueuedTask {
   friend class detail::CustomOrder;
 
   struct Entry : detail::Recycled {
+    ~Entry();
     Task task;
     int priority;
   };

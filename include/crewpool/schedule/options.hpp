@@ -21,7 +21,7 @@ enum class MissedRuns {
 
 /// Options for one scheduled job.
 struct JobOptions {
-  /// For its handle and for SchedulerOptions::decorator.
+  /// For its handle and for SchedulerOptions::decorator, and for dumps, alerts and traces.
   std::string name{};
   MissedRuns missed_runs = MissedRuns::run_once;
   /// An exception ends the series and fails its future. Otherwise the series goes on.
@@ -50,6 +50,9 @@ struct SchedulerOptions {
   std::string name = "scheduler";
   /// PoolOptions::on_error of its own pool. On a pool of yours, set it there instead.
   std::function<void(std::exception_ptr)> on_error{};
+  /// PoolOptions::metrics of its own pool, which then also times how late jobs start. A pool of
+  /// yours must have it set.
+  bool metrics = false;
 };
 
 struct JobCounts {

@@ -47,6 +47,7 @@ struct TaskOps {
   void (*destroy)(TaskStorage&) noexcept;
   bool is_job;
   bool is_accepted;
+  bool is_ticket = false;  // a copy that a pool has made for one queued task
 
   void move(TaskStorage& from, TaskStorage& to) const noexcept {
     if (relocate != nullptr) return relocate(from, to);

@@ -1,0 +1,40 @@
+#pragma once
+
+// The crewpool::prometheus target.
+
+#include <crewpool/pool/thread_pool.hpp>
+#include <crewpool/schedule/scheduler.hpp>
+
+#include <prometheus/collectable.h>
+#include <prometheus/metric_family.h>
+
+#include <memory>
+#include <vector>
+
+namespace crewpool {
+
+/// Gives prometheus-cpp the counts of pools and schedulers, and the histograms of pools that have
+/// PoolOptions::metrics. It reads them at each scrape, and costs nothing in between.
+///
+/// Series are labelled `pool` or `scheduler` with the name. If another has that name already, the
+/// label is `<name>#2`, and so on. Every call is thread-safe. What was added may be destroyed at
+/// any time, during a scrape too, and its series then end.
+class PrometheusCollector final : public prometheus::Collectable {
+ public:
+  PrometheusCollector();
+  ~PrometheusCollector() override;
+
+  /// Adding it again changes nothing. Throws std::logic_error if it was inherited through fork().
+  void add(const ThreadPool& pool);
+  /// The same for a scheduler. Also adds the pool that its jobs run on.
+  void add(const Scheduler& scheduler);
+
+  /// Throws only std::bad_alloc.
+  std::vector<prometheus::MetricFamily> Collect() const override;
+
+ private:
+  struct Sources;
+  std::unique_ptr<Sources> sources_;
+};
+
+}  // namespace crewpool

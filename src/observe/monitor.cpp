@@ -1,0 +1,103 @@
+#include "observe/monitor.hpp"
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+
+namespace crewpool::detail {
+
+std::unique_ptr<PoolObserver> PoolObserver::create() { return std::make_unique<Monitor>(); }
+
+void LiveTimings::add(const LiveTimings& other) noexcept {
+  queue_wait.add(other.queue_wait);
+  run_time.add(other.run_time);
+  timer_lateness.add(other.timer_lateness);
+  waits_timed.add(other.waits_timed.read());
+}
+
+void LiveTimings::copy_into(PoolTimings& total) const {
+  total.waits_timed += waits_timed.read();
+  queue_wait.copy_into(total.queue_wait);
+  run_time.copy_into(total.run_time);
+  timer_lateness.copy_into(total.timer_lateness);
+}
+
+std::uint64_t Monitor::next_id() noexcept {
+  static constinit Atomic<std::uint64_t> last{0};
+  return last.fetch_add(1, relaxed) + 1;  // only uniqueness matters
+}
+
+// Each thread has an allowance for each pool and tick. Counting alone would not notice a flood end.
+bool Monitor::wants_wait_timed() noexcept {
+  constexpr std::uint64_t allowance = 64;
+  constexpr std::uint64_t then_one_in = 16;
+  struct Spent {
+    std::uint64_t monitor;
+    std::int64_t tick;
+    std::uint64_t tasks;
+  };
+  static constinit thread_local std::array<Spent, 8> by_monitor{};
+
+  Spent& spent = by_monitor[id_ % by_monitor.size()];
+  const std::int64_t tick = os::coarse_tick();
+  if (spent.monitor != id_ || spent.tick != tick) spent = {id_, tick, 0};
+  ++spent.tasks;
+  return spent.tasks <= allowance || spent.tasks % then_one_in == 0;
+}
+
+std::unique_ptr<WorkerObserver> Monitor::observe_worker(std::uint64_t number) {
+  return std::make_unique<WorkerMonitor>(*this, number);
+}
+
+void Monitor::enrol(Link& worker) noexcept {
+  const std::lock_guard lock(mutex_);
+  workers_.push_back(worker);
+}
+
+void Monitor::retire(Link& worker, const LiveTimings& timings) noexcept {
+  const std::lock_guard lock(mutex_);
+  worker.unlink();
+  retired_.add(timings);
+}
+
+PoolTimings Monitor::timings() {
+  PoolTimings total;
+  const std::lock_guard lock(mutex_);
+  retired_.copy_into(total);
+  for (const Link* link = workers_.next(); link != &workers_; link = link->next()) {
+    static_cast<const WorkerMonitor*>(link)->timings().copy_into(total);
+  }
+  return total;
+}
+
+std::vector<WorkerSnapshot> Monitor::workers() {
+  std::vector<WorkerSnapshot> all;
+  const std::lock_guard lock(mutex_);
+  for (Link* link = workers_.next(); link != &workers_; link = link->next()) {
+    all.push_back(static_cast<WorkerMonitor*>(link)->snapshot());
+  }
+  std::sort(all.begin(), all.end(),
+            [](const auto& a, const auto& b) { return a.number < b.number; });
+  return all;
+}
+
+void Monitor::add_listener(SpanListener& listener) noexcept {
+  const std::lock_guard lock(listeners_mutex_);
+  listeners_.push_back(listener);
+  has_listeners_.store(true, relaxed);
+}
+
+void Monitor::remove_listener(SpanListener& listener) noexcept {
+  const std::lock_guard lock(listeners_mutex_);
+  listener.unlink();
+  has_listeners_.store(!listeners_.alone(), relaxed);
+}
+
+void Monitor::tell_listeners(const TaskSpan& span) noexcept {
+  const std::lock_guard lock(listeners_mutex_);
+  for (Link* link = listeners_.next(); link != &listeners_; link = link->next()) {
+    static_cast<SpanListener*>(link)->on_span(span);
+  }
+}
+
+}  // namespace crewpool::detail

@@ -1,0 +1,80 @@
+#pragma once
+
+// How a name and a time travel through the queue with a task, which has no byte to spare.
+//
+// A ticket is a copy of the task's table of operations with those two appended, and the task points
+// at it instead of at the original. So the task is still a job, or accepted work, to all who look;
+// wrapping it in another task would hide that. The task does not own its ticket: whatever takes a
+// task out of the queue must call Ticket::take() before the task is destroyed or leaves the pool.
+
+#include <crewpool/pool/options.hpp>
+#include <crewpool/task/recycler.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <string_view>
+
+#include "task/task_access.hpp"
+
+namespace crewpool::detail {
+
+// A name that needs no allocation. One that is too long is cut between two UTF-8 characters.
+class TaskName {
+ public:
+  TaskName() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero the letters
+  explicit TaskName(std::string_view name) noexcept { assign(name); }
+
+  void assign(std::string_view name) noexcept {
+    std::size_t size = std::min(name.size(), task_name_limit);
+    const auto splits_a_character = [&] {
+      return size < name.size() && (name[size] & 0xC0) == 0x80;
+    };
+    for (int spared = 0; spared < 3 && splits_a_character(); ++spared) --size;
+    std::copy_n(name.data(), size, letters_.data());
+    size_ = static_cast<std::uint8_t>(size);
+  }
+
+  bool empty() const noexcept { return size_ == 0; }
+  std::string_view view() const noexcept { return {letters_.data(), size_}; }
+
+ private:
+  std::uint8_t size_ = 0;
+  std::array<char, task_name_limit> letters_;
+};
+
+class Ticket : TaskOps, public Recycled {
+ public:
+  // Without the memory for a ticket, the task goes without.
+  static void attach(Task& task, std::string_view name, Instant queued_at) noexcept try {
+    const TaskOps*& ops = TaskAccess::ops(task);
+    ops = new Ticket(*ops, name, queued_at);
+  } catch (const std::bad_alloc&) {
+  }
+
+  // Makes the task as it was before. Null if it has no ticket.
+  static std::unique_ptr<const Ticket> take(Task& task) noexcept {
+    const TaskOps*& ops = TaskAccess::ops(task);
+    if (ops == nullptr || !ops->is_ticket) return nullptr;
+    std::unique_ptr<const Ticket> ticket(static_cast<const Ticket*>(ops));
+    ops = ticket->original_;
+    return ticket;
+  }
+
+  const TaskName& name() const noexcept { return name_; }
+  Instant queued_at() const noexcept { return queued_at_; }
+
+ private:
+  Ticket(const TaskOps& original, std::string_view name, Instant queued_at) noexcept
+      : TaskOps(original), original_(&original), queued_at_(queued_at), name_(name) {
+    is_ticket = true;
+  }
+
+  const TaskOps* original_;
+  Instant queued_at_;
+  TaskName name_;
+};
+
+}  // namespace crewpool::detail

@@ -1,0 +1,10 @@
+find_package(prometheus-cpp CONFIG QUIET)
+if(NOT prometheus-cpp_FOUND)
+  message(STATUS "crewpool: prometheus-cpp was not found, so crewpool::prometheus is left out")
+  return()
+endif()
+
+add_library(crewpool_prometheus collector.cpp families.cpp)
+target_include_directories(crewpool_prometheus PRIVATE ..)
+target_link_libraries(crewpool_prometheus PUBLIC crewpool::crewpool prometheus-cpp::core)
+crewpool_export(crewpool_prometheus prometheus NEEDS prometheus-cpp)
