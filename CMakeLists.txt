@@ -4,6 +4,7 @@ project(crewpool VERSION 0.1.0 LANGUAGES CXX
 
 option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(CREWPOOL_EXAMPLES "Build the examples" OFF)
+option(CREWPOOL_SERVICE "Build the example HTTP service" OFF)
 option(CREWPOOL_PORTABLE "Use the portable back end on Linux too" OFF)
 option(CREWPOOL_STRICT "Compile with strict warnings, as errors" OFF)
 
@@ -28,4 +29,7 @@ if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
 endif()
 if(CREWPOOL_EXAMPLES)
   add_subdirectory(examples)
+endif()
+if(CREWPOOL_SERVICE)
+  add_subdirectory(examples/service)
 endif()
