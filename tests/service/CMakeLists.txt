@@ -1,3 +1,9 @@
+# A packaged cpp-httplib is not instrumented. ThreadSanitizer sees its memcpy and memcmp but not its
+# atomics, such as the guards of its statics, and reports races inside it.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*thread")
+  return()
+endif()
+
 find_package(Python3 3.8 REQUIRED COMPONENTS Interpreter)
 
 add_test(NAME service
