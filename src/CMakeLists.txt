@@ -63,6 +63,8 @@ add_library(crewpool
   observe/monitor.cpp
   observe/probe.cpp
   observe/text.cpp
+  observe/watchdog.cpp
+  observe/watchdog_rules.cpp
   observe/worker_monitor.cpp)
 target_compile_features(crewpool PUBLIC cxx_std_20)
 target_include_directories(crewpool

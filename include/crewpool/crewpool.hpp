@@ -14,6 +14,7 @@
 #include <crewpool/compose/when_all.hpp>
 #include <crewpool/compose/when_any.hpp>
 #include <crewpool/observe/probe.hpp>
+#include <crewpool/observe/watchdog.hpp>
 #include <crewpool/pool/priority_queue.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 #include <crewpool/schedule/delay_queue.hpp>

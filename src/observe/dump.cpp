@@ -52,8 +52,7 @@ std::string worker_line(const WorkerSnapshot& worker) {
   const std::string start = "  worker " + std::to_string(worker.number) + ": ";
   if (!worker.task) return start + "idle\n";
   const RunningTask& task = *worker.task;
-  return start + "running " + (task.name.empty() ? "an unnamed task" : quoted_name(task.name)) +
-         " for " + rounded(task.running_for) +
+  return start + "running " + detail::task_title(task.name) + " for " + rounded(task.running_for) +
          (task.nested_name.empty() ? "" : ", now in " + quoted_name(task.nested_name)) + "\n";
 }
 

@@ -48,6 +48,10 @@ std::string as_utf8(std::string_view bytes) {
 
 std::string quoted_name(std::string_view name) { return as_utf8(in_quotes(name)); }
 
+std::string task_title(std::string_view name) {
+  return name.empty() ? "an unnamed task" : quoted_name(name);
+}
+
 // By hand, since printf and streams would follow the program's locale.
 std::string rounded(std::chrono::nanoseconds span) {
   constexpr std::array<std::pair<std::int64_t, const char*>, 3> units{

@@ -12,6 +12,9 @@ std::string as_utf8(std::string_view bytes);
 // A name within a line: in quotes, on that one line, and valid UTF-8.
 std::string quoted_name(std::string_view name);
 
+// The same for a task's name, which may be empty.
+std::string task_title(std::string_view name);
+
 // Three significant digits and a unit, as in "1.25 ms".
 std::string rounded(std::chrono::nanoseconds span);
 
