@@ -1,0 +1,100 @@
+// The Trace Event format. The pool is a process and each worker a thread, both named by metadata
+// events (M); a task is a complete event (X), and a level a counter (C). Times are in microseconds.
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <ostream>
+#include <set>
+
+#include "observe/text.hpp"
+#include "trace/trace_log.hpp"
+
+namespace crewpool::detail {
+namespace {
+
+using Json = nlohmann::json;
+
+double microseconds(std::chrono::duration<double, std::micro> span) { return span.count(); }
+
+// One event at a time, since a tree of them all would be many times the size of the ring.
+class JsonWriter {
+ public:
+  JsonWriter(const TraceLog& log, std::ostream& out)
+      : out_(out), pool_(as_utf8(log.pool)), origin_(log.origin) {
+    out_ << R"({"displayTimeUnit":"ns","otherData":)"
+         << Json{{"dropped_events", log.dropped}}.dump() << R"(,"traceEvents":[)";
+    emit({{"ph", "M"}, {"name", "process_name"}, {"args", {{"name", pool_}}}});
+  }
+
+  void operator()(const TaskSpan& span) {
+    Json args = Json::object();
+    if (span.queued_at != never)
+      args["queue_wait_us"] = microseconds(span.started - span.queued_at);
+    if (span.failed) args["failed"] = true;
+    slice(span, std::move(args));
+  }
+
+  void operator()(const UnfinishedSpan& span) { slice(span, {{"unfinished", true}}); }
+
+  void operator()(const LevelSample& sample) {
+    const auto& [queued, threads, active] = sample.levels;
+    counter("queue", sample.time, {{"depth", queued}});
+    counter("threads", sample.time, {{"count", threads}, {"active", active}});
+  }
+
+  void finish() { out_ << "\n]}\n"; }
+
+ private:
+  void slice(const TaskSpan& span, Json args) {
+    if (lanes_.insert(span.worker).second) {
+      const std::string thread = pool_ + '-' + std::to_string(span.worker);
+      emit({{"ph", "M"},
+            {"name", "thread_name"},
+            {"tid", span.worker},
+            {"args", {{"name", thread}}}});
+    }
+    // Slices of a lane may not overlap. One task's end is often the next one's start, and a reader
+    // rounds, so each stops a nanosecond short.
+    const Instant start = std::max(span.started, origin_);
+    const Instant end = std::max(span.ended - Instant::duration(1), start);
+    emit({{"ph", "X"},
+          {"cat", "task"},
+          {"name", span.name.empty() ? "task" : as_utf8(span.name.view())},
+          {"tid", span.worker},
+          {"ts", microseconds(start - origin_)},
+          {"dur", microseconds(end - start)},
+          {"args", std::move(args)}});
+  }
+
+  void counter(const char* name, Instant time, Json values) {
+    emit({{"ph", "C"},
+          {"name", name},
+          {"ts", microseconds(time - origin_)},
+          {"args", std::move(values)}});
+  }
+
+  void emit(Json event) {
+    event["pid"] = process;
+    out_ << std::exchange(separator_, ",\n") << event.dump();
+  }
+
+  static constexpr int process =
+      1'000'000'000;  // a thread of the same number would be its main one
+
+  std::ostream& out_;
+  const std::string pool_;
+  const Instant origin_;
+  const char* separator_ = "\n";
+  std::set<std::uint64_t> lanes_;
+};
+
+}  // namespace
+
+void write_json(const TraceLog& log, std::ostream& out) {
+  JsonWriter writer(log, out);
+  for (const TraceEvent& event : log.events) std::visit(writer, event);
+  writer.finish();
+}
+
+}  // namespace crewpool::detail
