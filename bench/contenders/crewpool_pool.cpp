@@ -25,6 +25,11 @@ struct ThreadsFirstPool : ThreadPool {
   }
 };
 
+struct MeteredPool : ThreadPool {
+  explicit MeteredPool(std::size_t workers)
+      : ThreadPool(PoolOptions{.core_threads = workers, .metrics = true}) {}
+};
+
 crewpool::ContextLocal<std::uint64_t> current_request;
 
 struct ContextPool : ThreadPool {
@@ -47,5 +52,5 @@ int main(int argc, char** argv) {
        bench::small_queue_row<PoolWithQueue<bench::small_queue_capacity>>(),
        bench::hand_off_row<PoolWithQueue<0>>(), bench::threads_first_row<ThreadsFirstPool>(),
        bench::context_row<ContextPool>(), bench::cancel_row<ThreadPool>(),
-       bench::lifecycle_row<ThreadPool>()});
+       bench::lifecycle_row<ThreadPool>(), bench::metrics_row<ThreadPool, MeteredPool>()});
 }

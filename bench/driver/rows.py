@@ -95,6 +95,7 @@ WIDE = [
     timed("hand-off"),
     timed("threads-first"),
     timed("context"),
+    Row("metrics", [Metric("off"), Metric("on"), Metric("added", at_most(60))]),
     timed("cancel"),
     timed("lifecycle"),
     timed("timer-threads-4"),

@@ -44,6 +44,17 @@ Rows context_row() {
   return {{"context", measure}};
 }
 
+// Needs a second pool that times its tasks. This is post-1x2 on both.
+template <class Plain, class Metered>
+Rows metrics_row() {
+  const auto measure = []() -> Figures {
+    const double off = post<Plain>(1, 2).at("time");
+    const double on = post<Metered>(1, 2).at("time");
+    return {{"off", off}, {"on", on}, {"added", on - off}};
+  };
+  return {{"metrics", measure}};
+}
+
 // Needs futures with cancel(). Timed until a later task has run, which covers lazy removal.
 template <class Pool>
 Figures submit_then_cancel() {
