@@ -9,6 +9,7 @@ PoolHandle::PoolHandle(ThreadPool& pool) : pool_(PoolAccess::pool(pool)) {}
 void PoolHandle::post_accepted(Task task) const noexcept {
   const std::shared_ptr<Pool> pool = pool_;  // the task's end may be the end of this handle
   try {
+    const ContextSwap none(Context{});
     pool->dress(task);
   } catch (...) {
     return pool->errors()->report(std::current_exception());
@@ -16,10 +17,7 @@ void PoolHandle::post_accepted(Task task) const noexcept {
   pool->resume_work(task);
 }
 
-void PoolHandle::run_here(Task task, Context context) const noexcept {
-  TaskAccess::context(task) = std::move(context);
-  pool_->run_within_task(task);
-}
+void PoolHandle::run_here(Task task) const noexcept { pool_->run_within_task(task); }
 
 void PoolHandle::report(const std::exception_ptr& error) const noexcept {
   pool_->errors()->report(error);

@@ -140,20 +140,19 @@ TEST_F(Asio, PostNeverRunsInPlaceEvenWithThePoolGone) {
   EXPECT_EQ(joined(), "returned ran");
 }
 
-TEST_F(Asio, HandlersKeepTheirContextAlsoWhenHandedBack) {
+TEST_F(Asio, AStrandLeaksNoContextFromThePosterThatWokeIt) {
   ContextLocal<std::string> id;
-  const auto post_as = [&](const char* name) {
-    const auto scope = id.set(name);
-    asio::post(executor(), [&] { log.add(*id.get()); });
-  };
+  const auto log_id = [&] { log.add(id.get() != nullptr ? *id.get() : "none"); };
   start();
-  post_as("run");
-  context->join();
-  occupy(*pool, gate);
-  post_as("handed-back");
-  EXPECT_EQ(pool->shutdown_now().size(), 1U);
-  gate.open();
-  EXPECT_EQ(joined(), "run handed-back");
+  pool->pause();
+  const auto strand = asio::make_strand(executor());
+  for (const char* name : {"first", "second"}) {
+    const auto scope = id.set(name);
+    asio::post(strand, log_id);
+    asio::post(strand, bind_context(log_id));
+  }
+  pool->resume();
+  EXPECT_EQ(joined(), "none first none second");
 }
 
 TEST_F(Asio, AFailingDecoratorOrHookLosesNoHandler) {

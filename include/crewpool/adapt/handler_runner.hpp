@@ -41,7 +41,6 @@ class HandlerRunner {
 
     HandlerRunner& runner;
     WorkCount::Unit unit{runner.work_};  // before the body, so that it outlasts the captures
-    Context context = Context::current();
     Task body;
   };
 
@@ -54,7 +53,7 @@ class HandlerRunner {
 
     void operator()() noexcept {
       if (const auto handler = std::move(handler_)) {
-        handler->runner.pool_.run_here(std::move(handler->body), std::move(handler->context));
+        handler->runner.pool_.run_here(std::move(handler->body));
       }
     }
 

@@ -14,9 +14,10 @@ class PoolHandle {
   explicit PoolHandle(ThreadPool& pool);
 
   // Submits a task past the capacity if need be. One that the pool cannot take is destroyed unrun.
+  // It gets no context: the caller may be posting for someone else, as a strand does.
   void post_accepted(Task task) const noexcept;
-  // Runs a task on the calling thread, in `context`. Its exception goes to `on_error`.
-  void run_here(Task task, Context context) const noexcept;
+  // Runs a task on the calling thread, with no context. Its exception goes to `on_error`.
+  void run_here(Task task) const noexcept;
   void report(const std::exception_ptr& error) const noexcept;
   bool is_worker() const noexcept;
 

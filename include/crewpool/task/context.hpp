@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <type_traits>
 #include <utility>
 
 namespace crewpool {
@@ -41,6 +42,18 @@ class Context {
   static void drop(const ContextValues* values) noexcept;
 
   const ContextValues* values_ = nullptr;
+};
+
+// Replaces the calling thread's whole context while it lives.
+class ContextVisit {
+ public:
+  explicit ContextVisit(Context context) noexcept : before_(std::move(context).install()) {}
+  ContextVisit(const ContextVisit&) = delete;
+  ContextVisit& operator=(const ContextVisit&) = delete;
+  ~ContextVisit() { std::move(before_).install(); }
+
+ private:
+  Context before_;
 };
 
 // Sets one key in the calling thread's context while it lives.
@@ -87,5 +100,16 @@ class ContextLocal {
   // Not the address, which a later ContextLocal of another type could reuse.
   const detail::ContextKey key_ = Scope::new_key();
 };
+
+/// Wraps a callback so that it runs with the ContextLocal values that are set now, wherever it is
+/// called. For callbacks that reach their thread other than as a task, such as Asio's handlers.
+template <class F>
+auto bind_context(F callback) {
+  return [context = detail::Context::current(), callback = std::move(callback)]<class... Args>(
+             Args&&... args) mutable -> std::invoke_result_t<F&, Args...> {
+    const detail::ContextVisit visit(context);
+    return callback(std::forward<Args>(args)...);
+  };
+}
 
 }  // namespace crewpool
