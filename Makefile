@@ -3,12 +3,19 @@
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 FOLDER ?= .
 PORT ?= 8080
+SANITIZERS ?= thread
 
 BUILD_PACKAGES := g++ cmake
-TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev libcctz-dev tzdata
+TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev pkg-config python3 libcctz-dev tzdata libboost-dev \
+  libcpp-httplib-dev nlohmann-json3-dev prometheus-cpp-dev prometheus libspdlog-dev \
+  libtomlplusplus-dev
+
+comma := ,
+SANITIZER_OPTIONS = -DCMAKE_BUILD_TYPE=None \
+  -DCMAKE_CXX_FLAGS="-Og -g1 -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all"
 
 MAKEFLAGS += --no-print-directory
-.PHONY: demo test bench service lint clean
+.PHONY: demo test sanitize bench service lint clean
 
 demo:
 	@command -v cmake >/dev/null && command -v c++ >/dev/null || \
@@ -17,11 +24,19 @@ demo:
 	@cmake --build build/demo -j $(JOBS) --target crewpool_demo
 	@build/demo/examples/crewpool_demo "$(FOLDER)"
 
+# run_tests FOLDER, CMAKE_OPTIONS
+define run_tests
+@scripts/ensure-packages.sh $(TEST_PACKAGES)
+cmake -S . -B $(1) $(2)
+cmake --build $(1) -j $(JOBS)
+ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error
+endef
+
 test:
-	@scripts/ensure-packages.sh $(TEST_PACKAGES)
-	cmake -S . -B build/test -DCREWPOOL_EXAMPLES=ON $(CMAKE_OPTIONS)
-	cmake --build build/test -j $(JOBS)
-	ctest --test-dir build/test -j $(JOBS) --output-on-failure --no-tests=error
+	$(call run_tests,build/test,-DCREWPOOL_EXAMPLES=ON $(CMAKE_OPTIONS))
+
+sanitize:
+	$(call run_tests,build/$(firstword $(subst $(comma), ,$(SANITIZERS))),$(SANITIZER_OPTIONS))
 
 bench:
 	@scripts/ensure-packages.sh $(BUILD_PACKAGES) python3
@@ -31,6 +46,7 @@ service:
 	@scripts/service.sh $(PORT)
 
 lint:
+	@scripts/ensure-packages.sh $(TEST_PACKAGES)
 	@scripts/lint.sh
 
 clean:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks the repository's C++ with clang-format and clang-tidy. Needs the packages of `make test`.
+# Checks the repository's C++ with clang-format and clang-tidy.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
