@@ -130,7 +130,7 @@ void Lanes::job_cancelled() noexcept {
   if (pool_->inherited()) return;
   free_place();
   Entries dead;
-  const Lock lock(mutex_);
+  Lock lock(mutex_);
   if (++cancelled_since_purge_ < std::max(worth_a_purge, waiting())) return;
   cancelled_since_purge_ = 0;
   for (auto& [key, lane] : lanes_) {
@@ -141,6 +141,8 @@ void Lanes::job_cancelled() noexcept {
       (job != nullptr && job->is_tombstone() ? dead : lane.waiting).push(std::move(entry));
     }
   }
+  lock.unlock();
+  while (const auto entry = dead.pop()) leave_lane(*entry);
 }
 
 std::size_t Lanes::queued() {
