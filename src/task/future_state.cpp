@@ -65,7 +65,7 @@ bool FutureState::finish(Outcome outcome) noexcept {
     // Pairs with the acquire in wait_for_body(), and with listen_for_body().
     const std::uint32_t waiting = word_.fetch_and(~(running | sleepers), acq_rel);
     if (waiting & sleepers) os::wake(address);
-    if (waiting & body_listened) Announcer::tell(*listener_);
+    if (waiting & body_listened) Announcer::tell(*listener_.load(relaxed));
   }
   unref();
   return won;
@@ -105,18 +105,20 @@ bool FutureState::cancel_alone(List& inputs, List* still_running) noexcept {
 
 void FutureState::announce(std::uint32_t before) noexcept {
   if (before & sleepers) os::wake(&word_);
-  if (before & listened) Announcer::tell(*listener_);
+  if (before & listened) Announcer::tell(*listener_.load(relaxed));
 }
 
 bool FutureState::listen(Listener& listener) noexcept {
-  if (settled()) return false;
-  listener_ = &listener;
+  // Its canceller may be listening for the body by now. The acquire pairs with that one's release.
+  Listener* none = nullptr;
+  if (settled() || !listener_.compare_exchange_strong(none, &listener, acquire, acquire))
+    return false;
   return outcome_in(update([](std::uint32_t word) { return outcome_in(word) == Outcome::pending; },
                            [](std::uint32_t word) { return word | listened; })) == Outcome::pending;
 }
 
 bool FutureState::listen_for_body(Listener& listener) noexcept {
-  listener_ = &listener;
+  listener_.store(&listener, release);  // pairs with listen()
   const auto is_running = [](std::uint32_t word) { return (word & running) != 0; };
   return is_running(update(is_running, [](std::uint32_t word) { return word | body_listened; }));
 }

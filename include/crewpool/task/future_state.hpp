@@ -158,8 +158,8 @@ class FutureState : public Recycled {
 
   Atomic<bool> consumed_{false};  // relaxed: one thread consumes, and the others only ask
   std::uint16_t fork_generation_;
-  Listener* listener_ = nullptr;
-  Failure* failure_ = nullptr;  // owned
+  Atomic<Listener*> listener_{nullptr};  // published by the flag that says it is there
+  Failure* failure_ = nullptr;           // owned
 };
 
 // A result of any type: a value, a reference or nothing.
