@@ -13,6 +13,7 @@ add_library(crewpool
   platform/os_${back_end}.cpp
   task/context.cpp
   task/error_sink.cpp
+  task/frontier.cpp
   task/future.cpp
   task/future_state.cpp
   task/future_wait.cpp

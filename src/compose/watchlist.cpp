@@ -1,11 +1,14 @@
 #include <crewpool/compose/watchlist.hpp>
 #include <crewpool/platform/link.hpp>
 
+#include <functional>
 #include <memory>
 #include <mutex>
 
 #include "platform/wait_list.hpp"
 #include "task/announcer.hpp"
+#include "task/bell.hpp"
+#include "task/frontier.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {
@@ -30,6 +33,7 @@ class Watchlist::Members {
     untried_.push_back(*member);
     ++unsettled_;
     ++size_;
+    if (worker_waits_) spread_news();  // it may be the only one to run this
     const bool too_late = cancelling();
     lock.unlock();
     if (too_late) member->future->cancel();
@@ -37,27 +41,17 @@ class Watchlist::Members {
   }
 
   Ref<FutureState> next(Instant deadline) {
-    static constinit thread_local Spinner spinner;
     const bool helps = deadline == never && this_thread.home != nullptr;
-    const auto has_answer = [this] { return !settled_.alone() || unsettled_ == 0; };
     Lock lock(mutex_);
-    // Newest first, while the pool's other workers take the oldest.
-    while (helps && !has_answer() && !untried_.alone()) {
-      Ref<FutureState> future = move_member(*untried_.previous(), tried_);
-      const Unlocked unlocked(lock);
-      for (const auto helped = std::move(future); !helped->settled() && helped->help_along();) {
+    while (settled_.alone() && unsettled_ > 0) {
+      if (helps && !untried_.alone()) {
+        // Newest first, while the pool's other workers take the oldest.
+        Ref<FutureState> future = move_member(*untried_.previous(), tried_);
+        const Unlocked unlocked(lock);
+        std::exchange(future, {})->help();
+      } else if (deadline == long_ago || !await_news(lock, deadline, helps)) {
+        break;
       }
-    }
-    if (!has_answer() && deadline != long_ago) {
-      const std::uint32_t seen = answers_.load(relaxed);
-      const Unlocked unlocked(lock);
-      Announcer::tell_postponed();
-      spinner.spin_until([&] { return answers_.load(relaxed) != seen; });
-    }
-    if (!has_answer()) {
-      const Instant start = now();
-      waiters_.wait_until(lock, deadline, has_answer);
-      spinner.slept_since(start);
     }
     return settled_.alone() ? Ref<FutureState>() : take_settled();
   }
@@ -106,6 +100,45 @@ class Watchlist::Members {
     return std::move(member->future);
   }
 
+  // False at the deadline.
+  bool await_news(Lock& lock, Instant deadline, bool helps) {
+    static constinit thread_local Spinner spinner;
+    const auto has_news = [this, seen = news_.load(relaxed)] {
+      return news_.load(relaxed) != seen;
+    };
+    worker_waits_ = worker_waits_ || helps;
+    {
+      const Unlocked unlocked(lock);
+      Announcer::tell_postponed();
+      if (spinner.spin_until(has_news)) return true;
+    }
+    const Instant start = now();
+    // A group's members are plain tasks: one that could not be run here never can.
+    if (helps && mode_ == Mode::hand_out_all) help_until(lock, has_news);
+    const bool in_time = waiters_.wait_until(lock, deadline, has_news);
+    spinner.slept_since(start);
+    return in_time;
+  }
+
+  void help_until(Lock& lock, const std::function<bool()>& done) {
+    FutureState::List goals;
+    for (Link* link = tried_.next(); link != &tried_; link = link->next()) {
+      goals.push_back(another_ref(*static_cast<Member*>(link)->future));
+    }
+    const Unlocked unlocked(lock);
+    Frontier frontier(done);
+    for (Ref<FutureState>& goal : std::exchange(goals, {})) frontier.add(std::move(goal));
+    while (!done()) {
+      if (!frontier.advance()) frontier.advance_or_sleep();
+    }
+  }
+
+  void spread_news() noexcept {
+    news_.store(news_.load(relaxed) + 1, relaxed);
+    waiters_.wake_all();
+    if (std::exchange(worker_waits_, false) && mode_ == Mode::hand_out_all) Bell::ring();
+  }
+
   void receive(Member& member) noexcept {
     const bool stops = mode_ == Mode::stop_at_failure;
     const Outcome outcome = member.future->outcome();
@@ -117,10 +150,7 @@ class Watchlist::Members {
       const Unlocked unlocked(lock);  // it still counts as unsettled, which keeps the list alive
       cancel_all();
     }
-    if (--unsettled_ == 0 || !forgotten) {
-      answers_.store(answers_.load(relaxed) + 1, relaxed);
-      waiters_.wake_all();
-    }
+    if (--unsettled_ == 0 || !forgotten) spread_news();
     leave(lock);
   }
 
@@ -133,10 +163,11 @@ class Watchlist::Members {
   const Mode mode_;
   // Both are relaxed: they are hints, which the lock confirms.
   Atomic<bool> cancelling_{false};
-  Atomic<std::uint32_t> answers_{0};
+  Atomic<std::uint32_t> news_{0};
 
   alignas(false_sharing_range) Mutex mutex_;  // guards the rest
   bool abandoned_ = false;
+  bool worker_waits_ = false;
   std::size_t unsettled_ = 0;
   std::size_t size_ = 0;
   // Unsettled members move along these three, so that no pass over them starts again.

@@ -32,17 +32,8 @@ void Race::Judge::on_settled() noexcept {
   });
 }
 
-// A worker cannot block on any one input, since another may settle first.
-void Race::list_inputs(List& inputs, Purpose purpose) {
-  if (purpose == Purpose::block) return;
+void Race::list_inputs(List& inputs, Purpose /*purpose*/) {
   for (Input& input : inputs_) input.add_if_pending(inputs);
-}
-
-bool Race::help() {
-  for (Input& input : inputs_) {
-    if (const Ref<FutureState> state = input.pending(); state && state->help_along()) return true;
-  }
-  return false;
 }
 
 }  // namespace crewpool::detail

@@ -54,7 +54,7 @@ bool FutureState::finish(Outcome outcome) noexcept {
 
   const bool won = outcome_in(before) == Outcome::pending;
   if (won && hands_over(before)) {
-    if (before & sleepers) os::wake(address);
+    if (before & sleepers) wake(address, before);
     return true;
   }
   if (won) {
@@ -64,7 +64,7 @@ bool FutureState::finish(Outcome outcome) noexcept {
     delete std::exchange(failure_, nullptr);
     // Pairs with the acquire in wait_for_body(), and with listen_for_body().
     const std::uint32_t waiting = word_.fetch_and(~(running | sleepers), acq_rel);
-    if (waiting & sleepers) os::wake(address);
+    if (waiting & sleepers) wake(address, waiting);
     if (waiting & body_listened) Announcer::tell(*listener_.load(relaxed));
   }
   unref();
@@ -104,7 +104,7 @@ bool FutureState::cancel_alone(List& inputs, List* still_running) noexcept {
 }
 
 void FutureState::announce(std::uint32_t before) noexcept {
-  if (before & sleepers) os::wake(&word_);
+  if (before & sleepers) wake(&word_, before);
   if (before & listened) Announcer::tell(*listener_.load(relaxed));
 }
 

@@ -7,6 +7,8 @@
 #include "platform/os.hpp"
 #include "platform/spin.hpp"
 #include "task/announcer.hpp"
+#include "task/bell.hpp"
+#include "task/frontier.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {
@@ -29,7 +31,7 @@ bool FutureState::sleep_until(Instant deadline, Done done) {
   Announcer::tell_postponed();
   const Instant start = now();
   for (bool in_time = true; in_time;) {
-    const std::uint32_t word = word_.fetch_or(sleepers, acq_rel) | sleepers;
+    const std::uint32_t word = word_.fetch_or(slept_on, acq_rel) | slept_on;
     if (done()) break;
     in_time = os::wait(word_, word, deadline);
   }
@@ -49,39 +51,22 @@ bool FutureState::wait_until(Instant deadline) {
   return spinner.spin_until(done) || sleep_until(deadline, done);
 }
 
-// A worker that merely slept could be the one thread able to run what it waits for. So it follows
-// the future to the step that holds it up, and runs that step itself if it is queued in its pool.
 void FutureState::wait_as_worker() {
   refuse_if_inherited();
   if (help() && settled()) return;
-  List path;
-  path.push_back(another_ref(*this));
+  Frontier frontier([this] { return settled(); });
+  frontier.add(another_ref(*this));
+  const auto advances = [&] { return frontier.advance(); };
   while (!settled()) {
-    FutureState& step = *path.back();
-    const std::size_t length = path.size();
-    const auto can_go_on = [&] {
-      if (step.settled() || step.help()) return true;
-      if (path.size() == length) step.list_inputs(path, Purpose::block);
-      return path.size() > length;
-    };
-    if (step.settled()) {
-      if (length > 1) path.pop_back();
-    } else if (!spinner.spin_until(can_go_on)) {
-      step.sleep_until(never, can_go_on);
+    if (advances()) continue;
+    if (const Ref<FutureState> step = frontier.only_step()) {
+      if (!spinner.spin_until(advances)) step->sleep_until(never, advances);
+    } else if (!spinner.spin_until([this] { return settled(); })) {
+      const Instant start = now();
+      frontier.advance_or_sleep();
+      spinner.slept_since(start);
     }
   }
-}
-
-bool FutureState::help_along() {
-  if (help()) return true;
-  List inputs;
-  for (list_inputs(inputs, Purpose::block); !inputs.empty();) {
-    const Ref<FutureState> input = std::move(inputs.back());
-    inputs.pop_back();
-    if (input->help()) return true;
-    input->list_inputs(inputs, Purpose::block);
-  }
-  return false;
 }
 
 bool FutureState::cancel_and_wait() {
@@ -94,7 +79,12 @@ bool FutureState::cancel_and_wait() {
 }
 
 void FutureState::rouse_sleepers() noexcept {
-  if (word_.fetch_and(~sleepers, acq_rel) & sleepers) os::wake(&word_);  // pairs with sleep_until()
+  wake(&word_, word_.fetch_and(~sleepers, acq_rel));  // pairs with the write of either flag
+}
+
+void FutureState::wake(const os::Word* address, std::uint32_t before) noexcept {
+  if (before & slept_on) os::wake(address);
+  if (before & watched) Bell::ring();
 }
 
 void FutureState::wait_for_body() {

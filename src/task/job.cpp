@@ -1,6 +1,5 @@
 #include <crewpool/task/job.hpp>
 
-#include "platform/os.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {
@@ -136,7 +135,7 @@ void JobRef::enlist(JobHome& home) noexcept {
       unclaimed, [](std::uint32_t word) { return (word | Job::queued) & ~Job::sleepers; });
   stage_ = unclaimed(before) ? Stage::enlisted : Stage::loose;
   // A waiting worker may now be able to run it.
-  if (before & Job::sleepers) os::wake(&job_->word_);
+  if (before & Job::sleepers) Job::wake(&job_->word_, before);
 }
 
 bool JobRef::is_tombstone() const noexcept {

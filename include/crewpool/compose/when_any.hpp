@@ -35,7 +35,6 @@ class Race : public FutureState {
   };
 
   void list_inputs(List& inputs, Purpose purpose) override;
-  bool help() override;
 
   std::vector<Input> inputs_;
   std::vector<Judge> judges_;  // one for each input

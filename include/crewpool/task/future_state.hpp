@@ -65,8 +65,8 @@ class FutureState : public Recycled {
   // The same for the return of its body. Only for the thread that cancelled it in mid-run.
   bool listen_for_body(Listener& listener) noexcept;
 
-  // Runs here one queued task that it is waiting for, if that is in the calling worker's pool.
-  bool help_along();
+  // Runs its task here, if that is queued in the calling worker's own pool.
+  virtual bool help() { return false; }
   // Has waiting workers look again at what they could run themselves.
   void rouse_sleepers() noexcept;
 
@@ -83,16 +83,20 @@ class FutureState : public Recycled {
 
  protected:
   static constexpr std::uint32_t outcome_bits = 3;
-  static constexpr std::uint32_t sleepers = 1U << 2U;
-  static constexpr std::uint32_t listened = 1U << 3U;
-  static constexpr std::uint32_t queued = 1U << 4U;   // it holds a place in a pool's queue
-  static constexpr std::uint32_t claimed = 1U << 5U;  // someone has taken charge of its body
-  static constexpr std::uint32_t running = 1U << 6U;  // and has yet to finish with it
-  static constexpr std::uint32_t body_listened = 1U << 7U;
-  static constexpr std::uint32_t one_reference = 1U << 8U;
+  static constexpr std::uint32_t slept_on = 1U << 2U;
+  static constexpr std::uint32_t watched = 1U << 3U;  // by a worker that sleeps on the Bell
+  static constexpr std::uint32_t sleepers = slept_on | watched;
+  static constexpr std::uint32_t listened = 1U << 4U;
+  static constexpr std::uint32_t queued = 1U << 5U;   // it holds a place in a pool's queue
+  static constexpr std::uint32_t claimed = 1U << 6U;  // someone has taken charge of its body
+  static constexpr std::uint32_t running = 1U << 7U;  // and has yet to finish with it
+  static constexpr std::uint32_t body_listened = 1U << 8U;
+  static constexpr std::uint32_t one_reference = 1U << 9U;
   static constexpr std::uint32_t most_references = UINT32_MAX / one_reference;
 
   static Outcome outcome_in(std::uint32_t word) noexcept { return Outcome{word & outcome_bits}; }
+  // Follows a write that cleared `sleepers`. The state itself may be gone by now.
+  static void wake(const Atomic<std::uint32_t>* address, std::uint32_t before) noexcept;
 
   // Starts with two references: one for the future, and one for whoever calls finish().
   FutureState() noexcept;
@@ -139,9 +143,7 @@ class FutureState : public Recycled {
   virtual void* value_address() noexcept = 0;
   // Runs on the thread whose cancel() settled it. `before` is the word as that call found it.
   virtual void on_cancel(std::uint32_t /*before*/) noexcept {}
-  // Runs its task here, if that is queued in the calling worker's own pool.
-  virtual bool help() { return false; }
-  // Adds the futures that it is waiting for now. To `block`, only those that it cannot do without.
+  // Adds the futures that it is waiting for now. To `block`, those that a worker may run for it.
   enum class Purpose { cancel, block };
   virtual void list_inputs(List& /*inputs*/, Purpose /*purpose*/) {}
 
@@ -149,6 +151,8 @@ class FutureState : public Recycled {
   bool has_value_ = false;
 
  private:
+  friend class Frontier;
+
   bool cancel_alone(List& inputs, List* still_running) noexcept;
   void announce(std::uint32_t before) noexcept;
   void refuse_if_inherited() const;
