@@ -17,12 +17,13 @@ class Watchlist::Members {
  public:
   explicit Members(Mode mode) : mode_(mode) {}
 
-  ~Members() {
-    while (!settled_.alone()) take_settled();
-  }
-
   void abandon() noexcept {
     Lock lock(mutex_);
+    while (!settled_.alone()) {
+      Ref<FutureState> unread = take_settled();
+      const Unlocked unlocked(lock);
+      unread = {};
+    }
     abandoned_ = true;
     leave(lock);
   }
@@ -142,8 +143,11 @@ class Watchlist::Members {
   void receive(Member& member) noexcept {
     const bool stops = mode_ == Mode::stop_at_failure;
     const Outcome outcome = member.future->outcome();
-    const std::unique_ptr<Member> forgotten(stops && outcome == Outcome::value ? &member : nullptr);
+    if (stops && outcome == Outcome::value)
+      member.future->drop_value();  // within the group's scope
+    std::unique_ptr<Member> forgotten;
     Lock lock(mutex_);
+    if (abandoned_ || (stops && outcome == Outcome::value)) forgotten.reset(&member);
     member.unlink();
     forgotten ? void(--size_) : settled_.push_back(member);
     if (stops && outcome == Outcome::failed) {
