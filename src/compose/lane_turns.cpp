@@ -31,6 +31,12 @@ class Lanes::Turn : Accepted, BytewiseMovable {
 // True, with the lock released, if the lane is no longer the caller's.
 bool Lanes::queue_turn(Lock& lock, std::size_t key, Lane& lane) noexcept {
   const std::uint64_t number = lane.turn = ++turns_;
+  if (std::exchange(lane.wanted, false)) {
+    for (Entry* entry = lane.waiting.first(); entry != nullptr; entry = entry->next) {
+      const JobRef* job = job_of(entry->task);
+      if (job != nullptr && job->address() != nullptr) job->job().rouse_sleepers();
+    }
+  }
   lock.unlock();
   Task turn = Turn(shared_from_this(), key, number);
   if (pool_->resume_work(turn)) return true;
@@ -46,6 +52,7 @@ Lanes::Lane* Lanes::claim_turn(std::size_t key, std::optional<std::uint64_t> num
   const auto found = lanes_.find(key);
   if (found == lanes_.end()) return nullptr;
   Lane& lane = found->second;
+  if (lane.turn == 0 && !number) lane.wanted = true;
   if (lane.turn == 0 || lane.turn != number.value_or(lane.turn)) return nullptr;
   lane.turn = 0;
   return &lane;

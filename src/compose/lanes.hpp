@@ -54,6 +54,7 @@ class Lanes final : public JobHome, public std::enable_shared_from_this<Lanes> {
     }
 
     bool empty() const noexcept { return first_ == nullptr; }
+    Entry* first() const noexcept { return first_; }
     void push(std::unique_ptr<Entry> entry) noexcept {
       *end_ = entry.release();
       end_ = &(*end_)->next;
@@ -80,6 +81,7 @@ class Lanes final : public JobHome, public std::enable_shared_from_this<Lanes> {
   struct Lane {
     Entries waiting;
     std::uint64_t turn = 0;  // the number of the turn that is in the pool's queue; 0 while it runs
+    bool wanted = false;     // by a worker that found it running, and may be asleep
   };
 
   // lanes.cpp
