@@ -3,6 +3,7 @@
 #include "compose/lanes.hpp"
 
 #include <algorithm>
+#include <stop_token>
 #include <string>
 
 #include "pool/room_waiter.hpp"
@@ -30,8 +31,7 @@ void Lanes::post(std::size_t key, Task& task) {
   if (!has_room()) [[unlikely]] {
     const auto outlives_the_wait = shared_from_this();
     Lock released_first = std::move(lock);
-    wait_for_room(released_first);
-    ++taken_;
+    take_place_when_full(released_first);
     return append(released_first, key, entry);
   }
   ++taken_;
@@ -64,27 +64,39 @@ bool Lanes::has_room() noexcept {
 
 std::int64_t Lanes::waiting() const noexcept { return taken_ - freed_.load(relaxed) / 2; }
 
-void Lanes::wait_for_room(Lock& lock) {
+void Lanes::take_place_when_full(Lock& lock) {
   if (!blocks_) {
     throw Rejected("crewpool: a serial executor on pool " + in_quotes(pool_->name()) +
                    " is full (queued " + std::to_string(waiting()) + ")");
   }
-  if (this_thread.home == pool_.get()) return;  // it could be waiting for itself
-  RoomWaiter waiter;
-  {
-    const std::int64_t seen = 2 * known_freed_;
-    const Unlocked unlocked(lock);
-    waiter.stay_away(capacity_, never, [&] { return freed_.load(relaxed) > seen + 1; });
+  if (this_thread.home == pool_.get()) {  // it could be waiting for itself
+    ++taken_;
+    return;
   }
-  // Shutdown needs no wake-up of its own: the waiting tasks then run or are dropped.
-  blocked_.wait_until(lock, never, [this] {
-    if (has_room()) return true;
-    freed_.fetch_or(1, relaxed);
-    return has_room();
-  });
-  if (pool_->would_admit()) return;
+  const std::int64_t seen = 2 * known_freed_;
   lock.unlock();
+  RoomWaiter waiter;
+  waiter.stay_away(capacity_, never, [&] { return freed_.load(relaxed) > seen + 1; });
+  const bool has_place = await_place();
+  if (has_place && pool_->would_admit()) return lock.lock();
+  if (has_place) free_place();
   std::rethrow_exception(pool_->rejection("is shut down"));
+}
+
+// After a shutdown the waiting tasks make room by running. After a stop they may never.
+bool Lanes::await_place() {
+  const std::stop_callback on_stop(pool_->stop_token(), [this] {
+    const Lock lock(mutex_);
+    blocked_.wake_all();
+  });
+  Lock lock(mutex_);
+  while (!has_room()) {
+    if (pool_->state() >= RunState::stop) return false;
+    freed_.fetch_or(1, relaxed);
+    if (!has_room()) blocked_.wait(lock);
+  }
+  ++taken_;
+  return true;
 }
 
 // The entry has its place. If this throws, the place is freed and the entry is the caller's again.

@@ -87,7 +87,8 @@ class Lanes final : public JobHome, public std::enable_shared_from_this<Lanes> {
   // lanes.cpp
   bool has_room() noexcept;
   std::int64_t waiting() const noexcept;
-  void wait_for_room(Lock& lock);
+  void take_place_when_full(Lock& lock);
+  bool await_place();
   void append(Lock& lock, std::size_t key, std::unique_ptr<Entry>& entry);
   void free_place() noexcept;
   void job_cancelled() noexcept override;

@@ -61,6 +61,7 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   // For executors on top of it, which run several tasks in one of the pool's.
   bool would_admit();
   void run_within_task(Task& task) noexcept;
+  std::stop_token stop_token() const noexcept { return stop_.get_token(); }
   bool has_backlog() const noexcept { return queue_.has_entries(); }
   bool paused() const noexcept { return paused_.load(relaxed); }
   bool blocks_when_full() const noexcept {
