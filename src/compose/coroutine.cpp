@@ -2,9 +2,9 @@
 #include <crewpool/compose/promise.hpp>
 #include <crewpool/schedule/scheduler.hpp>
 
+#include "compose/unwinder.hpp"
 #include "pool/pool.hpp"
 #include "schedule/timetable.hpp"
-#include "task/announcer.hpp"
 
 namespace crewpool {
 namespace detail {
@@ -39,25 +39,15 @@ class Suspension::Resumption final : public Holding<void, Step> {
     // From here on, another thread may resume the frame and destroy the awaiter.
     const Override guard(suspending, this);
     aim_at(input != nullptr ? another_ref(*input) : Ref<FutureState>(), pool);
-    if (coroutine) coroutine->suspend_on(another_ref<FutureState>(*this));
+    if (coroutine && !coroutine->suspend_on(another_ref<FutureState>(*this))) cancel();
     start(pool);
     return suspending != nullptr;
   }
 
  private:
-  // Cancels the input, waits for each body that this finds running, and then resumes the frame.
-  struct Unwinder final : detail::Listener {
-    void on_settled() noexcept override {
-      if (input) std::exchange(input, {})->cancel(&still_running);
-      for (; !still_running.empty(); still_running.pop_back()) {
-        if (still_running.back()->listen_for_body(*this)) return;
-      }
-      std::exchange(step, {})->resume();
-    }
-
+  struct Cancellation final : Unwinder {
+    void on_unwound() noexcept override { std::exchange(step, {})->resume(); }
     Ref<Resumption> step;
-    Ref<FutureState> input;
-    List still_running;
   };
 
   bool runs_after(Outcome /*input*/) const noexcept override { return true; }
@@ -76,9 +66,8 @@ class Suspension::Resumption final : public Holding<void, Step> {
   void drop_body() noexcept override {
     if (!owns_frame_) return;
     awaiter_.dropped_ = true;
-    unwinder_.step = another_ref(*this);
-    if (awaiter_.input_) unwinder_.input = another_ref(*awaiter_.input_);
-    Announcer::tell(unwinder_);  // coroutines may await one another a million deep
+    cancellation_.step = another_ref(*this);
+    cancellation_.unwind(awaiter_.input_ ? another_ref(*awaiter_.input_) : Ref<FutureState>());
   }
 
   void resume() noexcept {
@@ -99,7 +88,7 @@ class Suspension::Resumption final : public Holding<void, Step> {
   Suspension& awaiter_;
   std::coroutine_handle<> frame_;
   bool owns_frame_ = false;
-  Unwinder unwinder_;
+  Cancellation cancellation_;
 };
 
 Suspension::Suspension(ThreadPool& pool) : pool_(PoolAccess::pool(pool).get()) {}

@@ -37,11 +37,10 @@ Ref<FutureState> Input::pending() noexcept {
 
 // A canceller settles the owner and then reads this input. We write it and then read the owner, so
 // one of the two sees the other.
-void Input::await(FutureState& owner, Ref<FutureState> next) noexcept {
-  FutureState& awaited = *next;
+bool Input::await(FutureState& owner, Ref<FutureState> next) noexcept {
   exchange(std::move(next));
   owner.rouse_sleepers();
-  if (owner.settled()) awaited.cancel();
+  return !owner.settled();
 }
 
 bool Input::add_if_pending(FutureState::List& list) {

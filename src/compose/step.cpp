@@ -1,5 +1,6 @@
 #include <crewpool/compose/step.hpp>
 
+#include "compose/unwinder.hpp"
 #include "pool/pool.hpp"
 
 namespace crewpool::detail {
@@ -67,11 +68,24 @@ void Step::drop_input() noexcept {
   if (stage_.load(acquire) == Stage::released) input_.take();
 }
 
+// A step that was cancelled in mid-run counts as running until the work that it began has stopped.
+struct Step::Recall final : Unwinder {
+  explicit Recall(Step& cancelled) : step(cancelled) {}
+  void on_unwound() noexcept override {
+    const std::unique_ptr<Recall> spent(this);
+    step.on_settled();
+  }
+  Step& step;
+};
+
 void Step::finish_with(Ref<FutureState> inner) noexcept {
   note_ending(Outcome::value);
   stage_.store(Stage::forwarding, relaxed);  // published by listen()
   FutureState& source = *inner;
-  input_.await(*this, std::move(inner));
+  if (!input_.await(*this, std::move(inner))) [[unlikely]] {
+    if (auto* recall = new (std::nothrow) Recall(*this)) return recall->unwind(another_ref(source));
+    source.cancel_and_wait();
+  }
   if (!source.listen(*this)) on_settled();
 }
 

@@ -26,7 +26,8 @@ class CoroutineState : public FutureState {
   // While it has left its thread.
   Context own_context() const noexcept { return own_context_; }
 
-  void suspend_on(Ref<FutureState> step) noexcept { step_.await(*this, std::move(step)); }
+  // False if it has been cancelled, and the caller must cancel the step.
+  bool suspend_on(Ref<FutureState> step) noexcept { return step_.await(*this, std::move(step)); }
   void store_current_exception() noexcept { result_ = store_error(std::current_exception()); }
   // Destroys the frame and settles the future. Gives up a reference.
   void conclude(std::coroutine_handle<> frame) noexcept;

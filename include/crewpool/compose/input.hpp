@@ -31,9 +31,9 @@ class Input {
   FutureState* peek() const noexcept;
   // For any thread. Null if there is none, or it has settled.
   Ref<FutureState> pending() noexcept;
-  // Makes `next` what `owner` waits for, and cancels it if `owner` is cancelled. The caller must
-  // keep it alive meanwhile.
-  void await(FutureState& owner, Ref<FutureState> next) noexcept;
+  // Makes `next` what `owner` waits for. False if `owner` has been cancelled, perhaps too early to
+  // cancel `next` with it.
+  [[nodiscard]] bool await(FutureState& owner, Ref<FutureState> next) noexcept;
   // Returns whether there was one to add.
   bool add_if_pending(FutureState::List& list);
 

@@ -37,6 +37,7 @@ class Step : public PoolJob, private Listener {
 
  private:
   enum class Stage : std::uint8_t { waiting, released, forwarding };
+  struct Recall;
 
   void on_settled() noexcept override;
   void run_on(Pool* pool) noexcept;
