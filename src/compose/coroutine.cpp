@@ -36,7 +36,9 @@ class Suspension::Resumption final : public Holding<void, Step> {
     abandoned_on_a_throw.detach();
     owns_frame_ = true;
 
-    // From here on, another thread may resume the frame and destroy the awaiter.
+    // From here on, a canceller may resume the frame, and go on to destroy the pool.
+    const bool leaves = input == nullptr && pool != this_thread.home;
+    const auto outlives_the_hop = leaves ? pool->shared_from_this() : nullptr;
     const Override guard(suspending, this);
     aim_at(input != nullptr ? another_ref(*input) : Ref<FutureState>(), pool);
     if (coroutine && !coroutine->suspend_on(another_ref<FutureState>(*this))) cancel();
