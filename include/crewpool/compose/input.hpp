@@ -68,10 +68,12 @@ concept AnyFuture = requires(F& future) {
 template <AnyFuture F>
 using ValueOf = typename decltype(detail::value_type_of(std::declval<F&>()))::type;
 
-// A range whose futures can be taken.
+// A range whose futures can be taken. Like a single future, it has to be passed as an rvalue.
 template <class R>
-concept FutureRange = std::ranges::forward_range<R> && AnyFuture<std::ranges::range_value_t<R>> &&
-    !std::is_const_v<std::remove_reference_t<std::ranges::range_reference_t<R>>>;
+concept FutureRange =
+    !std::is_lvalue_reference_v<R> && std::ranges::forward_range<R> &&
+    AnyFuture<std::ranges::range_value_t<R>> &&
+    std::same_as<std::ranges::range_reference_t<R>, std::ranges::range_value_t<R>&>;
 
 // Takes the states of all the futures, or of none if one has no state.
 template <class ForEach>

@@ -95,16 +95,13 @@ struct IntoTuple {
 /// Future<void> for void. If any failed, it has the first of their exceptions, and the others go to
 /// `on_error`. Cancelling it cancels them all. A future with no state throws std::future_error.
 template <class T>
-auto when_all(std::vector<Future<T>> futures) {
+auto when_all(std::vector<Future<T>>&& futures) {
   return detail::gather(detail::take_inputs_of(futures), detail::IntoVector<T>{});
 }
 
 /// The same for any other range of futures, which it leaves without their states.
 template <detail::FutureRange R>
-requires(!std::is_same_v<
-         std::remove_cvref_t<R>,
-         std::vector<
-             Future<detail::ValueOf<std::ranges::range_value_t<R>>>>>) auto when_all(R&& futures) {
+auto when_all(R&& futures) {
   using T = detail::ValueOf<std::ranges::range_value_t<R>>;
   return detail::gather(detail::take_inputs_of(futures), detail::IntoVector<T>{});
 }

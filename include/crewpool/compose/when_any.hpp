@@ -57,7 +57,7 @@ class RaceOf final : public Holding<Winner<T>, Race> {
 /// Settles as the first of the futures does, with its value, exception or cancellation, and cancels
 /// the others. Cancelling it cancels them all. An empty range throws std::invalid_argument.
 template <detail::FutureRange R>
-requires(!std::is_lvalue_reference_v<R>) auto when_any(R&& futures) {
+auto when_any(R&& futures) {
   using T = detail::ValueOf<std::ranges::range_value_t<R>>;
   auto* race = new detail::RaceOf<T>(detail::take_inputs_of(futures));
   Future<Winner<T>> future{detail::Ref<detail::FutureState>(race)};
