@@ -26,20 +26,17 @@ class Suspension::Resumption final : public Holding<void, Step> {
   bool suspend(FutureState* input, Pool* pool) {
     Ref<CoroutineState> coroutine;
     if (awaiter_.coroutine_ != nullptr) coroutine = another_ref(*awaiter_.coroutine_);
-    JobRef abandoned_on_a_throw(*this, JobRef::Stage::loose);
-    {
-      const ContextSwap its_own(coroutine ? coroutine->own_context() : Context::current());
-      dress_for(pool);
-    }
-    awaiter_.dropped_ = settled();  // by the decorator
-    if (awaiter_.dropped_) return false;
-    abandoned_on_a_throw.detach();
+    const bool dressed = dress(pool, coroutine ? coroutine->own_context() : Context::current());
     owns_frame_ = true;
+    const Override guard(suspending, this);
+    if (!dressed) {
+      drop_body();
+      return suspending != nullptr;
+    }
 
     // From here on, a canceller may resume the frame, and go on to destroy the pool.
     const bool leaves = input == nullptr && pool != this_thread.home;
     const auto outlives_the_hop = leaves ? pool->shared_from_this() : nullptr;
-    const Override guard(suspending, this);
     aim_at(input != nullptr ? another_ref(*input) : Ref<FutureState>(), pool);
     if (coroutine && !coroutine->suspend_on(another_ref<FutureState>(*this))) cancel();
     start(pool);
@@ -51,6 +48,20 @@ class Suspension::Resumption final : public Holding<void, Step> {
     void on_unwound() noexcept override { std::exchange(step, {})->resume(); }
     Ref<Resumption> step;
   };
+
+  // False, giving up a reference, if the decorator threw or dropped it.
+  bool dress(Pool* pool, Context context) noexcept {
+    JobRef abandoned(*this, JobRef::Stage::loose);
+    const ContextSwap its_own(std::move(context));
+    try {
+      dress_for(pool);
+    } catch (...) {
+      awaiter_.refusal_ = std::current_exception();
+    }
+    if (awaiter_.refusal_ || settled()) return false;
+    abandoned.detach();
+    return true;
+  }
 
   bool runs_after(Outcome /*input*/) const noexcept override { return true; }
   Outcome store_result_from(FutureState& /*source*/) noexcept override {
@@ -120,6 +131,7 @@ bool Suspension::suspend(std::coroutine_handle<> frame) {
 }
 
 void Suspension::throw_if_cancelled() const {
+  if (refusal_) std::rethrow_exception(refusal_);
   if (dropped_ || (coroutine_ != nullptr && coroutine_->settled())) {
     throw Cancelled("crewpool: the coroutine was cancelled, or what it waited on was shut down");
   }

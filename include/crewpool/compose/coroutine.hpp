@@ -12,6 +12,7 @@
 
 #include <concepts>
 #include <coroutine>
+#include <exception>
 #include <type_traits>
 #include <utility>
 
@@ -86,6 +87,7 @@ class Suspension {
   Pool* pool_ = nullptr;          // null: it goes on where the input settles
   Pool* pool_if_late_ = nullptr;  // where it hops instead if the input has settled already
   CoroutineState* coroutine_ = nullptr;
+  std::exception_ptr refusal_;  // what a decorator threw
   bool dropped_ = false;
 };
 
