@@ -105,7 +105,7 @@ void Lanes::drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) n
     for (; !batch.empty() && !(may_give_way && gives_way(done)); ++done) {
       const std::unique_ptr<Entry> entry = batch.pop();
       if (leave_lane(*entry) && (was_stopped || pool_->state() < RunState::stop)) {
-        pool_->run_within_task(entry->task);
+        run(entry->task);
       }
     }
     // A producer is just ahead. Let it get on, rather than end the turn and have it start another.
@@ -120,6 +120,16 @@ void Lanes::drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) n
   lanes_.erase(key);
   if (lanes_.bucket_count() > 1024 && lanes_.empty()) lanes_.rehash(0);
   lock.unlock();
+}
+
+void Lanes::run(Task& task) noexcept {
+  if (this_thread.home == pool_.get()) [[likely]] {
+    return pool_->run_within_task(task);
+  }
+  // An unread error belongs to this pool, whoever finishes the lane.
+  Host outsider{{}, pool_->errors()};
+  const Override as_host(this_thread.host, &outsider);
+  pool_->run_within_task(task);
 }
 
 void Lanes::finish_here(Lock& lock, std::size_t key, Lane& lane) noexcept {

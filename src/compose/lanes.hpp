@@ -100,6 +100,7 @@ class Lanes final : public JobHome, public std::enable_shared_from_this<Lanes> {
   void take_turn(std::size_t key, std::uint64_t turn, Start start) noexcept;
   template <class GivesWay>
   void drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) noexcept;
+  void run(Task& task) noexcept;
   void finish_here(Lock& lock, std::size_t key, Lane& lane) noexcept;
   bool leave_lane(Entry& entry) noexcept;
 
