@@ -86,6 +86,12 @@ std::function<void(std::exception_ptr)> Log::error_handler() {
   return [this](const std::exception_ptr& error) { add(message_of(error)); };
 }
 
+void Sleeper::enrol() { thread_id_ = this_thread_id(); }
+
+void Sleeper::await_sleep() const {
+  EXPECT_TRUE(eventually([this] { return thread_id_ && is_asleep(thread_id_); }));
+}
+
 Background::Background(std::function<void()> call)
     : thread_([this, call = std::move(call)] {
         thread_id_ = this_thread_id();

@@ -82,6 +82,17 @@ class Log {
   Strings entries_;
 };
 
+// Tells when another thread has gone to sleep, where the system shows that.
+class Sleeper {
+ public:
+  // On that thread, just before the call that blocks.
+  void enrol();
+  void await_sleep() const;
+
+ private:
+  std::atomic<long> thread_id_{0};
+};
+
 // Makes a call that may block on a thread of its own. The constructor returns once the call has
 // returned or, where the system shows it, has gone to sleep.
 class Background {

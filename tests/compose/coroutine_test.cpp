@@ -1,0 +1,248 @@
+#include <coroutine>
+#include <thread>
+
+#include "compose/fixture.hpp"
+
+namespace crewpool::test {
+namespace {
+
+// The coroutines are members, so that they can use the fixture after they suspend.
+class Coroutines : public Composition {
+ protected:
+  // Logs when its frame's locals are destroyed.
+  template <class Awaitable>
+  Future<void> guarded(Awaitable awaitable) {
+    const auto local = on_destruction(log.adder("unwound"));
+    co_await awaitable;
+    log.add("resumed");
+  }
+
+  Future<int> sum_in_turn(int count) {
+    int sum = 0;
+    for (int i = 0; i < count; ++i) sum += co_await pool.submit([] { return 1; });
+    co_return sum;
+  }
+
+  Future<int> nest(int depth) {
+    co_await resume_on(pool);
+    if (depth == 0) co_return 0;
+    co_return 1 + co_await nest(depth - 1);
+  }
+
+  Future<int> count_refusals(int tries) {
+    int refusals = 0;
+    for (int i = 0; i < tries; ++i) {
+      try {
+        co_await resume_on(pool);
+      } catch (const Cancelled&) {
+        ++refusals;
+      }
+    }
+    co_return refusals;
+  }
+
+  Future<void> travel(ThreadPool& other, Scheduler& scheduler, Future<void> signal) {
+    log.add(user_name());
+    const auto scope = user.set("own");
+    co_await signal;
+    log.add(user_name());
+    co_await resume_on(other);
+    log.add(user_name());
+    co_await sleep_for(scheduler, 1s);
+    log.add(user_name());
+  }
+};
+
+template <class T>
+Future<T> relay(Future<T> input) {
+  co_return co_await input;
+}
+
+Future<std::thread::id> thread_after(ThreadPool& pool, Future<void> signal) {
+  co_await resume_on(pool);
+  co_await signal;
+  co_return std::this_thread::get_id();
+}
+
+// Another library's awaitable, which hands the frame to the test.
+struct Capture : std::suspend_always {
+  void await_suspend(std::coroutine_handle<> suspended) const noexcept { *frame = suspended; }
+  std::coroutine_handle<>* frame;
+};
+
+TEST_F(Coroutines, ReturnVoidMoveOnlyAndReferenceResultsAndErrors) {
+  int target = 0;
+  pool.pause();
+  auto nothing = relay(pool.submit([] {}));
+  auto box = relay(pool.submit([] { return std::make_unique<int>(7); }));
+  auto reference = relay(pool.submit([&]() -> int& { return target; }));
+  auto failure = relay(pool.submit(thrower("boom")));
+  pool.resume();
+  EXPECT_EQ(fate_of(std::move(nothing)), "value");
+  EXPECT_EQ(*box.get(), 7);
+  EXPECT_EQ(&reference.get(), &target);
+  EXPECT_EQ(fate_of(std::move(failure)), "boom");
+}
+
+TEST_F(Coroutines, StartAtOnceAndEndTheirFrameBeforeTheySettle) {
+  EXPECT_TRUE(guarded(ready_future()).done());
+  guarded(resume_on(pool)).get();
+  EXPECT_EQ(log.text(), "resumed unwound resumed unwound");
+}
+
+TEST_F(Coroutines, AnUnreadErrorIsReportedOnce) {
+  relay(relay(pool.submit(gate.blocker()).then(pool, thrower("boom"))));
+  gate.open();
+  EXPECT_EQ(reported(), "boom");
+}
+
+TEST_F(Coroutines, HopOntoAFullPoolAndComeBackToItAfterAnAwait) {
+  ThreadPool full({.core_threads = 1, .queue_capacity = 0, .when_full = WhenFull::discard_oldest});
+  const std::thread::id worker = full.submit([] { return std::this_thread::get_id(); }).get();
+  full.wait_idle();
+  occupy(full, gate);
+  Promise<void> signal;
+  auto where = thread_after(full, signal.get_future());
+  full.execute([] {});
+  gate.open();
+  full.wait_idle();
+  signal.set_value();
+  EXPECT_EQ(where.get(), worker);
+}
+
+TEST_F(Coroutines, SleepWithoutHoldingAThread) {
+  Scheduler scheduler(pool, {.clock = &clock});
+  auto sleeper = guarded(sleep_for(scheduler, 5s));
+  EXPECT_TRUE(pool.submit([] {}).wait_for(patience));
+  clock.advance(5s - 1ns);
+  EXPECT_FALSE(sleeper.done());
+  clock.advance(1ns);
+  EXPECT_TRUE(sleeper.done());
+  EXPECT_EQ(fate_of(guarded(sleep_until(scheduler, scheduler.now() - 1s))), "value");
+}
+
+TEST_F(Coroutines, ASchedulersShutdownResumesSleepersWithCancelled) {
+  Scheduler scheduler(pool, {.clock = &clock});
+  auto sleeper = guarded(sleep_for(scheduler, 5s));
+  scheduler.shutdown();
+  EXPECT_EQ(fate_of(std::move(sleeper)), "cancelled");
+  EXPECT_EQ(fate_of(guarded(sleep_for(scheduler, 5s))), "cancelled");
+  EXPECT_EQ(log.text(), "unwound unwound");
+}
+
+TEST_F(Coroutines, APoolsShutdownResumesThemWithCancelled) {
+  Promise<void> signal;
+  auto awaiting = thread_after(pool, signal.get_future());
+  pool.wait_idle();
+  pool.pause();
+  auto queued = guarded(resume_on(pool));
+  pool.shutdown_now();
+  signal.set_value();
+  EXPECT_TRUE(awaiting.cancelled());
+  EXPECT_TRUE(queued.cancelled());
+  EXPECT_EQ(log.text(), "unwound");
+  EXPECT_EQ(count_refusals(very_many / 20).get(), very_many / 20);
+}
+
+TEST_F(Coroutines, ACancelledOneUnwindsOnlyAfterTheBodyItAwaitedHasReturned) {
+  auto outer = guarded(relay(pool.submit(slow_to_stop())));
+  started.pass();
+  EXPECT_TRUE(outer.cancel());
+  EXPECT_EQ(log.text(), "");
+  gate.open();
+  outer.cancel_and_wait();
+  EXPECT_EQ(log.text(), "stopped unwound");
+}
+
+TEST_F(Coroutines, CancellingASleeperFreesItsTimer) {
+  Scheduler scheduler(pool, {.clock = &clock});
+  EXPECT_TRUE(guarded(sleep_for(scheduler, 5s)).cancel());
+  EXPECT_EQ(log.text(), "unwound");
+  EXPECT_EQ(scheduler.stats().pending, 0U);
+}
+
+TEST_F(Coroutines, CarryTheirContextEverywhereAndLeaveItNowhere) {
+  Scheduler scheduler(pool, {.clock = &clock});
+  ThreadPool other(1);
+  Promise<void> signal;
+  const auto scope = user.set("caller");
+  auto trip = travel(other, scheduler, signal.get_future());
+  EXPECT_EQ(user_name(), "caller");
+  signal.set_value();
+  EXPECT_EQ(user_name(), "caller");
+  other.wait_idle();
+  clock.advance(1s);
+  trip.get();
+  EXPECT_EQ(log.text(), "caller own own own");
+}
+
+TEST_F(Coroutines, EachHopIsDecoratedOnce) {
+  ThreadPool decorated(decorated_options());
+  const auto scope = user.set("ann");
+  guarded(resume_on(decorated)).get();
+  EXPECT_EQ(log.text(), "wrap:ann run:ann resumed unwound");
+}
+
+TEST_F(Coroutines, ADecoratorsExceptionComesOutOfTheHop) {
+  ThreadPool hostile({.decorator = [](Task) -> Task { throw std::runtime_error("no"); }});
+  EXPECT_EQ(fate_of(guarded(resume_on(hostile))), "no");
+  EXPECT_EQ(log.text(), "unwound");
+}
+
+TEST_F(Coroutines, ADecoratorsExceptionWaitsForTheAwaitedBody) {
+  ThreadPool hostile({.decorator = [&](Task task) {
+    if (user.get() != nullptr) throw std::runtime_error("no");
+    return task;
+  }});
+  auto awaited = pool.submit(slow_to_stop());
+  started.pass();
+  auto outer = hostile
+                   .submit([&] {
+                     const auto scope = user.set("unwelcome");
+                     return guarded(std::move(awaited));
+                   })
+                   .get();
+  gate.open();
+  EXPECT_EQ(fate_of(std::move(outer)), "no");
+  EXPECT_EQ(log.text(), "stopped unwound");
+}
+
+TEST_F(Coroutines, AFailedTaskThatResumesOneStillCountsAsFailed) {
+  pool.pause();
+  auto outer = relay(pool.submit(thrower("boom")));
+  pool.close();
+  EXPECT_EQ(fate_of(std::move(outer)), "boom");
+  EXPECT_EQ(pool.stats().failed, 1U);
+}
+
+TEST_F(Coroutines, AnotherLibrarysAwaiterMayResumeOrDestroyThem) {
+  std::coroutine_handle<> frame;
+  auto resumed = guarded(Capture{{}, &frame});
+  frame.resume();
+  EXPECT_EQ(fate_of(std::move(resumed)), "value");
+  auto destroyed = guarded(Capture{{}, &frame});
+  frame.destroy();
+  EXPECT_TRUE(destroyed.cancelled());
+}
+
+TEST_F(Coroutines, AwaitVeryManyTimesUnderAWaitingWorker) {
+  EXPECT_EQ(pool.submit([&] { return sum_in_turn(very_many).get(); }).get(), very_many);
+}
+
+TEST_F(Coroutines, NestVeryDeepUnderAWaitingWorker) {
+  EXPECT_EQ(pool.submit([&] { return nest(very_many).get(); }).get(), very_many);
+}
+
+TEST_F(Coroutines, AVeryLongChainSettlesOrIsCancelled) {
+  for (const bool cancels : {false, true}) {
+    Promise<int> start;
+    Future<int> end = start.get_future();
+    for (int i = 0; i < very_many / 2; ++i) end = relay(std::move(end));
+    if (cancels) end.cancel_and_wait();
+    EXPECT_EQ(start.set_value(7), !cancels);
+    EXPECT_EQ(fate_of(std::move(end)), cancels ? "cancelled" : "value");
+  }
+}
+
+}  // namespace
+}  // namespace crewpool::test
