@@ -1,5 +1,6 @@
 add_executable(crewpool_stress
   body.cpp
+  compose_operations.cpp
   control_operations.cpp
   ledger.cpp
   main.cpp

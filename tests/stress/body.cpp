@@ -79,6 +79,8 @@ void take_back(Task task, bool runs) {
   taking_back = before;
 }
 
+bool is_taking_back() { return taking_back; }
+
 void stop_and_take_back(Round& round, bool runs) {
   std::vector<Task> tasks = round.pool().shutdown_now();
   round.ledger.handed_back.add(tasks.size());

@@ -42,6 +42,7 @@ Task decorated(Task task);
 
 // Runs or drops a task that the pool has given back.
 void take_back(Task task, bool runs);
+bool is_taking_back();
 void stop_and_take_back(Round& round, bool runs);
 
 }  // namespace crewpool::stress

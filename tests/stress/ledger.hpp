@@ -25,7 +25,7 @@ struct Ledger {
   Count opened;  // records
   Count closed;
   Count submitted;    // tasks that the pool's statistics must account for
-  Count scheduled;    // jobs, which pass through the pool any number of times
+  Count scheduled;    // jobs and compositions, which pass through the pool any number of times
   Count handed_back;  // by shutdown_now
   Count refused;      // to the submitter's face
   Count vanished;     // destroyed unrun with nobody told: discarded or expired

@@ -46,6 +46,7 @@ std::uint64_t play_round(std::uint64_t seed) {
   add_task_operations(round);
   add_control_operations(round);
   if (seed % 2 == 1) add_schedule_operations(round);  // the other rounds keep the exact audit
+  if (seed % 3 == 1) add_compose_operations(round);
   round.play();
   return round.ledger.opened;
 }

@@ -57,6 +57,7 @@ void Round::draw_callbacks() {
       thrown.record->errors_seen.add();
     } catch (const Sabotage&) {
       ledger.hook_errors_reported.add();
+    } catch (const TimedOut&) {  // of a future that was dropped
     } catch (...) {
       fail("on_error gets only what was thrown");
     }

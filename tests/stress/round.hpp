@@ -77,5 +77,6 @@ class Round {
 void add_task_operations(Round& round);
 void add_control_operations(Round& round);
 void add_schedule_operations(Round& round);
+void add_compose_operations(Round& round);
 
 }  // namespace crewpool::stress

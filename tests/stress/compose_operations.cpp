@@ -1,0 +1,251 @@
+// Random graphs of futures and coroutines, groups, loops and lanes, from outside and on workers.
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "stress/body.hpp"
+#include "stress/round.hpp"
+#include "stress/verdict.hpp"
+
+namespace crewpool::stress {
+namespace {
+
+// What every future of a graph carries: a sanitizer notices if it is lost or taken twice.
+using Parcel = std::unique_ptr<int>;
+constexpr int contents = 42;
+
+// A capture that reports to its record. Whether it must run depends on the rest of its graph.
+class Probe {
+ public:
+  enum class Errors { none, counted, uncounted };  // by the pool's statistics
+
+  Probe(Actor& actor, Errors errors)
+      : record_(std::make_shared<Record>(actor.round.ledger)),
+        round_(&actor.round),
+        errors_(actor.random.one_in(16) ? errors : Errors::none),
+        dawdles_(actor.random.one_in(16)) {
+    record_->context = context();
+    record_->withdrawals.add();
+  }
+  Probe(Probe&&) noexcept = default;
+  ~Probe() {
+    if (record_) record_->destructions.add();
+  }
+
+  const std::shared_ptr<Record>& record() const { return record_; }
+  void check_context() const { expect(context() == record_->context, "context follows each step"); }
+
+  Parcel operator()(Parcel parcel = std::make_unique<int>(contents)) const {
+    record_->runs.add();
+    if (is_taking_back()) return parcel;
+    check_context();
+    if (dawdles_) std::this_thread::yield();
+    if (errors_ == Errors::none) return parcel;
+    record_->errors_thrown.add();
+    if (errors_ == Errors::counted) round_->ledger.threw.add();
+    throw TaskError{record_};
+  }
+
+ private:
+  std::uint64_t context() const {
+    const std::uint64_t* value = round_->context.get();
+    return value != nullptr ? *value : 0;
+  }
+
+  std::shared_ptr<Record> record_;
+  Round* round_;
+  Errors errors_;
+  bool dawdles_;
+};
+
+// Signs for a task's error, and lets refusals go. Returns whether `action` ended normally.
+template <class Action>
+bool attempt(Action action) try {
+  action();
+  return true;
+} catch (const TaskError& error) {
+  error.record->errors_seen.add();
+  return false;
+} catch (const Sabotage&) {
+  return false;
+} catch (const Rejected&) {
+  return false;
+} catch (const TimedOut&) {
+  return false;
+}
+
+// Tasks hold one of these, and may outlive the round's operations.
+struct Composer : std::enable_shared_from_this<Composer> {
+  static constexpr std::size_t keys = 3;
+
+  Composer(Round& round, Scheduler& timers)
+      : pool(round.pool()), scheduler(timers), lanes(pool, {.capacity = 16}) {}
+
+  Future<Parcel> source(Actor& actor) {
+    if (actor.random.one_in(8)) return ready_future(std::make_unique<int>(contents));
+    if (!actor.random.one_in(3)) return pool.submit(Probe(actor, Probe::Errors::counted));
+    const std::size_t key = actor.random.below(keys);
+    return lanes.submit(
+        key, [self = shared_from_this(), key, probe = Probe(actor, Probe::Errors::uncounted)] {
+          expect(self->inside[key].exchange(1, std::memory_order_relaxed) == 0, "a key runs alone");
+          ++self->runs[key];
+          self->inside[key].store(0, std::memory_order_relaxed);
+          return probe();
+        });
+  }
+
+  Future<Parcel> graph(Actor& actor, std::size_t depth) {
+    if (depth == 0) return source(actor);
+    Future<Parcel> input = graph(actor, depth - 1);
+    switch (actor.random.below(8)) {
+      case 0:
+        return std::move(input).recover(pool, [](const std::exception_ptr& error) {
+          attempt([&] { std::rethrow_exception(error); });
+          return std::make_unique<int>(contents);
+        });
+      case 1:
+        return std::move(input).then(pool, [self = shared_from_this(), &round = actor.round,
+                                            random = actor.random.split()](Parcel parcel) {
+          Actor step{round, random};
+          Future<Parcel> inner = ready_future(std::move(parcel));
+          if (!is_taking_back()) attempt([&] { inner = self->source(step); });
+          return inner;
+        });
+      case 2:
+        return when_all(std::move(input), graph(actor, depth / 2)).then(pool, [](auto both) {
+          return std::move(std::get<1>(both));
+        });
+      case 3:
+        return when_any(std::move(input), graph(actor, depth / 2)).then(pool, [](auto winner) {
+          return std::move(winner.value);
+        });
+      case 4:
+        return std::move(input).with_timeout(scheduler, actor.random.moment());
+      case 5:
+        return wander(pool, sleep_for(scheduler, actor.random.moment()), std::move(input),
+                      Probe(actor, Probe::Errors::none));
+      case 6:
+        return wander(pool, resume_on(pool), std::move(input), Probe(actor, Probe::Errors::none));
+      default:
+        return std::move(input).then(pool, Probe(actor, Probe::Errors::counted));
+    }
+  }
+
+  // It passes no error on: outside the pool, that would go to stderr.
+  template <class Pause>
+  static Future<Parcel> wander(ThreadPool& pool, Pause pause, Future<Parcel> input, Probe probe) {
+    Parcel parcel = std::make_unique<int>(contents);
+    try {
+      parcel = co_await input;
+      probe.check_context();
+      co_await pause;
+      probe.check_context();
+      const auto borrow = [&parcel] { *parcel = contents; };
+      co_await pool.submit(borrow);
+    } catch (...) {
+      attempt([] { throw; });
+    }
+    co_return probe(std::move(parcel));
+  }
+
+  // Calls `wait`, which may be cancelled only if the pool drops tasks.
+  template <class Wait>
+  void finish(const Round& round, Wait wait) const try {
+    attempt(wait);
+  } catch (const Cancelled&) {
+    expect(pool.state() != RunState::running || round.options().on_rejected,
+           "nothing is cancelled without a cause");
+  }
+
+  void use_a_graph(Actor& actor) {
+    Future<Parcel> end = graph(actor, actor.random.below(6));
+    switch (actor.random.below(6)) {
+      case 0:
+        return;
+      case 1:
+        end.wait_for(actor.random.moment());
+        [[fallthrough]];
+      case 2:
+        if (actor.random.one_in(2) ? end.cancel() : end.cancel_and_wait()) return;
+        [[fallthrough]];
+      default:
+        expect(*end.get() == contents, "a graph delivers its value");
+    }
+  }
+
+  void use_a_queue(Actor& actor) {
+    CompletionQueue<Parcel> queue;
+    std::size_t left = actor.random.below(5);
+    for (std::size_t i = 0; i < left; ++i) queue.add(graph(actor, actor.random.below(3)));
+    for (; auto next = queue.take(); --left) {
+      expect(next->done(), "a completion queue hands out settled futures");
+      finish(actor.round, [&] { next->get(); });
+    }
+    expect(left == 0, "a completion queue hands out every future");
+  }
+
+  void use_a_group(Actor& actor) const {
+    std::vector<std::shared_ptr<Record>> records;
+    finish(actor.round, [&] {
+      TaskGroup group(pool);
+      for (std::size_t members = actor.random.below(8); members > 0; --members) {
+        Probe probe(actor, Probe::Errors::counted);
+        records.push_back(probe.record());
+        group.spawn(std::move(probe));
+      }
+      if (actor.random.one_in(4)) return group.cancel();
+      group.wait();
+      for (const auto& record : records) expect(record->runs == 1, "a group runs every member");
+    });
+    for (const auto& record : records)
+      expect(record->destructions == 1, "no member outlives its group");
+  }
+
+  void use_a_loop(Actor& actor) const {
+    std::vector<int> visits(actor.random.below(200));  // plain, for ThreadSanitizer
+    parallel_for(pool, visits, [](int& count) { ++count; });
+    expect(visits == std::vector<int>(visits.size(), 1), "a loop visits each element once");
+  }
+
+  void act(Actor& actor) {
+    actor.round.ledger.scheduled.add();
+    finish(actor.round, [&] {
+      const std::size_t choice = actor.random.below(8);
+      if (choice == 0) return use_a_queue(actor);
+      if (choice == 1) return use_a_group(actor);
+      if (choice == 2) return use_a_loop(actor);
+      use_a_graph(actor);
+    });
+  }
+
+  void act_on_a_worker(Actor& actor) {
+    actor.round.ledger.scheduled.add();
+    finish(actor.round, [&] {
+      pool.submit([this, &actor] {
+            if (!is_taking_back()) act(actor);
+          })
+          .get();
+    });
+  }
+
+  ThreadPool& pool;
+  Scheduler& scheduler;  // only for operations, which it outlives
+  KeyedExecutor<std::size_t> lanes;
+  std::array<std::atomic<int>, keys> inside{};
+  std::array<std::size_t, keys> runs{};  // plain, so that ThreadSanitizer checks what a lane orders
+};
+
+}  // namespace
+
+void add_compose_operations(Round& round) {
+  const auto scheduler = std::make_shared<Scheduler>(round.pool());
+  const auto composer = std::make_shared<Composer>(round, *scheduler);
+  round.add(1000, [scheduler, composer](Actor& actor) { composer->act(actor); });
+  round.add(500, [scheduler, composer](Actor& actor) { composer->act_on_a_worker(actor); });
+}
+
+}  // namespace crewpool::stress
