@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "schedule/timetable.hpp"
+#include "task/task_access.hpp"
 
 namespace crewpool::detail {
 
@@ -12,9 +13,13 @@ namespace crewpool::detail {
 // withdrawn meanwhile.
 class DueRun : Accepted, BytewiseMovable {
  public:
-  // `running` if the caller has already taken the timer's turn.
-  explicit DueRun(Ref<Timer> timer, Timer::Phase from = Timer::Phase::dispatched) noexcept
-      : timer_(std::move(timer)), has_turn_(from == Timer::Phase::running) {}
+  // `from` is `running` if the caller has already taken the timer's turn.
+  static Task make(Ref<Timer> timer, Timer::Phase from, Context for_hooks) noexcept {
+    Task task = DueRun(std::move(timer), from == Timer::Phase::running);
+    TaskAccess::context(task) = std::move(for_hooks);
+    return task;
+  }
+
   DueRun(DueRun&&) noexcept = default;
 
   // The pool dropped it: a hook threw, or the pool was stopped.
@@ -22,6 +27,9 @@ class DueRun : Accepted, BytewiseMovable {
   void operator()() { spend(/*runs=*/true); }
 
  private:
+  DueRun(Ref<Timer> timer, bool has_turn) noexcept
+      : timer_(std::move(timer)), has_turn_(has_turn) {}
+
   void spend(bool runs) noexcept {
     const Ref<Timer> timer = std::move(timer_);
     if (!timer || !(has_turn_ || timer->leave_dispatched(Timer::Phase::running))) return;

@@ -9,6 +9,7 @@
 
 #include "pool/worker.hpp"
 #include "schedule/cadence.hpp"
+#include "task/task_access.hpp"
 
 namespace crewpool::detail {
 
@@ -40,6 +41,7 @@ class Series final : public Holding<void, NamedTimer> {
   void run() noexcept override { take_turn(/*runs=*/true); }
   void miss_run() noexcept override { take_turn(/*runs=*/false); }
   bool accept(Request request, Deadline time, bool busy) noexcept override;
+  Context context() noexcept override { return TaskAccess::context(body_); }
   void perform() noexcept override;
   void drop_body() noexcept override;
   void request_stop() noexcept override { stop_.request_stop(); }

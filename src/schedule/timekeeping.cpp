@@ -165,33 +165,39 @@ bool Timetable::collect(ClockKind kind, Ticks limit) noexcept {
 
 // Gives the pool a batch from the ready list, without the lock. False if it did not take all.
 bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
-  std::array<Ref<Timer>, batch_size> batch;
+  struct Offer {
+    Ref<Timer> timer;
+    Context context;
+  };
+  std::array<Offer, batch_size> batch;
   std::size_t size = 0;
   for (; size < batch.size() && !ready_.alone(); ++size) {
     Timer& timer = Timer::of(ready_.next());
     timer.link.unlink();
     in_pool_.push_back(timer.link);
+    batch[size] = {another_ref(timer), context_for_hooks(timer)};
     timer.phase_.store(Phase::dispatched, release);  // pairs with leave_dispatched()
-    batch[size] = another_ref(timer);
   }
 
   std::size_t taken = 0;
   {
     const Unlocked unlocked(lock);
     for (; taken < size; ++taken) {
-      Ref<Timer>& timer = batch[taken];
-      const auto build = [&]() -> Task { return DueRun(std::move(timer)); };
+      Offer& offer = batch[taken];
+      const auto build = [&] {
+        return DueRun::make(std::move(offer.timer), Phase::dispatched, std::move(offer.context));
+      };
       if (pool_->offer_accepted(LazyTask(&build)) == Pool::Fate::shut_down) {
-        std::exchange(timer, {})->refuse();
+        std::exchange(offer, {}).timer->refuse();
       }
-      if (timer) break;
+      if (offer.timer) break;
     }
   }
   fired += taken;
   if (taken == size) return true;
 
   for (std::size_t i = size; i > taken; --i) {
-    Timer& timer = *batch[i - 1];
+    Timer& timer = *batch[i - 1].timer;
     if (!timer.leave_dispatched(Phase::ready)) continue;
     timer.link.unlink();
     ready_.next()->push_back(timer.link);  // in front of the first

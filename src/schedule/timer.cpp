@@ -1,7 +1,6 @@
 #include <crewpool/schedule/scheduled_future.hpp>
 #include <crewpool/schedule/timer.hpp>
 
-#include "schedule/due_run.hpp"
 #include "schedule/timetable.hpp"
 
 namespace crewpool::detail {
@@ -63,8 +62,9 @@ bool Timer::help() {
   // Relaxed: collect() writes the phase before it rouses sleepers, and the lock confirms it.
   const Phase phase = phase_.load(relaxed);
   if (phase != Phase::ready && phase != Phase::dispatched) return false;
-  if (this_thread.home != &timetable_->pool() || !timetable_->take_out_of_turn(*this)) return false;
-  Task turn = DueRun(another_ref(*this), Phase::running);
+  if (this_thread.home != &timetable_->pool()) return false;
+  Task turn = timetable_->take_out_of_turn(*this);
+  if (!turn) return false;
   timetable_->pool().run_while_waiting(turn);
   return true;
 }

@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 
+#include "schedule/due_run.hpp"
 #include "schedule/series.hpp"
 #include "task/require.hpp"
 
@@ -139,14 +140,22 @@ void Timetable::withdraw(Timer& timer) noexcept {
   if (was_waiting) timer.unref();
 }
 
-// True if the timer was due and had not started, and is now the caller's to run.
-bool Timetable::take_out_of_turn(Timer& timer) noexcept {
+// A job installs its own context, but the pool's hooks run outside the job.
+Context Timetable::context_for_hooks(Timer& timer) const noexcept {
+  return pool_->has_task_hooks() ? timer.context() : Context();
+}
+
+// The timer's run, for the caller to make. Empty unless it is due and has not started.
+Task Timetable::take_out_of_turn(Timer& timer) noexcept {
   const Lock lock(mutex_);
-  if (timer.phase_.load(relaxed) != Phase::ready) return timer.leave_dispatched(Phase::running);
-  timer.link.unlink();
-  in_pool_.push_back(timer.link);
-  timer.phase_.store(Phase::running, relaxed);
-  return true;
+  if (timer.phase_.load(relaxed) == Phase::ready) {
+    timer.link.unlink();
+    in_pool_.push_back(timer.link);
+    timer.phase_.store(Phase::running, relaxed);
+  } else if (!timer.leave_dispatched(Phase::running)) {
+    return {};
+  }
+  return DueRun::make(another_ref(timer), Phase::running, context_for_hooks(timer));
 }
 
 void Timetable::count(const JobCounts& run) noexcept {

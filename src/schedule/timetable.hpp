@@ -48,7 +48,7 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   bool request(Timer& timer, Timer::Request what, Deadline time);
   std::pair<Deadline, bool> due_and_waiting(Timer& timer);
   void withdraw(Timer& timer) noexcept;
-  bool take_out_of_turn(Timer& timer) noexcept;
+  Task take_out_of_turn(Timer& timer) noexcept;
   void timer_destroyed() noexcept;
 
   // A run has ended, and its timer is either armed again or let go.
@@ -103,6 +103,7 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   Alarm& alarm_of(ClockKind kind) noexcept { return alarms_[static_cast<std::size_t>(kind)]; }
   void arm(Timer& timer) noexcept;
   bool disarm(Timer& timer) noexcept;
+  Context context_for_hooks(Timer& timer) const noexcept;
   void leave_active(Timer& timer) noexcept;
   void count(const JobCounts& run) noexcept;
   bool drained() const noexcept;

@@ -1,5 +1,6 @@
 #include <crewpool/task/job.hpp>
 
+#include "task/task_access.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {
@@ -27,6 +28,11 @@ Task Job::take_envelope() noexcept {
   if (!wrapped()) return {};
   const std::unique_ptr<Envelope> envelope(envelope_.exchange(nullptr, acq_rel));
   return envelope ? std::move(envelope->task) : Task();
+}
+
+Context Job::envelope_context() const noexcept {
+  Envelope* envelope = envelope_.load(acquire);  // pairs with wrap()
+  return envelope != nullptr ? TaskAccess::context(envelope->task) : Context();
 }
 
 // The job counts as running, and a capture's destructor may call cancel_and_wait() on it.

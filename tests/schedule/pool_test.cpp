@@ -237,6 +237,24 @@ TEST_F(OnAPool, DecoratorsWrapOnceAndTheyAndTheContextApplyToEveryRun) {
   EXPECT_EQ(log.text(), "outer inner ann outer inner nobody outer inner ann");
 }
 
+TEST_F(OnAPool, HooksSeeTheContextOfEveryRun) {
+  ContextLocal<std::string> user;
+  const auto who = [&] { log.add(user.get() ? *user.get() : "nobody"); };
+  ThreadPool pool({.core_threads = 1, .queue_capacity = 0, .before_task = who});
+  Scheduler scheduler(pool, {.clock = &clock});
+  {
+    const auto scope = user.set("series");
+    scheduler.schedule_at_fixed_rate(1s, 2s, nothing);
+  }
+  const auto scope = user.set("once");
+  scheduler.schedule(2s, [&] {
+    const auto inner = user.set("awaited");
+    scheduler.submit(nothing).get();
+  });
+  clock.advance(3s);
+  EXPECT_EQ(log.text(), "series once awaited series");
+}
+
 TEST_F(OnAPool, CancellingADecoratedJobFreesItsWrapperToo) {
   Scheduler scheduler({.decorator = [&](Task task, const JobInfo&) -> Task {
     return [held = capture(), task = std::move(task)]() mutable { task(); };

@@ -47,6 +47,9 @@ class Timer : public Job, public TimerNode {
   // the one planned. `busy` means that a run is under way. False if that cannot be.
   virtual bool accept(Request request, Deadline time, bool busy) noexcept;
 
+  // Under the timetable's lock, before a run starts. A canceller takes that lock before the body.
+  virtual Context context() noexcept { return envelope_context(); }
+
   void finish_run(Outcome outcome) noexcept;
   void on_cancel(std::uint32_t before) noexcept override;
   bool help() override;

@@ -54,6 +54,8 @@ class Job : public FutureState {
   virtual void drop_body() noexcept = 0;
   virtual void request_stop() noexcept {}
 
+  // That of its envelope, which nobody may be taking meanwhile.
+  Context envelope_context() const noexcept;
   // Lets it be claimed again, for another run. False if it has been cancelled meanwhile.
   bool give_back_claim() noexcept;
   void drop_claimed_body() noexcept;
