@@ -38,13 +38,15 @@ VirtualTime::Followers VirtualTime::let_all_catch_up() {
   for (;;) {
     Followers all = followers();
     bool any_moved = false;
+    const auto tell_all = [&](ClockFollower::Wait wait) {
+      for (const auto& follower : all) any_moved = follower->catch_up(wait) || any_moved;
+    };
     bool inside = false;
     for (const auto& follower : all) inside = inside || follower->runs_on_this_thread();
-    for (const auto& follower : all) {
-      any_moved = follower->catch_up(inside ? ClockFollower::Wait::no : ClockFollower::Wait::yes) ||
-                  any_moved;
-    }
+    // All hear before any is waited for, since the job of one may wait for another.
+    if (inside || all.size() > 1) tell_all(ClockFollower::Wait::no);
     if (inside) return {};
+    tell_all(ClockFollower::Wait::yes);
     if (!any_moved || all.size() == 1) return all;
   }
 }

@@ -210,6 +210,7 @@ bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
 bool Timetable::catch_up(Wait wait) {
   if (inherited()) return false;
   Lock lock(mutex_);
+  set_virtual_alarms();  // first: a job that starts below may add one that is due, and wait for it
   const auto at_rest = [this] { return totals_.active == 0 && !dispatcher_; };
   bool any = false;
   for (; !at_rest() || time_to_next_locked() <= 0ns; any = true) {
@@ -230,7 +231,6 @@ bool Timetable::catch_up(Wait wait) {
     }
     watchers_.wait_until(lock, never, at_rest);
   }
-  set_virtual_alarms();
   return any;
 }
 

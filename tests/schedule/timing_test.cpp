@@ -341,6 +341,19 @@ TEST_F(VirtualTime, PassesADayOfJobsThatHandWorkToOtherSchedulers) {
   EXPECT_EQ(other.wall_now(), WallTime(24h));
 }
 
+TEST_F(VirtualTime, LetsAJobWaitForWhateverElseIsDueOnTheSameClock) {
+  Scheduler other({.clock = &clock});
+  DelayQueue<int> queue(&clock);
+  queue.push(1, 1s);
+  auto peer = other.schedule(1s, nothing);
+  auto job = scheduler.schedule(1s, [&] {
+    return peer.wait_for(patience) && queue.poll(patience) &&
+           scheduler.submit(nothing).wait_for(patience);
+  });
+  clock.advance(1s);
+  EXPECT_TRUE(job.get());
+}
+
 TEST_F(VirtualTime, MovesOnAfterTheWallClockHasHitEitherLimit) {
   scheduler.schedule_at_fixed_rate(1s, 1s, stamp());
   for (const hours step : {hours::max(), hours::min(), hours::min(), hours::min()}) {
