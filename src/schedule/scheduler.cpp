@@ -14,7 +14,7 @@ using detail::Timetable;
 
 namespace {
 
-std::shared_ptr<Timetable> held(const Scheduler& owner) {
+std::shared_ptr<Timetable> held(Scheduler& owner) {
   return detail::SchedulerAccess::timetable(owner);
 }
 

@@ -64,23 +64,23 @@ class Scheduler {
   /// Runs `body` after `initial`, and then at every multiple of `period` from there.
   template <Callable F>
   ScheduledFuture<void> schedule_at_fixed_rate(Duration initial, Duration period, F&& body,
-                                               JobOptions options = {}) {
-    return at_fixed_rate(initial, period, std::forward<F>(body), std::move(options));
+                                               const JobOptions& options = {}) {
+    return at_fixed_rate(initial, period, std::forward<F>(body), options);
   }
 
   /// Runs `body` after `initial`, and then `delay` after the end of each run.
   template <Callable F>
   ScheduledFuture<void> schedule_with_fixed_delay(Duration initial, Duration delay, F&& body,
-                                                  JobOptions options = {}) {
-    return with_fixed_delay(initial, delay, std::forward<F>(body), std::move(options));
+                                                  const JobOptions& options = {}) {
+    return with_fixed_delay(initial, delay, std::forward<F>(body), options);
   }
 
   /// Runs `body` at the times that a trigger, such as a Cron, gives. When those run out, the future
   /// settles with no error.
   template <Trigger T, Callable F>
-  ScheduledFuture<void> schedule(T trigger, F&& body, JobOptions options = {}) {
+  ScheduledFuture<void> schedule(T trigger, F&& body, const JobOptions& options = {}) {
     return on_trigger(std::make_unique<detail::TriggerOf<T>>(std::move(trigger)),
-                      std::forward<F>(body), std::move(options));
+                      std::forward<F>(body), options);
   }
 
   /// Both schedule with no delay.
