@@ -71,6 +71,7 @@ bool Pool::run_bare(Task& task) {
 }
 
 [[gnu::noinline]] bool Pool::run_with_hooks(Task& task) {
+  if (!TaskAccess::commit(task)) return run_bare(task);  // nothing for the hooks to surround
   if (JobRef* job = job_of(task)) {
     if (Task envelope = job->unwrap()) task = std::move(envelope);  // the hooks need its context
   }

@@ -11,7 +11,7 @@ namespace crewpool::detail {
 
 // What goes through the pool's queue for a due timer. It does nothing if the timer has been
 // withdrawn meanwhile.
-class DueRun : Accepted, BytewiseMovable {
+class DueRun : Accepted, Withdrawable, BytewiseMovable {
  public:
   // `from` is `running` if the caller has already taken the timer's turn.
   static Task make(Ref<Timer> timer, Timer::Phase from, Context for_hooks) noexcept {
@@ -26,13 +26,19 @@ class DueRun : Accepted, BytewiseMovable {
   ~DueRun() { spend(/*runs=*/false); }
   void operator()() { spend(/*runs=*/true); }
 
+  bool commit() noexcept {
+    has_turn_ = timer_ && (has_turn_ || timer_->leave_dispatched(Timer::Phase::running));
+    if (!has_turn_) timer_ = {};
+    return has_turn_;
+  }
+
  private:
   DueRun(Ref<Timer> timer, bool has_turn) noexcept
       : timer_(std::move(timer)), has_turn_(has_turn) {}
 
   void spend(bool runs) noexcept {
+    if (!commit()) return;
     const Ref<Timer> timer = std::move(timer_);
-    if (!timer || !(has_turn_ || timer->leave_dispatched(Timer::Phase::running))) return;
     const Timetable::Serving serving(timer->timetable());  // a stopped pool hands this to anyone
     if (!runs) return timer->miss_run();
     announce(*timer);

@@ -13,6 +13,9 @@ struct TaskAccess {
 
   // Runs the body in whatever context the thread has.
   static void invoke(Task& task) { task.ops_->invoke(task.storage_); }
+  static bool commit(Task& task) noexcept {
+    return task.ops_->commit == nullptr || task.ops_->commit(task.storage_);
+  }
   static void destroy_body(Task& task) noexcept { task.reset(); }
 };
 

@@ -255,6 +255,17 @@ TEST_F(OnAPool, HooksSeeTheContextOfEveryRun) {
   EXPECT_EQ(log.text(), "series once awaited series");
 }
 
+TEST_F(OnAPool, HooksDoNotRunForAJobThatWasCancelledInTheQueue) {
+  ThreadPool pool({.core_threads = 1, .before_task = log.adder("before")});
+  Scheduler scheduler(pool);
+  pool.pause();
+  auto job = scheduler.submit(log.adder("job"));
+  EXPECT_TRUE(eventually([&] { return pool.stats().queued == 1; }));
+  job.cancel();
+  pool.close();
+  EXPECT_EQ(log.text(), "");
+}
+
 TEST_F(OnAPool, CancellingADecoratedJobFreesItsWrapperToo) {
   Scheduler scheduler({.decorator = [&](Task task, const JobInfo&) -> Task {
     return [held = capture(), task = std::move(task)]() mutable { task(); };

@@ -28,6 +28,10 @@ inline constexpr bool can_be_empty<Task> = true;
 // full pool may block, refuse or discard it.
 struct Accepted {};
 
+// A base for bodies that can be withdrawn without their queue knowing. `commit()` ends that chance,
+// and is false if it came too late; the body then does nothing.
+struct Withdrawable {};
+
 // A base for bodies that can be moved by copying their bytes and forgetting the original.
 struct BytewiseMovable {};
 
@@ -45,6 +49,7 @@ struct TaskOps {
   void (*invoke)(TaskStorage&);
   void (*relocate)(TaskStorage& from, TaskStorage& to) noexcept;
   void (*destroy)(TaskStorage&) noexcept;
+  bool (*commit)(TaskStorage&) noexcept;
   bool is_job;
   bool is_accepted;
   bool is_ticket = false;  // a copy that a pool has made for one queued task
@@ -75,6 +80,13 @@ inline constexpr TaskOps ops_of{
     .destroy = std::is_trivially_destructible_v<F>
                    ? nullptr
                    : +[](TaskStorage& storage) noexcept { storage.as<F>().~F(); },
+    .commit = [] {
+      if constexpr (std::is_base_of_v<Withdrawable, F>) {
+        return +[](TaskStorage& storage) noexcept { return storage.as<F>().commit(); };
+      } else {
+        return nullptr;
+      }
+    }(),
     .is_job = std::is_base_of_v<JobRef, std::conditional_t<std::is_class_v<F>, F, Accepted>>,
     .is_accepted = std::is_base_of_v<Accepted, F>};
 
