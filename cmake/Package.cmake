@@ -1,7 +1,7 @@
 include(CMakePackageConfigHelpers)
 
 # Publishes a library as crewpool::<name>, in the build tree and in the installed package.
-# One that NEEDS <Package> gets an export file of its own and takes cmake/Find<Package>.cmake along,
+# One that NEEDS <Package> gets an export file of its own and takes any cmake/Find<Package>.cmake along,
 # so that consumers without that package can still use the rest.
 function(crewpool_export target name)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "NEEDS" "")

@@ -1,6 +1,9 @@
 add_executable(crewpool_demo demo/main.cpp)
 target_link_libraries(crewpool_demo PRIVATE crewpool::crewpool)
 
+add_executable(crewpool_sizing sizing/main.cpp)
+target_link_libraries(crewpool_sizing PRIVATE crewpool::crewpool)
+
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   add_test(NAME demo COMMAND crewpool_demo ${PROJECT_SOURCE_DIR}/include)
   set_tests_properties(demo PROPERTIES
