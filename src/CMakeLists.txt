@@ -34,6 +34,7 @@ add_library(crewpool
   pool/submission.cpp
   pool/sweep.cpp
   pool/thread_pool.cpp
+  pool/ticket.cpp
   pool/worker_loop.cpp
   schedule/cadence.cpp
   schedule/delay_queue.cpp

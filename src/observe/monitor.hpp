@@ -106,7 +106,7 @@ class alignas(false_sharing_range) WorkerMonitor final : public WorkerObserver, 
  private:
   Instant read_clock() noexcept;
   void count_wait(const ObservedRun& run) noexcept;
-  void show(const ObservedRun& run) noexcept;
+  void show_name(const ObservedRun& run) noexcept;
 
   Monitor& monitor_;
   const std::uint64_t number_;
@@ -116,14 +116,13 @@ class alignas(false_sharing_range) WorkerMonitor final : public WorkerObserver, 
   Instant last_reading_ = now();
   Instant queue_empty_at_{};  // the queue has been empty at some time since
 
-  // When the outermost task started, or never. Relaxed: where names go with it, their lock orders
-  // it.
+  // When the outermost task started, or never. Relaxed: others read it under names_mutex_, and a
+  // change of name takes that lock between the end of one task and the start of the next.
   Atomic<Instant> busy_since_{never};
 
-  // Guarded by names_mutex_. They are those of the task that started at named_at_, so an unnamed
-  // task need not clear them.
+  // Written under names_mutex_, and read under it by other threads. The name stays after its task,
+  // so a run of tasks with one name, or with none, takes no lock.
   Mutex names_mutex_;
-  Instant named_at_ = never;
   TaskName name_;
   TaskName nested_name_;
 

@@ -24,9 +24,10 @@ void WorkerMonitor::task_began(ObservedRun& run, Interlude before) noexcept {
   if (before.found_queue_empty) queue_empty_at_ = last_reading_;
   const bool follows_on = !before.was_held_up && run.outer == nullptr && run.queued_at == never;
   run.started = follows_on ? last_reading_ : read_clock();
-  if (run.outer != nullptr) return show(run);
+  if (run.outer != nullptr) return show_name(run);
   count_wait(run);
-  run.name.empty() ? busy_since_.store(run.started, relaxed) : show(run);
+  if (run.name.view() != name_.view()) show_name(run);
+  busy_since_.store(run.started, relaxed);
 }
 
 void WorkerMonitor::count_wait(const ObservedRun& run) noexcept {
@@ -44,7 +45,7 @@ void WorkerMonitor::task_ended(bool failed) noexcept {
   const ObservedRun& run = *std::exchange(current_, current_->outer);
   const Instant ended = read_clock();
   timings_.run_time.add(ended - run.started);
-  current_ != nullptr ? show(*current_) : busy_since_.store(never, relaxed);
+  current_ != nullptr ? show_name(*current_) : busy_since_.store(never, relaxed);
   if (monitor_.has_listeners_.load(relaxed)) [[unlikely]] {
     monitor_.tell_listeners({number_, run.name, run.queued_at, run.started, ended, failed});
   }
@@ -54,7 +55,7 @@ void WorkerMonitor::task_ended(bool failed) noexcept {
 void WorkerMonitor::task_named(std::string_view name) noexcept {
   if (current_ == nullptr || name.empty() || !current_->name.empty()) return;
   current_->name.assign(name);
-  show(*current_);
+  show_name(*current_);
 }
 
 void WorkerMonitor::timer_fired(std::chrono::nanoseconds lateness) noexcept {
@@ -70,17 +71,10 @@ void WorkerMonitor::part_began() noexcept {
 }
 
 // `run` is the innermost.
-void WorkerMonitor::show(const ObservedRun& run) noexcept {
+void WorkerMonitor::show_name(const ObservedRun& run) noexcept {
   const std::lock_guard lock(names_mutex_);
-  if (run.outer == nullptr) {
-    if (busy_since_.load(relaxed) == never) busy_since_.store(run.started, relaxed);
-    name_ = run.name;
-    nested_name_ = {};
-  } else {
-    if (named_at_ != busy_since_.load(relaxed)) name_ = {};
-    nested_name_ = run.name;
-  }
-  named_at_ = busy_since_.load(relaxed);
+  nested_name_ = {};
+  (run.outer == nullptr ? name_ : nested_name_) = run.name;
 }
 
 WorkerSnapshot WorkerMonitor::snapshot() {
@@ -88,10 +82,8 @@ WorkerSnapshot WorkerMonitor::snapshot() {
   const Instant since = busy_since_.load(relaxed);
   if (since == never) return {.number = number_};
   RunningTask task{.started = since, .running_for = std::max(now(), since) - since};
-  if (named_at_ == since) {
-    task.name = name_.view();
-    task.nested_name = nested_name_.view();
-  }
+  task.name = name_.view();
+  task.nested_name = nested_name_.view();
   return {.number = number_, .task = std::move(task)};
 }
 

@@ -8,7 +8,7 @@ namespace crewpool::detail {
 [[gnu::noinline]] void Pool::issue_ticket(Place place, Task& task, std::string_view name) noexcept {
   const bool timed =
       observer_->wants_wait_timed() || place.must_wake || place.fate == Fate::own_worker;
-  if (timed || !name.empty()) Ticket::attach(task, name, timed ? now() : never);
+  if (timed || !name.empty()) tickets_->issue(task, name, timed ? now() : never);
 }
 
 Task Pool::with_name(Task task, std::string_view name) {

@@ -16,6 +16,7 @@ Pool::Pool(PoolOptions options)
       order_(options_.queue ? std::make_unique<CustomOrder>(options_.queue) : nullptr),
       errors_(std::make_shared<ErrorSink>(ErrorSink{options_.name, options_.on_error})),
       observer_(options_.metrics ? PoolObserver::create() : nullptr),
+      tickets_(observer_ ? std::make_unique<TicketOffice>() : nullptr),
       has_task_hooks_(options_.before_task || options_.after_task),
       attends_submissions_(options_.decorator || observer_),
       attends_runs_(has_task_hooks_ || observer_),

@@ -222,6 +222,7 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   const std::unique_ptr<CustomOrder> order_;
   const std::shared_ptr<const ErrorSink> errors_;
   const std::unique_ptr<PoolObserver> observer_;
+  const std::unique_ptr<TicketOffice> tickets_;  // only with an observer
   const bool has_task_hooks_;
   // One test at each end of the queue stands for all the options that a plain task does without.
   const bool attends_submissions_;

@@ -263,6 +263,17 @@ TEST_P(MeteredQueue, ANameIsCopiedAndShownWhileItsTaskRuns) {
   EXPECT_EQ(offered.value().get(), "offered");
 }
 
+TEST(Names, EachTaskOfAFloodKeepsItsOwn) {
+  int right = 0;
+  ThreadPool pool(metered());
+  for (int i = 0; i < 5'000; ++i) {
+    const std::string name = i % 7 == 0 ? "" : std::to_string(i % 300);
+    pool.execute([&, name] { right += running_task(pool).name == name ? 1 : 0; }, {.name = name});
+  }
+  pool.wait_idle();
+  EXPECT_EQ(right, 5'000);
+}
+
 TEST(Names, ALongOneIsCutBetweenCharacters) {
   ThreadPool pool(metered());
   const std::string fits(task_name_limit - 1, 'a');
