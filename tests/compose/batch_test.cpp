@@ -201,7 +201,7 @@ TEST_F(Completions, ComeInFinishingOrderFailuresIncluded) {
 TEST_F(Completions, AWaitingWorkerWakesToRunWhatIsQueuedLater) {
   CompletionQueue<int> queue;
   std::array<Promise<int>, 2> promises;
-  for (auto& promise : promises) queue.add(promise.get_future().then(pool, std::negate<int>()));
+  for (auto& promise : promises) queue.add(promise.get_future().then(pool, std::negate<>()));
   const auto take = [&] { return queue.take()->get(); };
   EXPECT_EQ(wake_worker(take, [&] { promises[0].set_value(1); }), -1);
   EXPECT_EQ(wake_worker(take, [&] { queue.add(pool.submit([] { return 2; })); }), 2);

@@ -59,7 +59,7 @@ class CoroutinePromiseBase : public Recycled {
   }
 
   Future<T> get_return_object() noexcept { return Future<T>(Ref<FutureState>(state_)); }
-  static std::suspend_never initial_suspend() noexcept { return {}; }
+  std::suspend_never initial_suspend() const noexcept { return {}; }
   void unhandled_exception() noexcept { state_->store_current_exception(); }
 
   auto final_suspend() noexcept {
@@ -92,7 +92,7 @@ struct CoroutinePromise : CoroutinePromiseBase<T> {
 
 template <>
 struct CoroutinePromise<void> : CoroutinePromiseBase<void> {
-  static void return_void() noexcept {}
+  void return_void() const noexcept {}
 };
 
 }  // namespace crewpool::detail
