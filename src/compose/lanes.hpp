@@ -97,7 +97,7 @@ class Lanes final : public JobHome, public std::enable_shared_from_this<Lanes> {
   bool queue_turn(Lock& lock, std::size_t key, Lane& lane) noexcept;
   Lane* claim_turn(std::size_t key, std::optional<std::uint64_t> number) noexcept;
   enum class Start { run, skip_one };
-  void take_turn(std::size_t key, std::uint64_t turn, Start start) noexcept;
+  void take_turn(std::size_t key, std::uint64_t number, Start start) noexcept;
   template <class GivesWay>
   void drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) noexcept;
   void run(Task& task) noexcept;

@@ -13,6 +13,7 @@
 namespace crewpool::detail {
 namespace {
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the cursor has a line of its own
 class Loop {
  public:
   using Stretch = std::function<void(std::size_t, std::size_t)>;

@@ -13,6 +13,7 @@
 
 namespace crewpool::detail {
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): spinners keep off the lock's line
 class Watchlist::Members {
  public:
   explicit Members(Mode mode) : mode_(mode) {}
