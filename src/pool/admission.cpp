@@ -33,39 +33,31 @@ Pool::Place Pool::admit(Lock& lock, Plea plea) {
     queue_.end_lease();
     if (!admits_caller()) return {.fate = Fate::shut_down};
     const bool has_room = room() > 0;
-    const bool can_grow = may_start_thread && threads_or_starting() < limits_.max;
-    const bool grows = can_grow && (!has_room || wants_thread_first());
-    const bool waits = !has_room && now_is_before(plea.wait_until);
+    const bool grows = may_start_thread && wants_thread(has_room);
+    const bool gives_up = !has_room && !now_is_before(plea.wait_until);
 
     // 1. Neither grow past the core nor refuse on account of a worker that is all but free.
-    if ((grows ? threads_or_starting() >= limits_.core : !has_room && !waits) &&
-        std::exchange(may_be_finishing, false) && await_finishing_workers(lock)) {
+    const bool is_drastic = grows ? threads_or_starting() >= limits_.core : gives_up;
+    if (is_drastic && std::exchange(may_be_finishing, false) && await_finishing_workers(lock)) {
       continue;
     }
     // 2. A new worker carries the task, unless it must not start yet.
     if (grows) {
       may_start_thread = false;
-      if (paused()) {
-        start_idle_worker(lock);
-      } else if (Slot* first_task = start_worker(lock, /*idle=*/false)) {
-        return {first_task, false, Fate::own_worker};
-      }
+      if (Slot* first_task = grow(lock)) return {first_task, false, Fate::own_worker};
       continue;
     }
     // 3. Never queue a task that nobody would take. Another submitter's start may yet fail.
+    if (threads_or_starting() == 0) return {.fate = Fate::no_thread};
     if (threads_ == 0) {
-      if (starting_ == 0) return {.fate = Fate::no_thread};
       watchers_.wait(lock);
       continue;
     }
     // 4. The queue.
-    if (has_room || plea.past_capacity) {
-      const Place place = enqueue();
-      if (!has_room) ++totals_.overflowed;
-      return place;
-    }
+    if (has_room) return enqueue();
+    if (plea.past_capacity) return overflow();
     // 5. Wait for room, or give up.
-    if (!waits) return {.fate = Fate::full};
+    if (gives_up) return {.fate = Fate::full};
     wait_for_room(lock, plea.wait_until);
     may_start_thread = true;
   }
@@ -84,9 +76,17 @@ bool Pool::would_admit() {
   return admits_caller();
 }
 
-bool Pool::wants_thread_first() const noexcept {
-  return threads_or_starting() < std::max<std::int64_t>(limits_.core, 1) ||
+bool Pool::wants_thread(bool has_room) const noexcept {
+  if (threads_or_starting() >= limits_.max) return false;
+  return !has_room || threads_or_starting() < std::max<std::int64_t>(limits_.core, 1) ||
          (options_.growth == Growth::threads_first && backlog() >= 0);
+}
+
+// Releases the lock meanwhile. Null unless there is a new worker, and it is to carry the task.
+Slot* Pool::grow(Lock& lock) {
+  if (!paused()) return start_worker(lock, /*idle=*/false);
+  start_idle_worker(lock);
+  return nullptr;
 }
 
 // Also leases the tail, for as many further tasks as would certainly be queued too. Whatever could
@@ -97,6 +97,12 @@ Pool::Place Pool::enqueue() {
   if (state() != RunState::running || threads_ < limits_.core) certain = 0;
   const auto [slot, must_wake] = queue_.claim(certain - 1);
   return {slot, must_wake, Fate::queued};
+}
+
+Pool::Place Pool::overflow() {
+  const Place place = enqueue();
+  ++totals_.overflowed;
+  return place;
 }
 
 void Pool::wait_for_room(Lock& lock, Instant deadline) {

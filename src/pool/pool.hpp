@@ -122,8 +122,10 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   Place admit(const Plea& plea);
   Place admit(Lock& lock, Plea plea);
   bool admits_caller() const noexcept;
-  bool wants_thread_first() const noexcept;
+  bool wants_thread(bool has_room) const noexcept;
+  Slot* grow(Lock& lock);
   Place enqueue();
+  Place overflow();
   void wait_for_room(Lock& lock, Instant deadline);
   void deliver(Place place, Task& task, const TaskOptions& how);
   void fill(Place place, Task& task, int priority);
