@@ -186,7 +186,7 @@ class MeteredQueue : public testing::TestWithParam<bool> {
     if (GetParam()) base.queue = std::make_shared<PriorityQueue>();
     return metered(std::move(base));
   }
-  static constexpr TaskOptions named{.name = "named"};
+  const TaskOptions named{.name = "named"};
 };
 INSTANTIATE_TEST_SUITE_P(FifoAndCustom, MeteredQueue, testing::Bool());
 
