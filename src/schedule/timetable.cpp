@@ -61,17 +61,17 @@ Task Timetable::dressed(Task body, const JobInfo& job) {
   return body;
 }
 
-void Timetable::add(Timer& timer, std::optional<Deadline> time) {
+void Timetable::add(Timer& timer, Deadline time, bool waits) {
   refuse_if_inherited();
   const Lock lock(mutex_);
   if (state_ != RunState::running) [[unlikely]] {
     throw Rejected("crewpool: scheduler " + in_quotes(name()) + " is shut down");
   }
-  if (time && time->clock == ClockKind::wall) start_alarm(ClockKind::wall);
+  if (waits && time.clock == ClockKind::wall) start_alarm(ClockKind::wall);
   timer.timetable_ = this;
   timer.sequence = static_cast<std::uint32_t>(++timers_added_);
-  if (!time) return;
-  timer.set_due(*time);
+  if (!waits) return;
+  timer.set_due(time);
   arm(timer);
 }
 

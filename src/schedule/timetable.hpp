@@ -43,8 +43,8 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
 
   bool needs_dressing() const noexcept { return options_.decorator || pool_->needs_dressing({}); }
   Task dressed(Task body, const JobInfo& job);
-  // Takes over a reference, unless it throws. A timer with no time is only made known.
-  void add(Timer& timer, std::optional<Deadline> time);
+  // Takes over a reference, unless it throws. A timer that will not wait is only made known.
+  void add(Timer& timer, Deadline time, bool waits = true);
   bool request(Timer& timer, Timer::Request what, Deadline time);
   std::pair<Deadline, bool> due_and_waiting(Timer& timer);
   void withdraw(Timer& timer) noexcept;
