@@ -19,6 +19,7 @@ add_library(crewpool
   task/future_wait.cpp
   task/job.cpp
   task/recycler.cpp
+  task/slab_depot.cpp
   task/task.cpp
   pool/admission.cpp
   pool/block_store.cpp

@@ -1,7 +1,5 @@
 // Tasks going out of the lanes.
 
-#include <bit>
-
 #include "compose/lanes.hpp"
 
 namespace crewpool::detail {
@@ -72,11 +70,9 @@ void Lanes::take_turn(std::size_t key, std::uint64_t number, Start start) noexce
     } while (pool_->state() >= RunState::stop && !lane->waiting.empty());
     return drive(lock, key, *lane, [](std::size_t) { return true; });
   }
-  // The clock costs as much as a small task, so it is read after 1, 2, 4... tasks, then every 64.
   const Instant until = now() + slice;
   drive(lock, key, *lane, [&](std::size_t done) {
-    const bool looks = std::has_single_bit(done) || (done > 0 && done % 64 == 0);
-    return (done > 0 && pool_->paused()) || (looks && pool_->has_backlog() && now() >= until);
+    return done > 0 && (pool_->paused() || (pool_->has_backlog() && now() >= until));
   });
 }
 

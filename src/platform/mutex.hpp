@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -13,6 +14,9 @@ namespace crewpool::detail {
 // A mutex for sections of a few dozen instructions (after Drepper, "Futexes Are Tricky"). It spins
 // before it sleeps, and it delivers its holder's wake-ups after unlocking, so that a woken thread
 // does not run straight into the lock. It may be destroyed as soon as another thread can lock it.
+//
+// Unlocking is a load and a store, not an exchange, which would stall until all the section's cache
+// misses are over. A waiter that falls asleep between the two is not woken, so sleeps have a limit.
 class Mutex {
  public:
   void lock() noexcept {
@@ -46,12 +50,16 @@ class Mutex {
       relax(gap);
       if (state_.load(relaxed) == unlocked && try_lock()) return;
     }
-    while (state_.exchange(contended, acquire) != unlocked) os::wait(state_, contended, never);
+    while (state_.exchange(contended, acquire) != unlocked) {
+      os::wait(state_, contended, now() + std::chrono::milliseconds(1));
+    }
   }
 
   void open() noexcept {
     const os::Word* address = &state_;
-    if (state_.exchange(unlocked, release) == contended) os::wake(address, os::Whom::one);
+    const bool wanted = state_.load(relaxed) == contended;
+    state_.store(unlocked, release);
+    if (wanted) os::wake(address, os::Whom::one);
   }
 
   os::Word state_{unlocked};

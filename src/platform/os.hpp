@@ -36,6 +36,8 @@ void free_pages(void* pages, std::size_t bytes) noexcept;
 // The CPUs that the calling thread may be scheduled on, whatever its quota.
 std::size_t schedulable_cpus() noexcept;
 
+// Has later calls of fork() call `before`, and then `after` in both processes. False if it cannot.
+bool around_forks(void (*before)(), void (*after)()) noexcept;
 // Makes later calls of fork() advance fork_generation in the child.
 void watch_forks();
 // Written only by the child of a fork, while it has one thread.

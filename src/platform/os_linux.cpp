@@ -102,6 +102,10 @@ std::size_t schedulable_cpus() noexcept {
   return static_cast<std::size_t>(CPU_COUNT_S(sizeof mask, mask.data()));
 }
 
+bool around_forks(void (*before)(), void (*after)()) noexcept {
+  return pthread_atfork(before, after, after) == 0;
+}
+
 void watch_forks() {
   [[maybe_unused]] static const bool watching = [] {
     check(pthread_atfork(nullptr, nullptr, [] { ++fork_generation; }), "pthread_atfork");

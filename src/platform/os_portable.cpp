@@ -74,6 +74,14 @@ std::size_t schedulable_cpus() noexcept {
   return std::max(1U, std::thread::hardware_concurrency());
 }
 
+bool around_forks([[maybe_unused]] void (*before)(), [[maybe_unused]] void (*after)()) noexcept {
+#ifdef CREWPOOL_CAN_FORK
+  return pthread_atfork(before, after, after) == 0;
+#else
+  return false;
+#endif
+}
+
 void watch_forks() {
 #ifdef CREWPOOL_CAN_FORK
   buckets();  // now, while failing to allocate them can still be reported

@@ -50,7 +50,12 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   bool resume_work(Task& task) noexcept;
   // For accepted work that can wait for room elsewhere. It is built only if it is admitted.
   enum class Fate : std::uint8_t { queued, own_worker, full, shut_down, no_thread };
-  Fate offer_accepted(LazyTask build) noexcept;
+  // It wakes no worker until the burst ends, or each would catch up and fall asleep again.
+  struct Burst {
+    bool holds_search = false;
+  };
+  Fate offer_accepted(LazyTask build, Burst& burst) noexcept;
+  void end_burst(Burst& burst) noexcept;
   // Wakes `bell` once there is room. False if the pool lacks threads instead, and the caller must
   // try again by the clock. Either way stop_ringing() must follow.
   bool ring_when_room(WaitList::Waiter& bell) noexcept;

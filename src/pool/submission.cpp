@@ -73,16 +73,24 @@ bool Pool::resume_work(Task& task) noexcept {
   }
 }
 
-Pool::Fate Pool::offer_accepted(LazyTask build) noexcept try {
+Pool::Fate Pool::offer_accepted(LazyTask build, Burst& burst) noexcept try {
   Place place = admit_on_lease();
-  if (place.slot == nullptr) place = admit(Plea{});
+  if (place.slot == nullptr) {
+    end_burst(burst);  // what follows may take long
+    place = admit(Plea{});
+  }
   if (place.slot == nullptr) return place.fate;
   Task task = build();
   if (observer_) issue_ticket(place, task, {});
-  publish(place, std::move(task));
+  place.slot->put(std::move(task));
+  burst.holds_search = burst.holds_search || place.must_wake;
   return place.fate;
 } catch (const std::bad_alloc&) {
   return Fate::no_thread;  // like that, worth another try later
+}
+
+void Pool::end_burst(Burst& burst) noexcept {
+  if (std::exchange(burst.holds_search, false) && !queue_.end_search()) hand_search_on();
 }
 
 // A worker that blocked on its own pool could be waiting for itself.

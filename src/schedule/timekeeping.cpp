@@ -125,17 +125,19 @@ std::size_t Timetable::dispatch_due(Lock& lock) {
   const Ticks steady_time = clock_.read(ClockKind::steady);
   const bool any_wall = store_of(ClockKind::wall).size() > 0;
   const Ticks wall_time = any_wall ? clock_.read(ClockKind::wall) : Ticks::min();
+  constexpr unsigned collections_a_handover = 32;
+  unsigned collections = 0;
   std::size_t fired = 0;
   for (bool collected = false, pool_takes_more = true;;) {
     collected = collected ||
                 (collect(ClockKind::steady, steady_time) && collect(ClockKind::wall, wall_time));
-    if (!ready_.alone() && pool_takes_more) {
-      pool_takes_more = hand_over(lock, fired);
-    } else if (collected) {
-      break;
+    // Collecting is the slow part. A worker that was fed in between would sleep and wake each time.
+    if (collected || ++collections % collections_a_handover == 0) {
+      pool_takes_more = pool_takes_more && hand_over_all(lock, fired);
+      if (collected) break;
     } else {
       const Unlocked let_others_in(lock);
-      relax(8);
+      relax(4);
     }
   }
   dispatcher_ = nullptr;
@@ -163,8 +165,20 @@ bool Timetable::collect(ClockKind kind, Ticks limit) noexcept {
   return false;
 }
 
+// False if the pool did not take them all.
+bool Timetable::hand_over_all(Lock& lock, std::size_t& fired) {
+  Pool::Burst burst;
+  bool pool_takes_more = true;
+  while (!ready_.alone() && pool_takes_more) pool_takes_more = hand_over(lock, burst, fired);
+  if (burst.holds_search) {
+    const Unlocked unlocked(lock);
+    pool_->end_burst(burst);
+  }
+  return pool_takes_more;
+}
+
 // Gives the pool a batch from the ready list, without the lock. False if it did not take all.
-bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
+bool Timetable::hand_over(Lock& lock, Pool::Burst& burst, std::size_t& fired) {
   struct Offer {
     Ref<Timer> timer;
     Context context;
@@ -187,7 +201,7 @@ bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
       const auto build = [&] {
         return DueRun::make(std::move(offer.timer), Phase::dispatched, std::move(offer.context));
       };
-      if (pool_->offer_accepted(LazyTask(&build)) == Pool::Fate::shut_down) {
+      if (pool_->offer_accepted(LazyTask(&build), burst) == Pool::Fate::shut_down) {
         std::exchange(offer, {}).timer->refuse();
       }
       if (offer.timer) break;

@@ -75,8 +75,9 @@ bool TimerStore::order_some(Ticks limit) noexcept {
       cursor_ = tick_of(bucket->earliest);
       unplaced_.splice_back(bucket->timers);
     }
-    TimerNode& node = TimerNode::of(unplaced_.next());
-    prefetch_to_write(node.link.next()->next());
+    // Each node is a cache miss that names the next. From both ends, two are under way at once.
+    const bool from_front = moves % 2 == 0;
+    TimerNode& node = TimerNode::of(from_front ? unplaced_.next() : unplaced_.previous());
     if (const std::uint64_t tick = tick_of(node.due); tick > cursor_) {
       node.link.unlink();
       put_in_bucket(node, tick);

@@ -121,7 +121,8 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   void sleep(Lock& lock, std::size_t just_fired);
   std::size_t dispatch_due(Lock& lock);
   bool collect(ClockKind kind, Ticks limit) noexcept;
-  bool hand_over(Lock& lock, std::size_t& fired);
+  bool hand_over_all(Lock& lock, std::size_t& fired);
+  bool hand_over(Lock& lock, Pool::Burst& burst, std::size_t& fired);
   void set_virtual_alarms() noexcept;
   Ticks time_to_next_locked() noexcept;
 

@@ -26,12 +26,12 @@ void FutureState::refuse_if_inherited() const {
 // The sleeper announces itself, then checks `done`; whoever changes the answer then clears the
 // announcement and wakes it. Both write the word, so one of the two sees the other.
 template <class Done>
-bool FutureState::sleep_until(Instant deadline, Done done) {
+bool FutureState::sleep_until(Instant deadline, Done done, std::uint32_t flags) {
   refuse_if_inherited();
   Announcer::tell_postponed();
   const Instant start = now();
   for (bool in_time = true; in_time;) {
-    const std::uint32_t word = word_.fetch_or(slept_on, acq_rel) | slept_on;
+    const std::uint32_t word = word_.fetch_or(flags, acq_rel) | flags;
     if (done()) break;
     in_time = os::wait(word_, word, deadline);
   }
@@ -60,7 +60,8 @@ void FutureState::wait_as_worker() {
   while (!settled()) {
     if (advances()) continue;
     if (const Ref<FutureState> step = frontier.only_step()) {
-      if (!spinner.spin_until(advances)) step->sleep_until(never, advances);
+      if (!spinner.spin_until(advances))
+        step->sleep_until(never, advances, slept_on | helper_sleeps);
     } else if (!spinner.spin_until([this] { return settled(); })) {
       const Instant start = now();
       frontier.advance_or_sleep();
@@ -79,7 +80,9 @@ bool FutureState::cancel_and_wait() {
 }
 
 void FutureState::rouse_sleepers() noexcept {
-  wake(&word_, word_.fetch_and(~sleepers, acq_rel));  // pairs with the write of either flag
+  // Pairs with the write of either flag. Other threads could do nothing, and sleep on.
+  const std::uint32_t before = word_.fetch_and(~(helper_sleeps | watched), acq_rel);
+  wake(&word_, before & helper_sleeps ? before : before & watched);
 }
 
 void FutureState::wake(const os::Word* address, std::uint32_t before) noexcept {

@@ -91,7 +91,8 @@ class FutureState : public Recycled {
   static constexpr std::uint32_t claimed = 1U << 6U;  // someone has taken charge of its body
   static constexpr std::uint32_t running = 1U << 7U;  // and has yet to finish with it
   static constexpr std::uint32_t body_listened = 1U << 8U;
-  static constexpr std::uint32_t one_reference = 1U << 9U;
+  static constexpr std::uint32_t helper_sleeps = 1U << 9U;  // one of its sleepers is a worker
+  static constexpr std::uint32_t one_reference = 1U << 10U;
   static constexpr std::uint32_t most_references = UINT32_MAX / one_reference;
 
   static Outcome outcome_in(std::uint32_t word) noexcept { return Outcome{word & outcome_bits}; }
@@ -158,7 +159,7 @@ class FutureState : public Recycled {
   void refuse_if_inherited() const;
   void wait_as_worker();
   template <class Done>
-  bool sleep_until(Instant deadline, Done done);
+  bool sleep_until(Instant deadline, Done done, std::uint32_t flags = slept_on);
 
   Atomic<bool> consumed_{false};  // relaxed: one thread consumes, and the others only ask
   std::uint16_t fork_generation_;

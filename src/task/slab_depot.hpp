@@ -1,0 +1,44 @@
+#pragma once
+
+// Small objects of one size, cut from slabs of 64.
+//
+// A general allocator hands back freed objects in the order of their freeing, which over time
+// scatters a million timers across memory, and each then costs a cache miss. A slab hands its
+// objects out in address order however they came back, and is freed as soon as they all have.
+
+#include <crewpool/platform/atomic.hpp>
+#include <crewpool/platform/link.hpp>
+
+#include <cstddef>
+#include <span>
+
+#include "platform/mutex.hpp"
+
+namespace crewpool::detail {
+
+// Thread-safe.
+class alignas(false_sharing_range) SlabDepot {
+ public:
+  static constexpr std::size_t slab_objects = 64;
+  // Each object follows a pointer to its slab, so it is aligned to 16 if its size is 16n + 8.
+  static constexpr std::size_t header_size = 8;
+
+  // Writes the free objects of one slab to `out`, lowest address last, and returns how many.
+  // Throws std::bad_alloc.
+  std::size_t take(std::size_t object_size, std::span<void*, slab_objects> out);
+  void give_back(std::span<void* const> objects) noexcept;
+
+  // Held across fork(), so that the child finds it in one piece.
+  void lock() noexcept { mutex_.lock(); }
+  void unlock() noexcept { mutex_.unlock(); }
+
+ private:
+  struct Slab;
+
+  Mutex mutex_;  // guards the rest, and the slabs
+  Link partly_free_;
+  Link wholly_free_;
+  std::size_t wholly_free_count_ = 0;
+};
+
+}  // namespace crewpool::detail
