@@ -23,13 +23,13 @@ void Timetable::withdraw_all(Link& out, Picks picks) noexcept {
       return picked;
     });
   }
-  for (Link* list : {&ready_, &in_pool_}) {
-    for (Link* link = list->next(); link != list;) {
-      Timer& timer = Timer::of(std::exchange(link, link->next()));
-      if (picks(timer) && disarm(timer)) out.push_back(timer.link);
-    }
+  for (Link* link = ready_.next(); link != &ready_;) {
+    Timer& timer = Timer::of(std::exchange(link, link->next()));
+    if (picks(timer) && disarm(timer)) out.push_back(timer.link);
   }
-  ring(ClockKind::steady);
+  in_pool_.extract(
+      out, [&](Timer& timer) { return picks(timer) && timer.leave_dispatched(Phase::withdrawn); });
+  announce_if_at_rest();
 }
 
 void Timetable::cancel_what_shutdown_ends(Lock& lock) {
@@ -45,7 +45,7 @@ void Timetable::cancel_what_shutdown_ends(Lock& lock) {
            timer.due > times[static_cast<std::size_t>(timer.clock_)];
   });
   // As active jobs, so that termination comes after their cancellation.
-  ++totals_.active;
+  ++due_;
   {
     const Unlocked unlocked(lock);
     const Serving serving(*this);
@@ -55,8 +55,8 @@ void Timetable::cancel_what_shutdown_ends(Lock& lock) {
       timer->cancel();
     }
   }
-  if (--totals_.active == 0) watchers_.wake_all();
-  ring(ClockKind::steady);
+  --due_;
+  announce_if_at_rest();
 }
 
 void Timetable::shutdown() {
@@ -81,13 +81,14 @@ std::vector<Task> Timetable::shutdown_now() {
   Link waiting;
   {
     const Lock lock(mutex_);
-    tasks.reserve(totals_.active + stores_[0].size() + stores_[1].size());
-    running.reserve(totals_.active);  // nothing below can throw
+    tasks.reserve(active() + stores_[0].size() + stores_[1].size());
+    running.reserve(active());  // nothing below can throw
     state_ = std::max(state_, RunState::stop);
     withdraw_all(waiting, [](const Timer&) { return true; });
-    for (Link* link = in_pool_.next(); link != &in_pool_; link = link->next()) {
-      running.push_back(another_ref(Timer::of(link)));
-    }
+    in_pool_.extract(waiting, [&](Timer& timer) {
+      running.push_back(another_ref(timer));
+      return false;
+    });
   }
   while (!waiting.alone()) {
     Timer& timer = Timer::of(waiting.next());

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "schedule/due_run.hpp"
 #include "schedule/timetable.hpp"
@@ -159,7 +160,7 @@ bool Timetable::collect(ClockKind kind, Ticks limit) noexcept {
     store.remove(*timer);
     timer->phase_.store(Phase::ready, relaxed);
     ready_.push_back(timer->link);
-    ++totals_.active;
+    ++due_;
     timer->rouse_sleepers();  // a worker that waits for it can now run it
   }
   return false;
@@ -184,13 +185,18 @@ bool Timetable::hand_over(Lock& lock, Pool::Burst& burst, std::size_t& fired) {
     Context context;
   };
   std::array<Offer, batch_size> batch;
+  Link dispatched;
   std::size_t size = 0;
   for (; size < batch.size() && !ready_.alone(); ++size) {
     Timer& timer = Timer::of(ready_.next());
-    timer.link.unlink();
-    in_pool_.push_back(timer.link);
+    leave_ready(timer);
+    dispatched.push_back(timer.link);
     batch[size] = {another_ref(timer), context_for_hooks(timer)};
-    timer.phase_.store(Phase::dispatched, release);  // pairs with leave_dispatched()
+  }
+  in_pool_.add(dispatched, size);
+  // Only now: an entry left in the pool from an earlier run could start one at once.
+  for (const Offer& offer : std::span(batch).first(size)) {
+    offer.timer->phase_.store(Phase::dispatched, release);  // pairs with leave_dispatched()
   }
 
   std::size_t taken = 0;
@@ -213,7 +219,8 @@ bool Timetable::hand_over(Lock& lock, Pool::Burst& burst, std::size_t& fired) {
   for (std::size_t i = size; i > taken; --i) {
     Timer& timer = *batch[i - 1].timer;
     if (!timer.leave_dispatched(Phase::ready)) continue;
-    timer.link.unlink();
+    in_pool_.remove(timer);
+    ++due_;
     ready_.next()->push_back(timer.link);  // in front of the first
   }
   const Unlocked unlocked(lock);
@@ -225,7 +232,7 @@ bool Timetable::catch_up(Wait wait) {
   if (inherited()) return false;
   Lock lock(mutex_);
   set_virtual_alarms();  // first: a job that starts below may add one that is due, and wait for it
-  const auto at_rest = [this] { return totals_.active == 0 && !dispatcher_; };
+  const auto at_rest = [this] { return active() == 0 && !dispatcher_; };
   bool any = false;
   for (; !at_rest() || time_to_next_locked() <= 0ns; any = true) {
     if (!dispatcher_) {

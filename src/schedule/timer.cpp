@@ -53,10 +53,7 @@ bool Timer::accept(Request /*request*/, Deadline time, bool busy) noexcept {
   return !busy;
 }
 
-void Timer::on_cancel(std::uint32_t before) noexcept {
-  timetable_->withdraw(*this);  // first: the destructors that follow may destroy the scheduler
-  Job::on_cancel(before);
-}
+bool Timer::withdraw() noexcept { return timetable_->withdraw(*this); }
 
 bool Timer::help() {
   // Relaxed: collect() writes the phase before it rouses sleepers, and the lock confirms it.

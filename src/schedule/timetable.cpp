@@ -91,23 +91,30 @@ bool Timetable::disarm(Timer& timer) noexcept {
   const Phase phase = timer.phase_.load(relaxed);
   if (phase == Phase::armed) {
     store_of(timer.clock_).remove(timer);
-  } else if (phase == Phase::ready || timer.leave_dispatched(Phase::withdrawn)) {
-    leave_active(timer);
+  } else if (phase == Phase::ready) {
+    leave_ready(timer);
+  } else if (timer.leave_dispatched(Phase::withdrawn)) {
+    in_pool_.remove(timer);
   } else {
     return false;
   }
   timer.phase_.store(Phase::withdrawn, relaxed);
-  if (drained()) ring(ClockKind::steady);
+  announce_if_at_rest();
   return true;
 }
 
-void Timetable::leave_active(Timer& timer) noexcept {
+void Timetable::leave_ready(Timer& timer) noexcept {
   timer.link.unlink();
-  if (--totals_.active == 0) watchers_.wake_all();
+  --due_;
+}
+
+void Timetable::announce_if_at_rest() noexcept {
+  if (!watchers_.empty() && active() == 0) watchers_.wake_all();
+  if (drained()) ring(ClockKind::steady);
 }
 
 bool Timetable::drained() const noexcept {
-  return state_ != RunState::running && totals_.active + stores_[0].size() + stores_[1].size() == 0;
+  return state_ != RunState::running && active() + stores_[0].size() + stores_[1].size() == 0;
 }
 
 bool Timetable::request(Timer& timer, Timer::Request what, Deadline time) {
@@ -131,13 +138,11 @@ std::pair<Deadline, bool> Timetable::due_and_waiting(Timer& timer) {
   return {Deadline(timer.clock_, timer.due), timer.phase_.load(relaxed) < Phase::running};
 }
 
-void Timetable::withdraw(Timer& timer) noexcept {
-  if (inherited()) return;
-  Lock lock(mutex_);
-  ++totals_.cancelled;
-  const bool was_waiting = disarm(timer);
-  lock.unlock();
-  if (was_waiting) timer.unref();
+bool Timetable::withdraw(Timer& timer) noexcept {
+  if (inherited()) return false;
+  const Lock lock(mutex_);
+  ++cancelled_;
+  return disarm(timer);
 }
 
 // A job installs its own context, but the pool's hooks run outside the job.
@@ -149,8 +154,10 @@ Context Timetable::context_for_hooks(Timer& timer) const noexcept {
 Task Timetable::take_out_of_turn(Timer& timer) noexcept {
   const Lock lock(mutex_);
   if (timer.phase_.load(relaxed) == Phase::ready) {
-    timer.link.unlink();
-    in_pool_.push_back(timer.link);
+    leave_ready(timer);
+    Link taken;
+    taken.push_back(timer.link);
+    in_pool_.add(taken, 1);
     timer.phase_.store(Phase::running, relaxed);
   } else if (!timer.leave_dispatched(Phase::running)) {
     return {};
@@ -158,30 +165,24 @@ Task Timetable::take_out_of_turn(Timer& timer) noexcept {
   return DueRun::make(another_ref(timer), Phase::running, context_for_hooks(timer));
 }
 
-void Timetable::count(const JobCounts& run) noexcept {
-  totals_.runs += run.runs;
-  totals_.failures += run.failures;
-  totals_.misses += run.misses;
-}
-
 bool Timetable::rearm(Series& series, const JobCounts& run) noexcept {
   const Lock lock(mutex_);
   const bool wanted =
       state_ == RunState::running || (state_ == RunState::shutdown && keeps_periodic_);
   if (!wanted || !series.prepare_next_run()) return false;
-  count(run);
-  leave_active(series);
+  in_pool_.remove(series, run);
   arm(series);
+  announce_if_at_rest();
   return true;
 }
 
 void Timetable::let_go(Timer& timer, const JobCounts& run) noexcept {
-  Lock lock(mutex_);
-  count(run);
+  // Relaxed: to the timetable, these two phases and `running` all mean "not mine to take".
   timer.phase_.store(run.runs > 0 ? Phase::finished : Phase::withdrawn, relaxed);
-  leave_active(timer);
-  if (drained()) ring(ClockKind::steady);
-  lock.unlock();
+  if (in_pool_.remove(timer, run)) {
+    const Lock lock(mutex_);
+    announce_if_at_rest();
+  }
   timer.unref();
 }
 
@@ -194,9 +195,14 @@ RunState Timetable::state() {
 SchedulerStats Timetable::stats() {
   refuse_if_inherited();
   const Lock lock(mutex_);
-  SchedulerStats stats = totals_;
-  stats.pending = stores_[0].size() + stores_[1].size();
-  return stats;
+  const std::size_t due_or_running = active();  // first: a run is counted before it leaves
+  const JobCounts runs = in_pool_.totals();
+  return {.pending = stores_[0].size() + stores_[1].size(),
+          .active = due_or_running,
+          .runs = runs.runs,
+          .failures = runs.failures,
+          .misses = runs.misses,
+          .cancelled = cancelled_};
 }
 
 }  // namespace crewpool::detail

@@ -23,6 +23,7 @@
 #include "platform/wait_list.hpp"
 #include "pool/pool.hpp"
 #include "schedule/clock.hpp"
+#include "schedule/run_list.hpp"
 #include "schedule/timer_store.hpp"
 
 namespace crewpool::detail {
@@ -47,7 +48,8 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   void add(Timer& timer, Deadline time, bool waits = true);
   bool request(Timer& timer, Timer::Request what, Deadline time);
   std::pair<Deadline, bool> due_and_waiting(Timer& timer);
-  void withdraw(Timer& timer) noexcept;
+  // True if it was waiting, and the caller now has the timetable's reference.
+  bool withdraw(Timer& timer) noexcept;
   Task take_out_of_turn(Timer& timer) noexcept;
   void timer_destroyed() noexcept;
 
@@ -104,8 +106,9 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   void arm(Timer& timer) noexcept;
   bool disarm(Timer& timer) noexcept;
   Context context_for_hooks(Timer& timer) const noexcept;
-  void leave_active(Timer& timer) noexcept;
-  void count(const JobCounts& run) noexcept;
+  void leave_ready(Timer& timer) noexcept;
+  std::size_t active() const noexcept { return due_ + in_pool_.size(); }
+  void announce_if_at_rest() noexcept;
   bool drained() const noexcept;
 
   // shutdown.cpp
@@ -141,6 +144,8 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   alignas(false_sharing_range) Atomic<std::int64_t> timers_alive_{0};
   std::shared_ptr<Timetable> self_;
 
+  RunList in_pool_;
+
   // Guarded by mutex_.
   alignas(false_sharing_range) Mutex mutex_;
   RunState state_ = RunState::running;
@@ -149,10 +154,10 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   bool keeps_periodic_;
   const ThisThread* dispatcher_ = nullptr;  // who is in dispatch_due()
   Link ready_;                              // due, in order
-  Link in_pool_;                            // dispatched or running
-  SchedulerStats totals_{};                 // `active` counts both lists
-  WaitList watchers_{mutex_};               // waiting for rest, a dispatch or termination
-  std::chrono::nanoseconds oversleep_{};    // a running mean
+  std::size_t due_ = 0;  // the ready ones, and one for each thread that is cancelling a list
+  std::uint64_t cancelled_ = 0;
+  WaitList watchers_{mutex_};             // waiting for rest, a dispatch or termination
+  std::chrono::nanoseconds oversleep_{};  // a running mean
   std::array<Alarm, 2> alarms_;
   std::array<TimerStore, 2> stores_;
 };

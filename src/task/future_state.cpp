@@ -30,10 +30,11 @@ FutureState::FutureState() noexcept : fork_generation_(os::fork_generation) {}
 // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): it cannot follow the reference count
 FutureState::~FutureState() { delete failure_; }
 
-void FutureState::unref() noexcept {
+void FutureState::unref(std::uint32_t references) noexcept {
   // Both acquires pair with the releases of the other owners. The last owner needs no write.
-  if (word_.load(acquire) < 2 * one_reference ||
-      word_.fetch_sub(one_reference, acq_rel) < 2 * one_reference) {
+  const std::uint32_t ours = references * one_reference;
+  if (word_.load(acquire) < ours + one_reference ||
+      word_.fetch_sub(ours, acq_rel) < ours + one_reference) {
     delete this;
   }
 }
@@ -95,11 +96,13 @@ bool FutureState::cancel_alone(List& inputs, List* still_running) noexcept {
                return (word & ~(queued | sleepers)) + one_reference;
              });
   if (outcome_in(before) != Outcome::pending) return false;
-  const Ref<FutureState> held(this);  // the captures that go next may own the caller's future
+  // The reference taken above is for the captures that go next, which may own the caller's future.
+  const std::uint32_t references = withdraw() ? 2 : 1;
   if (still_running != nullptr && (before & running)) still_running->push_back(another_ref(*this));
   list_inputs(inputs, Purpose::cancel);
   on_cancel(before);
   announce(before);
+  unref(references);
   return true;
 }
 

@@ -22,7 +22,7 @@ class Timer : public Job, public TimerNode {
   //   armed -> ready -> dispatched -> running -> finished, or armed again if it repeats
   //
   // The first three can also go back to armed, when moved, or on to withdrawn. Every change is made
-  // under the timetable's lock, except that a worker starts and finishes a run without it. So
+  // under the timetable's lock, except that a worker starts and ends a run without it. So
   // whoever takes a timer out of `dispatched` does so by compare-and-swap.
   enum class Phase : std::uint8_t { armed, ready, dispatched, running, finished, withdrawn };
 
@@ -51,7 +51,7 @@ class Timer : public Job, public TimerNode {
   virtual Context context() noexcept { return envelope_context(); }
 
   void finish_run(Outcome outcome) noexcept;
-  void on_cancel(std::uint32_t before) noexcept override;
+  bool withdraw() noexcept override;
   bool help() override;
 
   void set_due(Deadline time) noexcept {

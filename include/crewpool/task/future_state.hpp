@@ -47,7 +47,7 @@ class FutureState : public Recycled {
   FutureState& operator=(const FutureState&) = delete;
 
   void retain() noexcept { word_.fetch_add(one_reference, relaxed); }  // the caller's keeps it
-  void unref() noexcept;
+  void unref(std::uint32_t references = 1) noexcept;
 
   // Pairs with the release of whichever operation settled it.
   Outcome outcome() const noexcept { return outcome_in(word_.load(acquire)); }
@@ -65,6 +65,9 @@ class FutureState : public Recycled {
   // The same for the return of its body. Only for the thread that cancelled it in mid-run.
   bool listen_for_body(Listener& listener) noexcept;
 
+  // Comes first, since on_cancel() may destroy whatever holds it. True if that leaves the
+  // canceller a reference to give up.
+  virtual bool withdraw() noexcept { return false; }
   // Runs its task here, if that is queued in the calling worker's own pool.
   virtual bool help() { return false; }
   // Has waiting workers look again at what they could run themselves.
