@@ -96,6 +96,24 @@ TEST_F(Httplib, AFailingDecoratorOrHookLeaksNoConnection) {
   EXPECT_EQ(errors.text(), "decorator hook");
 }
 
+TEST_F(Httplib, ADroppedConnectionIsServedOnlyOnceItsSubmissionIsOver) {
+  const auto offer_to = [&](PoolOptions options) {
+    options.core_threads = 1;
+    options.prestart = true;
+    options.on_error = log.error_handler();
+    ThreadPool pool(std::move(options));
+    HttplibQueue(pool).enqueue(connection());
+  };
+  offer_to({.decorator = [](Task) -> Task { throw std::runtime_error("decorator"); }});
+  offer_to({.queue = std::make_shared<RefusingQueue>()});
+  offer_to({.decorator = [&](Task task) -> Task {
+    task = Task();
+    log.add("dropped");
+    return [] {};
+  }});
+  EXPECT_EQ(log.text(), "decorator overloaded queue overloaded dropped overloaded");
+}
+
 // A real server on a free loopback port, whose one worker `/hold` keeps at the gate.
 class HttplibServer : public Httplib {
  protected:

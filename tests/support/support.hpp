@@ -15,6 +15,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <stdexcept>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -105,6 +106,13 @@ class Background {
   std::atomic<long> thread_id_{0};
   std::atomic<bool> returned_{false};
   std::jthread thread_;
+};
+
+// A custom queue that throws std::runtime_error("queue") at every task.
+struct RefusingQueue final : TaskQueue {
+  void push(QueuedTask) override { throw std::runtime_error("queue"); }
+  QueuedTask pop() noexcept override { return {}; }
+  std::vector<QueuedTask> remove_withdrawn() override { return {}; }
 };
 
 // A capture that calls `last_words` when its last copy is destroyed.
