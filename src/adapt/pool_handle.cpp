@@ -9,6 +9,7 @@ PoolHandle::PoolHandle(ThreadPool& pool) : pool_(PoolAccess::pool(pool)) {}
 void PoolHandle::post_accepted(Task task) const noexcept {
   const std::shared_ptr<Pool> pool = pool_;  // the task's end may be the end of this handle
   try {
+    if (!pool->would_admit()) return;  // what its decorator refers to may be gone
     const ContextSwap none(Context{});
     pool->dress(task);
   } catch (...) {

@@ -164,6 +164,18 @@ TEST_F(Asio, AFailingDecoratorOrHookLosesNoHandler) {
   EXPECT_EQ(errors.text(), "decorator hook");
 }
 
+TEST_F(Asio, APoolThatIsShutDownOrGoneDecoratesNothing) {
+  start({.decorator = [&](Task task) {
+    log.add("decorated");
+    return task;
+  }});
+  pool->shutdown();
+  asio::post(executor(), place_adder());
+  pool.reset();
+  asio::post(executor(), place_adder());
+  EXPECT_EQ(joined(), "elsewhere elsewhere");
+}
+
 TEST_F(Asio, TimersCompleteOnThePoolAndJoinWaitsForThem) {
   start();
   asio::io_context io;
