@@ -3,6 +3,24 @@
 #include "pool/pool.hpp"
 
 namespace crewpool::detail {
+namespace {
+
+// Marks a task as accepted whatever its body is. It has a box of its own, since the one that Task
+// gives a large body would hide the mark.
+class StillAccepted : Accepted {
+ public:
+  StillAccepted(std::in_place_t, Task task) : box_(std::make_unique<Box>(std::move(task))) {}
+  void operator()() { box_->task(); }
+
+ private:
+  struct Box : Recycled {
+    explicit Box(Task from) noexcept : task(std::move(from)) {}
+    Task task;
+  };
+  std::unique_ptr<Box> box_;
+};
+
+}  // namespace
 
 PoolHandle::PoolHandle(ThreadPool& pool) : pool_(PoolAccess::pool(pool)) {}
 
@@ -12,6 +30,7 @@ void PoolHandle::post_accepted(Task task) const noexcept {
     if (!pool->would_admit()) return;  // what its decorator refers to may be gone
     const ContextSwap none(Context{});
     pool->dress(task);
+    if (pool->has_decorator()) task = StillAccepted(std::in_place, std::move(task));
   } catch (...) {
     return pool->errors()->report(std::current_exception());
   }

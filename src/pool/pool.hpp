@@ -92,6 +92,7 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   PoolStats stats();
   std::exception_ptr rejection(std::string_view why) noexcept;
   bool inherited() const noexcept { return fork_generation_ != os::fork_generation; }
+  bool has_decorator() const noexcept { return static_cast<bool>(options_.decorator); }
   bool has_task_hooks() const noexcept { return has_task_hooks_; }
   bool is_own_thread() const noexcept { return crew_of_this_thread == this; }
 

@@ -23,6 +23,10 @@ using namespace std::chrono_literals;
 static_assert(asio::execution::is_executor<AsioExecutor>::value);
 static_assert(std::is_convertible_v<AsioExecutor, asio::any_io_executor>);
 
+Task wrapped(Task task) {
+  return [task = std::move(task)]() mutable { task(); };
+}
+
 class Asio : public testing::Test {
  protected:
   // One thread and no queue, unless the test says otherwise.
@@ -174,6 +178,27 @@ TEST_F(Asio, APoolThatIsShutDownOrGoneDecoratesNothing) {
   pool.reset();
   asio::post(executor(), place_adder());
   EXPECT_EQ(joined(), "elsewhere elsewhere");
+}
+
+TEST_F(Asio, ADecoratedHandlerIsNotDiscardedAsTheOldest) {
+  start({.core_threads = 1,
+         .queue_capacity = 1,
+         .when_full = WhenFull::discard_oldest,
+         .decorator = wrapped});
+  occupy(*pool, gate);
+  asio::post(executor(), place_adder());
+  pool->execute([] {});
+  gate.open();
+  EXPECT_EQ(joined(), "pool");
+}
+
+TEST_F(Asio, ADecoratedHandlerBypassesACustomQueue) {
+  PoolOptions options{.core_threads = 1, .decorator = wrapped};
+  options.prestart = true;
+  options.queue = std::make_shared<RefusingQueue>();
+  start(std::move(options));
+  asio::post(executor(), place_adder());
+  EXPECT_EQ(joined(), "pool");
 }
 
 TEST_F(Asio, TimersCompleteOnThePoolAndJoinWaitsForThem) {
