@@ -14,8 +14,10 @@ namespace crewpool::detail {
 Task Pool::with_name(Task task, std::string_view name) {
   Context context = std::move(TaskAccess::context(task));  // the hooks look for it on the outside
   Task named = [task = std::move(task), name = TaskName(name)]() mutable {
-    if (this_worker != nullptr && this_worker->observer)
+    // Under another host, as with caller_runs, the run that the observer sees is not this task's.
+    if (this_worker != nullptr && this_thread.host == this_worker && this_worker->observer) {
       this_worker->observer->task_named(name.view());
+    }
     task();
   };
   TaskAccess::context(named) = std::move(context);

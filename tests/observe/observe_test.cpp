@@ -310,6 +310,17 @@ TEST(Names, AJobRunByItsWaiterShowsInsideThatTask) {
   EXPECT_EQ(afterwards.nested_name, "");
 }
 
+TEST(Names, AJobRunByItsSubmitterDoesNotRenameThatTask) {
+  ThreadPool pool(
+      metered({.core_threads = 1, .queue_capacity = 0, .when_full = WhenFull::caller_runs}));
+  const auto outer = [&] {
+    pool.submit([] {}, {.name = "inner"}).get();
+    return running_task(pool).name;
+  };
+  EXPECT_EQ(pool.submit(outer).get(), "");
+  EXPECT_EQ(pool.stats().ran_on_caller, 1U);
+}
+
 TEST(Names, BytesThatAreNoUtf8AreSpelledOut) {
   EXPECT_EQ(detail::as_utf8("aé€😀"), "aé€😀");
   EXPECT_EQ(detail::as_utf8(std::string("\0\x80\xe2\x82", 4)), R"(\x00\x80\xe2\x82)");
