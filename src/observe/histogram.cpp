@@ -1,6 +1,7 @@
 #include <crewpool/observe/histogram.hpp>
 
 #include <cmath>
+#include <limits>
 #include <numeric>
 #include <string>
 
@@ -39,7 +40,10 @@ std::chrono::nanoseconds Histogram::percentile(double percent) const {
   if (!(percent >= 0 && percent <= 100)) {
     detail::throw_invalid("percent", std::to_string(percent), "it must be from 0 to 100");
   }
-  const double rank = std::max(std::ceil(percent * static_cast<double>(count()) / 100), 1.0);
+  // Rounding can leave a whole rank just above itself: 99.9 * 41000 / 100 is 40959.00000000001.
+  constexpr double less_rounding = 1 - 4 * std::numeric_limits<double>::epsilon();
+  const double share = percent * static_cast<double>(count()) / 100;
+  const double rank = std::max(std::ceil(share * less_rounding), 1.0);
   std::uint64_t seen = 0;
   for (std::size_t bucket = 0; bucket < counts_.size(); ++bucket) {
     seen += counts_[bucket];

@@ -41,6 +41,13 @@ TEST(Histogram, PercentilesAreNeverLowAndAtMostATenthHigh) {
   }
 }
 
+TEST(Histogram, RoundingDoesNotRaiseAPercentilesRank) {
+  Histogram times;
+  for (int i = 1; i <= 41'000; ++i) times.add(i <= 40'959 ? 1ms : 1000ms);
+  EXPECT_EQ(times.percentile(99.9), 1ms);
+  EXPECT_EQ(times.percentile(99.900001), 1s);
+}
+
 TEST(Histogram, CountsExactlyUpToARoundLimit) {
   Histogram times;
   for (const auto span : {250ms - 1ns, 250ms + 0ns, 250ms + 1ns}) times.add(span);
