@@ -227,6 +227,16 @@ TEST_F(Asio, TheDestructorWaitsForHandlersAndTheirCaptures) {
   EXPECT_EQ(log.text(), "freed");
 }
 
+TEST_F(Asio, JoinWaitsUntilAnErrorHasBeenReported) {
+  context.emplace(
+      pool.emplace(PoolOptions{.on_error = [&](const std::exception_ptr&) { gate.pass(); }}));
+  asio::post(executor(), thrower("boom"));
+  gate.await_arrivals();
+  Background joiner([&] { context->join(); });
+  EXPECT_FALSE(joiner.returned());
+  gate.open();
+}
+
 TEST_F(Asio, JoinInAHandlerThrows) {
   start();
   asio::post(executor(), [&] { context->join(); });

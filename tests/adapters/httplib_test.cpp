@@ -62,6 +62,16 @@ TEST_F(Httplib, ShutdownWaitsForItsOwnConnectionsOnly) {
   other_work.open();
 }
 
+TEST_F(Httplib, ShutdownWaitsUntilAnErrorHasBeenReported) {
+  ThreadPool pool({.on_error = [&](const std::exception_ptr&) { gate.pass(); }});
+  HttplibQueue queue(pool);
+  queue.enqueue(thrower("boom"));
+  gate.await_arrivals();
+  Background server([&] { queue.shutdown(); });
+  EXPECT_FALSE(server.returned());
+  gate.open();
+}
+
 TEST_F(Httplib, ConnectionsHandedBackOrRefusedAreStillServed) {
   ThreadPool pool({.core_threads = 1, .on_error = errors.error_handler()});
   HttplibQueue queue(pool);

@@ -61,19 +61,20 @@ class HandlerRunner {
     std::unique_ptr<Handler> handler_;
   };
 
-  // Destroyed unrun, it passes its handler to the spare thread.
+  // Destroyed unrun, it passes its handler to the spare thread. Otherwise the handler counts as
+  // work until this is destroyed, which the pool does after it has reported an exception.
   class OnPool : Accepted {
    public:
     explicit OnPool(std::unique_ptr<Handler> handler) noexcept : handler_(std::move(handler)) {}
     OnPool(OnPool&&) noexcept = default;
     ~OnPool() {
-      if (!handler_) return;
+      if (!handler_ || !handler_->body) return;
       const PoolHandle& spare = handler_->runner.spare_;
       spare.post_accepted(OnSpare(std::move(handler_)));
     }
 
     void operator()() {
-      if (const auto handler = std::move(handler_)) handler->body();
+      if (Task body = std::move(handler_->body)) body();
     }
 
    private:
