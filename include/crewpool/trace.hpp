@@ -30,7 +30,8 @@ struct TraceOptions {
 /// a lane for each worker, and graphs of the queue's depth and the thread counts.
 ///
 /// Every call is thread-safe, also from the pool's own tasks. The pool may be destroyed first, and
-/// may have several recorders.
+/// may have several recorders. In a recorder inherited through fork(), stop() does nothing,
+/// dropped() is 0, and write() throws std::logic_error.
 class TraceRecorder {
  public:
   /// Throws std::invalid_argument for a bad option, or a pool that is gone or has no `metrics`;

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <mutex>
+#include <stdexcept>
+
+#include "task/require.hpp"
 
 namespace crewpool::detail {
 namespace {
@@ -70,6 +73,7 @@ std::vector<TraceEvent> Recording::closing_events() const {
 
 // The ring is closed first, here and in log(), so that no task shows as both ended and running.
 void Recording::stop() {
+  if (inherited()) return;
   std::unique_lock lock(mutex_);
   if (std::exchange(stopped_, true)) return;
   lock.unlock();
@@ -80,6 +84,10 @@ void Recording::stop() {
 }
 
 TraceLog Recording::log() {
+  if (inherited()) {
+    throw std::logic_error("crewpool: the trace of pool " + in_quotes(name_) +
+                           " was inherited through fork(), which leaves its threads behind");
+  }
   TraceLog log{name_, origin_};
   log.events.reserve(capacity_);
   std::unique_lock lock(mutex_);
@@ -95,6 +103,7 @@ TraceLog Recording::log() {
 }
 
 std::uint64_t Recording::dropped() noexcept {
+  if (inherited()) return 0;
   const std::lock_guard lock(mutex_);
   return dropped_;
 }

@@ -31,7 +31,10 @@ class Recording final : SpanListener {
   std::shared_ptr<Pool> live_pool() const noexcept;
   std::vector<TraceEvent> closing_events() const;
   void stop_listening() noexcept;
+  // Then a thread that no longer exists may hold the lock, and have left an event half written.
+  bool inherited() const noexcept { return fork_generation_ != os::fork_generation; }
 
+  const std::uint16_t fork_generation_ = os::fork_generation;
   const std::weak_ptr<Pool> pool_;
   const std::string name_;
   const Instant origin_ = now();

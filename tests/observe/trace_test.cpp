@@ -11,6 +11,10 @@
 
 #include "support/support.hpp"
 
+#ifdef __linux__
+#include "support/process.hpp"
+#endif
+
 namespace crewpool::test {
 namespace {
 
@@ -144,6 +148,28 @@ TEST(Trace, RecordersComeAndGoUnderLoad) {
     for (const std::string& name : task_names(recorder)) EXPECT_EQ(name, "load");
   }
 }
+
+#ifdef __linux__
+
+TEST(Trace, AnInheritedRecorderAnswersAtOnce) {
+  ManualClock clock;
+  ThreadPool pool({.core_threads = 1, .metrics = true});
+  auto recorder =
+      std::make_unique<TraceRecorder>(pool, TraceOptions{.capacity = 1, .clock = &clock});
+  pool.execute([] {});
+  pool.close();
+  clock.advance(1ms);
+  ASSERT_GT(recorder->dropped(), 0U);
+  EXPECT_TRUE(holds_after_fork([&] {
+    recorder->stop();
+    const bool is_inert = recorder->dropped() == 0 &&
+                          throws<std::logic_error>([&] { task_names(*recorder); }, "fork");
+    recorder.reset();
+    return is_inert;
+  }));
+}
+
+#endif
 
 TEST(Trace, RefusesBadOptions) {
   const auto refuses = [](bool metrics, TraceOptions options, std::string_view part) {
