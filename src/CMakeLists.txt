@@ -65,6 +65,7 @@ add_library(crewpool
   observe/histogram.cpp
   observe/monitor.cpp
   observe/probe.cpp
+  observe/standing_worker.cpp
   observe/text.cpp
   observe/watchdog.cpp
   observe/watchdog_rules.cpp

@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "observe/monitor.hpp"
+#include "observe/standing_worker.hpp"
 #include "schedule/clock.hpp"
 #include "task/require.hpp"
 
@@ -55,6 +56,7 @@ Watchdog::Watchdog(const Probe& pool, WatchdogOptions options)
     detail::throw_invalid("long_task", detail::to_text(*options.long_task),
                           "the pool was made without PoolOptions::metrics");
   }
+  detail::start_standing_worker(scheduler_);
   scheduler_.schedule_with_fixed_delay(
       options.check_every, options.check_every,
       Patrol{pool, std::move(rules), detail::Clock(options.clock), stop_.get_token(),

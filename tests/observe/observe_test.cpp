@@ -12,6 +12,10 @@
 #include "observe/text.hpp"
 #include "support/support.hpp"
 
+#ifdef __linux__
+#include "support/process.hpp"
+#endif
+
 namespace crewpool::test {
 namespace {
 
@@ -503,6 +507,18 @@ TEST(Watchdog, EndsWithItsPool) {
   clock.advance(1s);
   EXPECT_EQ(log.text(), "ended");
 }
+
+#ifdef __linux__
+
+TEST(Watchdog, HasItsWorkerBeforeTheFirstCheck) {
+  if (!has_linux_back_end()) GTEST_SKIP() << "threads may have no names";
+  ManualClock clock;
+  const ThreadPool pool(1);
+  const Watchdog watchdog(pool, {.clock = &clock});
+  EXPECT_TRUE(gets_thread("watchdog-1"));
+}
+
+#endif
 
 TEST(Watchdog, RefusesBadOptions) {
   ThreadPool pool(1);

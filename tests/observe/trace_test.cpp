@@ -151,6 +151,14 @@ TEST(Trace, RecordersComeAndGoUnderLoad) {
 
 #ifdef __linux__
 
+TEST(Trace, HasItsWorkerBeforeTheFirstSample) {
+  if (!has_linux_back_end()) GTEST_SKIP() << "threads may have no names";
+  ManualClock clock;
+  const ThreadPool pool({.metrics = true});
+  const TraceRecorder recorder(pool, {.clock = &clock});
+  EXPECT_TRUE(gets_thread("trace-1"));
+}
+
 TEST(Trace, AnInheritedRecorderAnswersAtOnce) {
   ManualClock clock;
   ThreadPool pool({.core_threads = 1, .metrics = true});

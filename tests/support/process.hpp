@@ -6,6 +6,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <filesystem>
 #include <fstream>
 
 #include "support/support.hpp"
@@ -57,6 +59,18 @@ inline bool fall_silent(const Strings& threads) {
     let_pass(std::chrono::milliseconds(250));
     return contains(before, "sleeping") && !contains(before, "running") &&
            activity_of(threads) == before;
+  });
+}
+
+// Whether this process comes to have a thread of that name.
+inline bool gets_thread(std::string_view name) {
+  return eventually([&] {
+    const std::filesystem::directory_iterator threads("/proc/self/task");
+    return std::any_of(begin(threads), end(threads), [&](const auto& thread) {
+      std::string its_name;
+      std::ifstream(thread.path() / "comm") >> its_name;
+      return its_name == name;
+    });
   });
 }
 
