@@ -81,7 +81,8 @@ class ContextBinding {
 template <class T>
 class ContextLocal {
  public:
-  /// Restores the previous value when destroyed.
+  /// Restores the previous value when destroyed. Those of one ContextLocal must end in reverse
+  /// order.
   using Scope = detail::ContextBinding;
 
   ContextLocal() = default;
