@@ -21,8 +21,9 @@ inline std::size_t longest_repeat(std::string_view text, std::size_t position) {
   const std::string_view ahead = text.substr(position, 258);
   std::size_t longest = 0;
   for (std::size_t from = position - std::min(position, window); from < position; ++from) {
-    const auto end = std::mismatch(ahead.begin(), ahead.end(), text.substr(from).begin()).first;
-    longest = std::max(longest, static_cast<std::size_t>(end - ahead.begin()));
+    std::size_t length = 0;
+    while (length < ahead.size() && text[from + length] == ahead[length]) ++length;
+    longest = std::max(longest, length);
   }
   return longest;
 }

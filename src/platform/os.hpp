@@ -36,8 +36,13 @@ void free_pages(void* pages, std::size_t bytes) noexcept;
 // The CPUs that the calling thread may be scheduled on, whatever its quota.
 std::size_t schedulable_cpus() noexcept;
 
-// Has later calls of fork() call `before`, and then `after` in both processes. False if it cannot.
-bool around_forks(void (*before)(), void (*after)()) noexcept;
+// Has later calls of fork() call these.
+struct ForkHandlers {
+  void (*before)();
+  void (*in_parent)();
+  void (*in_child)();
+};
+void around_forks(ForkHandlers handlers) noexcept;
 // Makes later calls of fork() advance fork_generation in the child.
 void watch_forks();
 // Written only by the child of a fork, while it has one thread.

@@ -102,8 +102,8 @@ std::size_t schedulable_cpus() noexcept {
   return static_cast<std::size_t>(CPU_COUNT_S(sizeof mask, mask.data()));
 }
 
-bool around_forks(void (*before)(), void (*after)()) noexcept {
-  return pthread_atfork(before, after, after) == 0;
+void around_forks(ForkHandlers handlers) noexcept {
+  pthread_atfork(handlers.before, handlers.in_parent, handlers.in_child);
 }
 
 void watch_forks() {

@@ -74,11 +74,9 @@ std::size_t schedulable_cpus() noexcept {
   return std::max(1U, std::thread::hardware_concurrency());
 }
 
-bool around_forks([[maybe_unused]] void (*before)(), [[maybe_unused]] void (*after)()) noexcept {
+void around_forks([[maybe_unused]] ForkHandlers handlers) noexcept {
 #ifdef CREWPOOL_CAN_FORK
-  return pthread_atfork(before, after, after) == 0;
-#else
-  return false;
+  pthread_atfork(handlers.before, handlers.in_parent, handlers.in_child);
 #endif
 }
 

@@ -48,12 +48,12 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   // alone, only if the pool is shut down or can get neither a thread nor memory. The caller holds
   // a reference to the pool.
   bool resume_work(Task& task) noexcept;
-  // For accepted work that can wait for room elsewhere. It is built only if it is admitted.
   enum class Fate : std::uint8_t { queued, own_worker, full, shut_down, no_thread };
-  // It wakes no worker until the burst ends, or each would catch up and fall asleep again.
+  // Offers that wake a worker at their end, or when the lease runs out, rather than one by one.
   struct Burst {
     bool holds_search = false;
   };
+  // For accepted work that can wait for room elsewhere. It is built only if it is admitted.
   Fate offer_accepted(LazyTask build, Burst& burst) noexcept;
   void end_burst(Burst& burst) noexcept;
   // Wakes `bell` once there is room. False if the pool lacks threads instead, and the caller must

@@ -134,7 +134,7 @@ std::size_t Timetable::dispatch_due(Lock& lock) {
                 (collect(ClockKind::steady, steady_time) && collect(ClockKind::wall, wall_time));
     // Collecting is the slow part. A worker that was fed in between would sleep and wake each time.
     if (collected || ++collections % collections_a_handover == 0) {
-      pool_takes_more = pool_takes_more && hand_over_all(lock, fired);
+      while (!ready_.alone() && pool_takes_more) pool_takes_more = hand_over(lock, fired);
       if (collected) break;
     } else {
       const Unlocked let_others_in(lock);
@@ -166,20 +166,8 @@ bool Timetable::collect(ClockKind kind, Ticks limit) noexcept {
   return false;
 }
 
-// False if the pool did not take them all.
-bool Timetable::hand_over_all(Lock& lock, std::size_t& fired) {
-  Pool::Burst burst;
-  bool pool_takes_more = true;
-  while (!ready_.alone() && pool_takes_more) pool_takes_more = hand_over(lock, burst, fired);
-  if (burst.holds_search) {
-    const Unlocked unlocked(lock);
-    pool_->end_burst(burst);
-  }
-  return pool_takes_more;
-}
-
 // Gives the pool a batch from the ready list, without the lock. False if it did not take all.
-bool Timetable::hand_over(Lock& lock, Pool::Burst& burst, std::size_t& fired) {
+bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
   struct Offer {
     Ref<Timer> timer;
     Context context;
@@ -202,6 +190,7 @@ bool Timetable::hand_over(Lock& lock, Pool::Burst& burst, std::size_t& fired) {
   std::size_t taken = 0;
   {
     const Unlocked unlocked(lock);
+    Pool::Burst burst;
     for (; taken < size; ++taken) {
       Offer& offer = batch[taken];
       const auto build = [&] {
@@ -212,6 +201,7 @@ bool Timetable::hand_over(Lock& lock, Pool::Burst& burst, std::size_t& fired) {
       }
       if (offer.timer) break;
     }
+    pool_->end_burst(burst);
   }
   fired += taken;
   if (taken == size) return true;

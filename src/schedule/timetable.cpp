@@ -81,7 +81,7 @@ void Timetable::timer_destroyed() noexcept {
 }
 
 void Timetable::arm(Timer& timer) noexcept {
-  timer.phase_.store(Phase::armed, relaxed);  // the lock orders every phase but `dispatched`
+  timer.phase_.store(Phase::armed, relaxed);  // the lock orders the phases before `dispatched`
   store_of(timer.clock_).insert(timer);
   if (timer.due < alarm_of(timer.clock_).set_for) ring(timer.clock_);
 }

@@ -1,8 +1,8 @@
 #pragma once
 
-// The machinery behind Scheduler: one lock around the timers, and one thread that hands the due
-// ones to the pool. That thread never runs a job and never waits inside the pool. A due job that
-// finds no room stays in the ready list, and the pool rings when it has some.
+// The machinery behind Scheduler: one lock around the waiting timers, and one thread that hands the
+// due ones to the pool. That thread never runs a job and never waits inside the pool. A due job
+// that finds no room stays in the ready list, and the pool rings when it has some.
 //
 //   timetable.cpp    adding, moving and withdrawing timers
 //   timekeeping.cpp  the thread: sleeping, collecting what is due, handing it over
@@ -124,8 +124,7 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   void sleep(Lock& lock, std::size_t just_fired);
   std::size_t dispatch_due(Lock& lock);
   bool collect(ClockKind kind, Ticks limit) noexcept;
-  bool hand_over_all(Lock& lock, std::size_t& fired);
-  bool hand_over(Lock& lock, Pool::Burst& burst, std::size_t& fired);
+  bool hand_over(Lock& lock, std::size_t& fired);
   void set_virtual_alarms() noexcept;
   Ticks time_to_next_locked() noexcept;
 

@@ -39,11 +39,12 @@ constexpr std::size_t half_shelf = SlabDepot::slab_objects;
 constinit std::array<SlabDepot, classes> depots;
 static_assert(std::is_trivially_destructible_v<SlabDepot>);
 
-SlabDepot& depot_for(std::size_t size_class) noexcept {
-  [[maybe_unused]] static const bool safe_to_fork =
-      os::around_forks([] { std::ranges::for_each(depots, &SlabDepot::lock); },
-                       [] { std::ranges::for_each(depots, &SlabDepot::unlock); });
-  return depots[size_class];
+// Before the program registers handlers of its own, so that fork() takes these locks last and frees
+// them first.
+[[gnu::constructor(101)]] void guard_depots_across_forks() {
+  os::around_forks({.before = [] { std::ranges::for_each(depots, &SlabDepot::lock); },
+                    .in_parent = [] { std::ranges::for_each(depots, &SlabDepot::unlock); },
+                    .in_child = [] { std::ranges::for_each(depots, &SlabDepot::reset_lock); }});
 }
 
 // Pointers rather than a linked list: the spares lie in other caches, and are best not touched.
@@ -61,7 +62,7 @@ struct ClearAtThreadExit {
     thread_is_exiting = true;
     for (std::size_t size_class = 0; size_class < classes; ++size_class) {
       const std::unique_ptr<Shelf> shelf(std::exchange(shelves[size_class], nullptr));
-      if (shelf) depot_for(size_class).give_back({shelf->spares.data(), shelf->count});
+      if (shelf) depots[size_class].give_back({shelf->spares.data(), shelf->count});
     }
   }
 };
@@ -76,19 +77,22 @@ Shelf* shelf_for(std::size_t size_class) noexcept {
   return shelf;
 }
 
-[[gnu::noinline]] void* take_from_depot(std::size_t size_class, Shelf* empty_shelf) {
-  Shelf lent;
-  Shelf& shelf = empty_shelf != nullptr ? *empty_shelf : lent;
-  SlabDepot& depot = depot_for(size_class);
-  shelf.count = depot.take(size_of(size_class), std::span(shelf.spares).first<half_shelf>()) - 1;
-  if (empty_shelf == nullptr) depot.give_back({lent.spares.data(), lent.count});
-  return shelf.spares[shelf.count];
+[[gnu::noinline]] void* take_from_depot(std::size_t size_class, Shelf* shelf) {
+  std::array<void*, half_shelf> taken{};
+  const std::size_t spare = depots[size_class].take(size_of(size_class), taken) - 1;
+  if (shelf != nullptr && shelf->count == 0) {  // a new_handler may have freed onto it meanwhile
+    std::copy_n(taken.begin(), spare, shelf->spares.begin());
+    shelf->count = spare;
+  } else {
+    depots[size_class].give_back({taken.data(), spare});
+  }
+  return taken[spare];
 }
 
 [[gnu::noinline]] void give_to_depot(std::size_t size_class, Shelf* full_shelf,
                                      void* memory) noexcept {
-  if (full_shelf == nullptr) return depot_for(size_class).give_back({&memory, 1});
-  depot_for(size_class).give_back(std::span(full_shelf->spares).last<half_shelf>());
+  if (full_shelf == nullptr) return depots[size_class].give_back({&memory, 1});
+  depots[size_class].give_back(std::span(full_shelf->spares).last<half_shelf>());
   full_shelf->spares[half_shelf] = memory;
   full_shelf->count = half_shelf + 1;
 }

@@ -4,12 +4,14 @@
 //
 // A general allocator hands back freed objects in the order of their freeing, which over time
 // scatters a million timers across memory, and each then costs a cache miss. A slab hands its
-// objects out in address order however they came back, and is freed as soon as they all have.
+// objects out in address order however they came back, and is freed once they all have, unless
+// few empty ones are in stock.
 
 #include <crewpool/platform/atomic.hpp>
 #include <crewpool/platform/link.hpp>
 
 #include <cstddef>
+#include <memory>
 #include <span>
 
 #include "platform/mutex.hpp"
@@ -31,6 +33,7 @@ class alignas(false_sharing_range) SlabDepot {
   // Held across fork(), so that the child finds it in one piece.
   void lock() noexcept { mutex_.lock(); }
   void unlock() noexcept { mutex_.unlock(); }
+  void reset_lock() noexcept { std::construct_at(&mutex_); }  // the child has nobody to wake
 
  private:
   struct Slab;

@@ -129,6 +129,15 @@ TEST(Fork, TheChildCanMakeAPoolOfItsOwn) {
   EXPECT_TRUE(holds_after_fork(works));
 }
 
+TEST(Fork, TheProgramsOwnHandlersCanMakeFutures) {
+  static constexpr auto make_futures = [] {
+    const std::vector<Promise<int>> more_than_a_slab(500);
+  };
+  ASSERT_EQ(pthread_atfork(make_futures, make_futures, make_futures), 0);
+  make_futures();
+  EXPECT_TRUE(holds_after_fork([] { return ready_future(true).get(); }));
+}
+
 // NOLINTBEGIN(concurrency-mt-unsafe): calling exit() is what these test
 void exit_with_work_queued() {
   static ThreadPool pool(2);

@@ -55,7 +55,8 @@ class RaceOf final : public Holding<Winner<T>, Race> {
 }  // namespace detail
 
 /// Settles as the first of the futures does, with its value, exception or cancellation, and cancels
-/// the others. Cancelling it cancels them all. An empty range throws std::invalid_argument.
+/// the others. Cancelling it cancels them all. An empty range, or one of over two million, throws
+/// std::invalid_argument.
 template <detail::FutureRange R>
 auto when_any(R&& futures) {
   using T = detail::ValueOf<std::ranges::range_value_t<R>>;

@@ -5,8 +5,8 @@
 
 namespace crewpool::detail {
 
-// A base for the small objects that are made and freed once a task. A bounded stock of them is kept
-// for reuse.
+// A base for the small objects that are made and freed once a task. They are cut from slabs,
+// through a cache for each thread.
 struct Recycled {
   // NOLINTNEXTLINE(misc-new-delete-overloads): the sized delete below is its partner
   static void* operator new(std::size_t size);
