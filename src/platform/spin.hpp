@@ -72,6 +72,15 @@ bool spin_briefly(Ready ready, unsigned gap = 1) {
   return false;
 }
 
+// Polls until a time that is at most microseconds away.
+template <class Ready>
+bool spin_until_time(Instant time, Ready ready) {
+  for (; time != long_ago && now() < time; std::this_thread::yield()) {
+    if (ready() || spin_briefly(ready, 2)) return true;
+  }
+  return false;
+}
+
 // Polls for an event before its caller sleeps, and learns from how that went.
 class Spinner {
  public:

@@ -56,6 +56,8 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   // For accepted work that can wait for room elsewhere. It is built only if it is admitted.
   Fate offer_accepted(LazyTask build, Burst& burst) noexcept;
   void end_burst(Burst& burst) noexcept;
+  // A task will come at `time`, microseconds from now. Has a worker awake and looking by then.
+  void expect_task(Instant time) noexcept;
   // Wakes `bell` once there is room. False if the pool lacks threads instead, and the caller must
   // try again by the clock. Either way stop_ringing() must follow.
   bool ring_when_room(WaitList::Waiter& bell) noexcept;
@@ -248,6 +250,7 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   Atomic<std::uint64_t> expired_{0};
   Atomic<bool> disowned_{false};   // relaxed: it guards no data
   Atomic<std::int64_t> awake_{0};  // relaxed: a hint of how many workers are not asleep
+  Atomic<Instant> task_expected_by_{long_ago};  // relaxed: a hint of how long to spin
   std::mutex join_mutex_;
 
   // Guarded by mutex_.

@@ -57,6 +57,7 @@ Slot* Pool::next_slot(Worker& self) {
   const auto worth_a_look = [this] { return queue_.has_entries() || !queue_.head_is_open(); };
   self.interlude.found_queue_empty = true;
   self.searching = self.searching || queue_.begin_search();
+  if (self.searching && spin_until_time(task_expected_by_.load(relaxed), worth_a_look)) return true;
   const std::int64_t awake = awake_.load(relaxed);
   if (!self.searching && awake > 2) return spin_briefly(worth_a_look, 8);
   return self.spinner.spin_until(worth_a_look, self.searching && awake > 1 ? 16 : 2);
@@ -133,6 +134,13 @@ bool Pool::must_leave() const noexcept {
   // While any task runs, its children may need every thread.
   const auto [entries, idle] = queue_.census();
   return entries == 0 && (children_ == Children::refused || idle == threads_);
+}
+
+void Pool::expect_task(Instant time) noexcept {
+  constexpr std::chrono::microseconds time_to_submit{10};
+  task_expected_by_.store(time + time_to_submit, relaxed);
+  const Lock lock(*this);
+  if (tasks_may_start() && !sleepers_.empty() && queue_.begin_search()) sleepers_.wake_newest();
 }
 
 [[gnu::noinline]] void Pool::hand_search_on() noexcept {

@@ -80,7 +80,7 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired) {
   constexpr auto batch_time_per_timer = 5us;
   constexpr auto longest_batch = 250us;
   constexpr auto thread_retry = 10ms;
-  constexpr std::chrono::nanoseconds longest_lead = 50us;
+  constexpr std::chrono::nanoseconds longest_lead = 80us;
 
   Alarm& alarm = alarm_of(ClockKind::steady);
   const Instant start = now();
@@ -99,9 +99,9 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired) {
     alarm.set_for = Ticks::min();
   }
   const bool wants_room = !ready_.alone() && !dispatcher_;
-  // After a long sleep, wake early by the time that waking takes, and spin for the rest.
+  // After a long sleep, wake early enough for a worker to wake as well, and spin for the rest.
   const bool leads = until != never && until > start + 2 * longest_batch;
-  const Instant wake_at = leads ? until - std::min(oversleep_, longest_lead) : until;
+  const Instant wake_at = leads ? until - std::min(3 * oversleep_, longest_lead) : until;
 
   std::optional<Instant> woke_at;
   {
@@ -110,7 +110,8 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired) {
       os::wait(alarm.bell.woken, WaitList::by_timeout, std::min(until, start + thread_retry));
     } else if (!os::wait(alarm.bell.woken, WaitList::by_timeout, wake_at) && leads) {
       woke_at = now();
-      while (now() < until && !alarm.bell.rung()) relax();
+      pool_->expect_task(until);
+      spin_until_time(until, [&] { return alarm.bell.rung(); });
     }
     if (wants_room) pool_->stop_ringing(alarm.bell);
   }
