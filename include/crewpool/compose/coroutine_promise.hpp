@@ -28,6 +28,7 @@ struct WithContext {
 
   template <class Promise>
   auto await_suspend(std::coroutine_handle<Promise> frame) {
+    // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it does not see the promise being built
     state.leave_thread();
     left = true;
     try {
