@@ -76,8 +76,15 @@ class Suspension::Resumption final : public Holding<void, Step> {
     finish_run(Outcome::value);
   }
 
+  void on_refusal() noexcept override { refused_.store(true, relaxed); }
+
   void drop_body() noexcept override {
     if (!owns_frame_) return;
+    // Nobody asked for this, so it must not pass for a cancellation, which is silent.
+    if (refused_.load(relaxed)) {
+      awaiter_.refusal_ = std::make_exception_ptr(
+          Rejected("crewpool: a pool had no thread on which to resume a coroutine"));
+    }
     awaiter_.dropped_ = true;
     cancellation_.step = another_ref(*this);
     cancellation_.unwind(awaiter_.input_ ? another_ref(*awaiter_.input_) : Ref<FutureState>());
@@ -101,6 +108,7 @@ class Suspension::Resumption final : public Holding<void, Step> {
   Suspension& awaiter_;
   std::coroutine_handle<> frame_;
   bool owns_frame_ = false;
+  Atomic<bool> refused_{false};  // relaxed: a canceller that races may see either value
   Cancellation cancellation_;
 };
 

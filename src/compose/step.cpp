@@ -64,6 +64,7 @@ void Step::run_on(Pool* pool) noexcept {
     task();
     if (host != nullptr) host->ending.store(ending, relaxed);  // as in Job::note_ending()
   } else if (!pool->resume_work(task)) {
+    if (pool->state() == RunState::running) on_refusal();
     job_of(task)->abandon(pool->rejection("could not take a continuation"));
   }
 }

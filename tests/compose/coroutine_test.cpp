@@ -130,6 +130,12 @@ TEST_F(Coroutines, ASchedulersShutdownResumesSleepersWithCancelled) {
   EXPECT_EQ(log.text(), "unwound unwound");
 }
 
+TEST_F(Coroutines, APoolThatCanStartNoThreadRefusesThemRatherThanCancels) {
+  ThreadPool threadless({.thread_factory = [](const auto&) { return std::thread(); }});
+  EXPECT_TRUE(throws<Rejected>([&] { guarded(resume_on(threadless)).get(); }, "no thread"));
+  EXPECT_EQ(log.text(), "unwound");
+}
+
 TEST_F(Coroutines, APoolsShutdownResumesThemWithCancelled) {
   Promise<void> signal;
   auto awaiting = thread_after(pool, signal.get_future());

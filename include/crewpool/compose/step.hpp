@@ -28,6 +28,9 @@ class Step : public PoolJob, private Listener {
   virtual bool runs_after(Outcome input) const noexcept = 0;
   virtual Outcome store_result_from(FutureState& source) noexcept = 0;
 
+  // Its pool is running, but has no thread or memory for it. It is dropped next.
+  virtual void on_refusal() noexcept {}
+
   Ref<FutureState> take_input() noexcept { return input_.take(); }
   // Frees the input's result, unless the listener has yet to look at it.
   void drop_input() noexcept;
