@@ -1,5 +1,24 @@
 include(CMakePackageConfigHelpers)
 
+# Makes a shared library export only what platform/export.hpp marks. <role> is CORE or ADDON.
+function(crewpool_hide_internals target role)
+  if(NOT BUILD_SHARED_LIBS)
+    return()
+  endif()
+  target_compile_definitions(${target} PUBLIC CREWPOOL_SHARED)
+  set_target_properties(${target} PROPERTIES
+    DEFINE_SYMBOL CREWPOOL_BUILDING_${role}
+    CXX_VISIBILITY_PRESET hidden
+    VISIBILITY_INLINES_HIDDEN ON)
+  if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+    set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+    set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+    # Its own calls go direct. It is never unloaded, since a thread may still be on its way out.
+    target_link_options(${target} PRIVATE
+      LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
+  endif()
+endfunction()
+
 # Publishes a library as crewpool::<name>, in the build tree and in the installed package.
 # One that NEEDS <Package> gets an export file of its own and takes any cmake/Find<Package>.cmake along,
 # so that consumers without that package can still use the rest.

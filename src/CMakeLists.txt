@@ -10,6 +10,7 @@ add_library(crewpool
   platform/cgroup.cpp
   platform/clock.cpp
   platform/cpus.cpp
+  platform/fork.cpp
   platform/os_${back_end}.cpp
   task/context.cpp
   task/error_sink.cpp
@@ -80,6 +81,7 @@ if(NOT DEFINED CMAKE_UNITY_BUILD)
 endif()
 target_compile_options(crewpool PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-interposition>)
 target_link_libraries(crewpool PUBLIC Threads::Threads)
+crewpool_hide_internals(crewpool CORE)
 crewpool_export(crewpool crewpool)
 
 add_subdirectory(adapt)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <crewpool/crewpool.hpp>
+#include <crewpool/platform/export.hpp>
 
 #include <chrono>
 #include <memory>
@@ -14,7 +15,7 @@ namespace crewpool {
 ///
 /// A Cron is an immutable value. Copies share one parsed expression, and any number of threads may
 /// call its const members at once.
-class Cron {
+class CREWPOOL_ADDON_API Cron {
  public:
   /// Reads `expression` in the local time zone: the one that TZ names, or else the system's.
   /// Throws std::invalid_argument, naming the field and the offending text, if the expression is
@@ -37,7 +38,7 @@ class Cron {
   std::optional<std::chrono::sys_seconds> next(std::chrono::sys_seconds after) const noexcept;
 
  private:
-  struct Schedule;
+  struct CREWPOOL_HIDDEN Schedule;
   std::shared_ptr<const Schedule> schedule_;  // never null
 };
 

@@ -2,6 +2,7 @@
 
 // The crewpool::prometheus target.
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 #include <crewpool/schedule/scheduler.hpp>
 
@@ -19,7 +20,7 @@ namespace crewpool {
 /// Series are labelled `pool` or `scheduler` with the name. If another has that name already, the
 /// label is `<name>#2`, and so on. Every call is thread-safe. What was added may be destroyed at
 /// any time, during a scrape too, and its series then end.
-class PrometheusCollector final : public prometheus::Collectable {
+class CREWPOOL_ADDON_API PrometheusCollector final : public prometheus::Collectable {
  public:
   PrometheusCollector();
   ~PrometheusCollector() override;
@@ -33,7 +34,7 @@ class PrometheusCollector final : public prometheus::Collectable {
   std::vector<prometheus::MetricFamily> Collect() const override;
 
  private:
-  struct Sources;
+  struct CREWPOOL_HIDDEN Sources;
   std::unique_ptr<Sources> sources_;
 };
 

@@ -3,6 +3,7 @@
 // The crewpool::trace target.
 
 #include <crewpool/observe/probe.hpp>
+#include <crewpool/platform/export.hpp>
 
 #include <chrono>
 #include <cstddef>
@@ -32,7 +33,7 @@ struct TraceOptions {
 /// Every call is thread-safe, also from the pool's own tasks. The pool may be destroyed first, and
 /// may have several recorders. In a recorder inherited through fork(), stop() does nothing,
 /// dropped() is 0, and write() throws std::logic_error.
-class TraceRecorder {
+class CREWPOOL_ADDON_API TraceRecorder {
  public:
   /// Throws std::invalid_argument for a bad option, or a pool that is gone or has no `metrics`;
   /// std::bad_alloc if the events do not fit; and std::system_error if it gets no thread.

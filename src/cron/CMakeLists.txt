@@ -16,4 +16,5 @@ add_library(crewpool_cron
   zone.cpp)
 target_include_directories(crewpool_cron PRIVATE ..)
 target_link_libraries(crewpool_cron PUBLIC crewpool::crewpool PRIVATE cctz::cctz)
+crewpool_hide_internals(crewpool_cron ADDON)
 crewpool_export(crewpool_cron cron NEEDS Cctz)

@@ -60,10 +60,10 @@ class Monitor final : public PoolObserver {
   std::unique_ptr<WorkerObserver> observe_worker(std::uint64_t number) override;
   bool wants_wait_timed() noexcept override;
 
-  PoolTimings timings();
+  CREWPOOL_API PoolTimings timings();
   std::vector<WorkerSnapshot> workers();
-  void add_listener(SpanListener& listener) noexcept;
-  void remove_listener(SpanListener& listener) noexcept;
+  CREWPOOL_API void add_listener(SpanListener& listener) noexcept;
+  CREWPOOL_API void remove_listener(SpanListener& listener) noexcept;
 
  private:
   friend class WorkerMonitor;
@@ -129,7 +129,7 @@ class alignas(false_sharing_range) WorkerMonitor final : public WorkerObserver, 
   LiveTimings timings_;
 };
 
-PoolSnapshot snapshot_of(Pool& pool);
+CREWPOOL_API PoolSnapshot snapshot_of(Pool& pool);
 
 struct ProbeAccess {
   // Null once the pool is gone.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
+
 #include <chrono>
 #include <string>
 #include <string_view>
@@ -7,7 +9,7 @@
 namespace crewpool::detail {
 
 // Valid UTF-8: NUL, and each byte that is no part of a character, is spelled out as in "\xff".
-std::string as_utf8(std::string_view bytes);
+CREWPOOL_API std::string as_utf8(std::string_view bytes);
 
 // A name within a line: in quotes, on that one line, and valid UTF-8.
 std::string quoted_name(std::string_view name);

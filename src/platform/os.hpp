@@ -18,12 +18,12 @@ namespace crewpool::detail::os {
 using Word = Atomic<std::uint32_t>;
 
 // Sleeps while `word` holds `expected`. May return early. False once the deadline has passed.
-bool wait(const Word& word, std::uint32_t expected, Instant deadline) noexcept;
+CREWPOOL_API bool wait(const Word& word, std::uint32_t expected, Instant deadline) noexcept;
 // The same on the wall clock. A step of that clock moves the end of the wait with it.
 bool wait(const Word& word, std::uint32_t expected, WallInstant deadline) noexcept;
 // Wakes those who wait on `word`. Only the address is used, so the word may already be gone.
 enum class Whom { one, all };
-void wake(const Word* word, Whom whom = Whom::all) noexcept;
+CREWPOOL_API void wake(const Word* word, Whom whom = Whom::all) noexcept;
 
 // A number that changes every few milliseconds, and is far cheaper to read than a clock where the
 // system offers that.
@@ -34,7 +34,7 @@ void* allocate_pages(std::size_t bytes);
 void free_pages(void* pages, std::size_t bytes) noexcept;
 
 // The CPUs that the calling thread may be scheduled on, whatever its quota.
-std::size_t schedulable_cpus() noexcept;
+CREWPOOL_API std::size_t schedulable_cpus() noexcept;
 
 // Has later calls of fork() call these.
 struct ForkHandlers {
@@ -46,7 +46,7 @@ void around_forks(ForkHandlers handlers) noexcept;
 // Makes later calls of fork() advance fork_generation in the child.
 void watch_forks();
 // Written only by the child of a fork, while it has one thread.
-inline constinit std::uint16_t fork_generation = 0;
+CREWPOOL_API extern std::uint16_t fork_generation;
 
 // A started thread. Destroying it unjoined lets it run on.
 class Thread {

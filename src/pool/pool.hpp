@@ -91,7 +91,7 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   const std::string& name() const noexcept { return errors_->pool; }
   const std::shared_ptr<const ErrorSink>& errors() const noexcept { return errors_; }
   RunState state() const noexcept { return state_.load(acquire); }  // pairs with advance_to()
-  PoolStats stats();
+  CREWPOOL_API PoolStats stats();
   std::exception_ptr rejection(std::string_view why) noexcept;
   bool inherited() const noexcept { return fork_generation_ != os::fork_generation; }
   bool has_decorator() const noexcept { return static_cast<bool>(options_.decorator); }

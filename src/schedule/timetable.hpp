@@ -40,7 +40,7 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   const Clock& clock() const noexcept { return clock_; }
   Pool& pool() const noexcept { return *pool_; }
   bool inherited() const noexcept { return pool_->inherited(); }
-  void refuse_if_inherited() const;
+  CREWPOOL_API void refuse_if_inherited() const;
 
   bool needs_dressing() const noexcept { return options_.decorator || pool_->needs_dressing({}); }
   Task dressed(Task body, const JobInfo& job);
@@ -63,7 +63,7 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   bool await_termination(Instant deadline);
   void close();
   RunState state();
-  SchedulerStats stats();
+  CREWPOOL_API SchedulerStats stats();
   // Its Scheduler has been destroyed.
   void disown() noexcept { disowned_.store(true, relaxed); }
   bool disowned() const noexcept { return disowned_.load(relaxed); }

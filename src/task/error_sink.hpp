@@ -1,5 +1,7 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
+
 #include <exception>
 #include <functional>
 #include <string>
@@ -17,7 +19,7 @@ struct ErrorSink {
 };
 
 // `text` in double quotes, with quotes, backslashes and control characters escaped.
-std::string in_quotes(std::string_view text);
+CREWPOOL_API std::string in_quotes(std::string_view text);
 
 // The message of an exception.
 std::string describe(const std::exception_ptr& error);

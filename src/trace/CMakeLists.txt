@@ -10,4 +10,5 @@ target_include_directories(crewpool_trace PRIVATE ..)
 target_link_libraries(crewpool_trace
   PUBLIC crewpool::crewpool
   PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+crewpool_hide_internals(crewpool_trace ADDON)
 crewpool_export(crewpool_trace trace)

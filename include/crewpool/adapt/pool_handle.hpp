@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
 #include <exception>
@@ -9,7 +10,7 @@ namespace crewpool::detail {
 
 // What a header adapter needs of a pool beyond its public calls. Thread-safe, and may outlive the
 // ThreadPool, which then counts as shut down.
-class PoolHandle {
+class CREWPOOL_API PoolHandle {
  public:
   explicit PoolHandle(ThreadPool& pool);
 

@@ -8,6 +8,7 @@
 // waits until the awaited task has returned, since it may be using the frame's locals.
 
 #include <crewpool/compose/step.hpp>
+#include <crewpool/platform/export.hpp>
 #include <crewpool/schedule/time.hpp>
 
 #include <concepts>
@@ -19,7 +20,7 @@
 namespace crewpool {
 namespace detail {
 
-class CoroutineState : public FutureState {
+class CREWPOOL_API CoroutineState : public FutureState {
  public:
   // The coroutine leaves and enters threads that have contexts of their own.
   void leave_thread() noexcept { own_context_ = std::move(threads_context_).install(); }
@@ -60,7 +61,7 @@ class CoroutineStateOf final : public Holding<T, CoroutineState> {
 };
 
 // The awaitables of this library. They work in any kind of coroutine.
-class Suspension {
+class CREWPOOL_API Suspension {
  public:
   template <class Promise>
   bool await_suspend(std::coroutine_handle<Promise> frame) {
@@ -79,7 +80,7 @@ class Suspension {
   void throw_if_cancelled() const;
 
  private:
-  class Resumption;
+  class CREWPOOL_HIDDEN Resumption;
 
   bool suspend(std::coroutine_handle<> frame);
 
@@ -97,7 +98,7 @@ struct PoolAwaiter : Suspension {
   void await_resume() const { throw_if_cancelled(); }
 };
 
-struct SleepAwaiter : Suspension {
+struct CREWPOOL_API SleepAwaiter : Suspension {
   SleepAwaiter(Scheduler& scheduler, Deadline time) : Suspension(scheduler, time) {}
   static bool await_ready() noexcept { return false; }
   void await_resume() const;
@@ -134,7 +135,7 @@ detail::FutureAwaiter<T> operator co_await(Future<T>& future) {
 
 /// `co_await sleep_for(scheduler, delay)` holds no thread, and goes on in the scheduler's pool. It
 /// throws Cancelled if the scheduler is shut down first.
-[[nodiscard]] detail::SleepAwaiter sleep_for(Scheduler& scheduler, Duration delay);
+[[nodiscard]] CREWPOOL_API detail::SleepAwaiter sleep_for(Scheduler& scheduler, Duration delay);
 [[nodiscard]] inline detail::SleepAwaiter sleep_until(Scheduler& scheduler, Deadline time) {
   return {scheduler, time};
 }

@@ -3,6 +3,7 @@
 // What the states that wait for other futures have in common. Each is a Listener of its inputs, and
 // lists them, so that cancellation and waiting workers can find their way up a chain.
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/task/future.hpp>
 
 #include <concepts>
@@ -15,7 +16,7 @@
 namespace crewpool::detail {
 
 // A reference to an input, which its owner may replace while other threads look for it.
-class Input {
+class CREWPOOL_API Input {
  public:
   Input() = default;
   Input(const Input&) = delete;

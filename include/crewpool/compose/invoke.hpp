@@ -4,6 +4,7 @@
 
 #include <crewpool/compose/completion_queue.hpp>
 #include <crewpool/compose/promise.hpp>
+#include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
 #include <exception>
@@ -28,10 +29,10 @@ concept TaskRange = std::ranges::forward_range<R> && Callable<BodyIn<R>>;
 template <class R>
 using ResultIn = ResultOf<std::decay_t<BodyIn<R>>>;
 
-bool blocks_when_full(const ThreadPool& pool);
-Duration time_until(Instant deadline) noexcept;
-[[noreturn]] void throw_no_tasks();
-[[noreturn]] void throw_no_success_in_time();
+CREWPOOL_API bool blocks_when_full(const ThreadPool& pool);
+CREWPOOL_API Duration time_until(Instant deadline) noexcept;
+[[noreturn]] CREWPOOL_API void throw_no_tasks();
+[[noreturn]] CREWPOOL_API void throw_no_success_in_time();
 
 // Follows the pool's policy, but waits for room only until the deadline. None once that has passed.
 template <class F>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
 #include <concepts>
@@ -15,10 +16,10 @@ namespace crewpool {
 namespace detail {
 
 // Calls `stretch(begin, end)` for stretches that together cover 0 to `count` once.
-void for_stretches(ThreadPool& pool, std::size_t count,
-                   const std::function<void(std::size_t, std::size_t)>& stretch);
+CREWPOOL_API void for_stretches(ThreadPool& pool, std::size_t count,
+                                const std::function<void(std::size_t, std::size_t)>& stretch);
 
-[[noreturn]] void throw_first_out_of_range(std::intmax_t first);
+[[noreturn]] CREWPOOL_API void throw_first_out_of_range(std::intmax_t first);
 
 }  // namespace detail
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/task/future.hpp>
 
 #include <concepts>
@@ -11,8 +12,8 @@
 namespace crewpool {
 namespace detail {
 
-[[noreturn]] void throw_null_exception();
-[[noreturn]] void throw_future_taken();
+[[noreturn]] CREWPOOL_API void throw_null_exception();
+[[noreturn]] CREWPOOL_API void throw_future_taken();
 
 template <class T>
 class PromisedState final : public Holding<T> {
@@ -96,6 +97,6 @@ Future<std::decay_t<T>> ready_future(T&& value) {
   promise.set_value(std::forward<T>(value));
   return promise.get_future();
 }
-Future<void> ready_future();
+CREWPOOL_API Future<void> ready_future();
 
 }  // namespace crewpool

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
 #include <cstddef>
@@ -22,7 +23,7 @@ namespace detail {
 class Lanes;
 
 // A job that waits in a lane.
-class LaneJob : public PoolJob {
+class CREWPOOL_API LaneJob : public PoolJob {
  protected:
   LaneJob(std::shared_ptr<Lanes> lanes, std::size_t key) noexcept;
   ~LaneJob() override;
@@ -34,7 +35,7 @@ class LaneJob : public PoolJob {
 };
 
 // Both executors, with keys as numbers.
-class LaneExecutor {
+class CREWPOOL_API LaneExecutor {
  public:
   LaneExecutor(ThreadPool& pool, const SerialOptions& options);
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <crewpool/compose/input.hpp>
+#include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
 #include <memory>
@@ -9,7 +10,7 @@ namespace crewpool::detail {
 
 // A job that goes to a pool, as accepted work, once its input has settled. Continuations and the
 // resumptions of coroutines are both steps.
-class Step : public PoolJob, private Listener {
+class CREWPOOL_API Step : public PoolJob, private Listener {
  public:
   // Takes over a reference, also when it throws. `input` is taken only if nothing throws.
   void start_after(FutureBase& input, ThreadPool& pool);
@@ -40,7 +41,7 @@ class Step : public PoolJob, private Listener {
 
  private:
   enum class Stage : std::uint8_t { waiting, released, forwarding };
-  struct Recall;
+  struct CREWPOOL_HIDDEN Recall;
 
   void on_settled() noexcept override;
   void run_on(Pool* pool) noexcept;

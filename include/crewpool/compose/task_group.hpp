@@ -1,6 +1,7 @@
 #pragma once
 
 #include <crewpool/compose/watchlist.hpp>
+#include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
 #include <utility>
@@ -13,7 +14,7 @@ namespace crewpool {
 ///
 /// spawn() and cancel() are thread-safe, and members may call them. One thread that is not a member
 /// may wait.
-class TaskGroup {
+class CREWPOOL_API TaskGroup {
  public:
   /// The pool must outlive it.
   explicit TaskGroup(ThreadPool& pool);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/task/future.hpp>
 
 #include <cstddef>
@@ -7,7 +8,7 @@
 namespace crewpool::detail {
 
 // A changing set of futures, handed out in the order in which they settle. Thread-safe.
-class Watchlist {
+class CREWPOOL_API Watchlist {
  public:
   enum class Mode {
     hand_out_all,
@@ -33,7 +34,7 @@ class Watchlist {
   void reopen() noexcept;
 
  private:
-  class Members;
+  class CREWPOOL_HIDDEN Members;
   Members* members_;  // shared with the futures that have yet to settle
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <crewpool/compose/input.hpp>
+#include <crewpool/platform/export.hpp>
 
 #include <cstddef>
 #include <functional>
@@ -14,7 +15,7 @@ namespace crewpool {
 namespace detail {
 
 // Listens to its inputs one after another, so it needs one listener however many there are.
-class Gather : public FutureState, private Listener {
+class CREWPOOL_API Gather : public FutureState, private Listener {
  public:
   // Takes over a reference.
   void start() noexcept { on_settled(); }

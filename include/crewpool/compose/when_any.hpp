@@ -1,6 +1,7 @@
 #pragma once
 
 #include <crewpool/compose/when_all.hpp>
+#include <crewpool/platform/export.hpp>
 
 #include <array>
 #include <cstddef>
@@ -18,7 +19,7 @@ struct Winner {
 
 namespace detail {
 
-class Race : public FutureState {
+class CREWPOOL_API Race : public FutureState {
  public:
   // Takes over a reference.
   void start() noexcept;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <crewpool/platform/duration.hpp>
+#include <crewpool/platform/export.hpp>
 
 #include <chrono>
 #include <cstdint>
@@ -14,7 +15,7 @@ class LiveHistogram;
 
 /// A distribution of durations, each rounded up to two significant decimal digits. A plain value:
 /// any number of threads may read one that none is changing. Nothing throws unless it says so.
-class Histogram {
+class CREWPOOL_API Histogram {
  public:
   /// Adds one duration. A negative one counts as zero. May throw std::bad_alloc.
   void add(Duration span);

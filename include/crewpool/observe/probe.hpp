@@ -1,6 +1,7 @@
 #pragma once
 
 #include <crewpool/observe/histogram.hpp>
+#include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 #include <crewpool/schedule/scheduler.hpp>
 
@@ -61,7 +62,7 @@ struct PoolTimings {
 /// Every call is thread-safe, also from the pool's own tasks and while the pool is being destroyed.
 /// Making one of a pool inherited through fork() throws std::logic_error, and one made before the
 /// fork finds its pool gone. Otherwise only std::bad_alloc is thrown.
-class Probe {
+class CREWPOOL_API Probe {
  public:
   Probe(const ThreadPool& pool);
   Probe(const Scheduler& scheduler);
@@ -78,8 +79,8 @@ class Probe {
 
 /// A pool's limits, counts, percentiles and workers, in lines for people to read. Always valid
 /// UTF-8, with names quoted and escaped. Thread-safe; throws only std::bad_alloc.
-std::string dump(const Probe& pool);
+CREWPOOL_API std::string dump(const Probe& pool);
 /// The same for a snapshot, which has no percentiles.
-std::string dump(const PoolSnapshot& pool);
+CREWPOOL_API std::string dump(const PoolSnapshot& pool);
 
 }  // namespace crewpool

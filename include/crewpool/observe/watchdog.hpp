@@ -1,6 +1,7 @@
 #pragma once
 
 #include <crewpool/observe/probe.hpp>
+#include <crewpool/platform/export.hpp>
 
 #include <chrono>
 #include <cstdint>
@@ -47,7 +48,7 @@ struct WatchdogOptions {
 
 /// A Watchdog's judgement without its thread, for snapshots of one pool that you take or make up.
 /// One thread at a time may use it.
-class WatchdogRules {
+class CREWPOOL_API WatchdogRules {
  public:
   /// Uses only the thresholds. Throws std::invalid_argument for a bad one.
   explicit WatchdogRules(const WatchdogOptions& options);
@@ -85,7 +86,7 @@ class WatchdogRules {
 
 /// Checks a pool at intervals, on threads of its own, until either of them is destroyed. It has no
 /// calls, and any thread may destroy it.
-class Watchdog {
+class CREWPOOL_API Watchdog {
  public:
   /// Throws std::invalid_argument for a bad option, and std::system_error if it gets no thread.
   explicit Watchdog(const Probe& pool, WatchdogOptions options = {});

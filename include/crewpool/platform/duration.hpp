@@ -1,5 +1,7 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
+
 #include <chrono>
 #include <cstdint>
 #include <ratio>
@@ -28,7 +30,7 @@ class Duration {
  private:
   using Nanos = std::chrono::nanoseconds;
 
-  [[noreturn]] static void throw_not_a_number();
+  [[noreturn]] CREWPOOL_API static void throw_not_a_number();
 
   template <class Rep, class Period>
   static constexpr Nanos saturate(std::chrono::duration<Rep, Period> span) {
@@ -60,8 +62,8 @@ inline constexpr Instant long_ago = Instant::min();
 
 using WallInstant = std::chrono::sys_time<std::chrono::nanoseconds>;
 
-Instant now() noexcept;
-WallInstant wall_now() noexcept;
+CREWPOOL_API Instant now() noexcept;
+CREWPOOL_API WallInstant wall_now() noexcept;
 
 // `from + span`, saturating. A negative span counts as zero.
 template <class TimePoint>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/pool/task_queue.hpp>
 
 #include <memory>
@@ -9,7 +10,7 @@ namespace crewpool {
 
 /// Starts the highest TaskOptions::priority first, and the oldest within a priority. Evicts the
 /// oldest task of the lowest priority. Thread-safe.
-class PriorityQueue final : public TaskQueue {
+class CREWPOOL_API PriorityQueue final : public TaskQueue {
  public:
   PriorityQueue();
   ~PriorityQueue() override;
@@ -20,7 +21,7 @@ class PriorityQueue final : public TaskQueue {
   std::vector<QueuedTask> remove_withdrawn() override;
 
  private:
-  struct Levels;
+  struct CREWPOOL_HIDDEN Levels;
   std::unique_ptr<Levels> levels_;
 };
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/task/recycler.hpp>
 #include <crewpool/task/task.hpp>
 
@@ -13,7 +14,7 @@ class CustomOrder;
 }
 
 /// A task waiting in a TaskQueue. Move-only, and moving it runs no user code.
-class QueuedTask {
+class CREWPOOL_API QueuedTask {
  public:
   QueuedTask() = default;
 
@@ -38,7 +39,7 @@ class QueuedTask {
 /// Decides the order in which a pool's queued tasks start. The pool still enforces the capacity and
 /// does all the waiting. It calls from many threads at once, under no lock, so an implementation
 /// must be thread-safe. It must give back every task that it took, and destroy none.
-class TaskQueue {
+class CREWPOOL_API TaskQueue {
  public:
   virtual ~TaskQueue() = default;
 

@@ -2,6 +2,7 @@
 
 #include <crewpool/platform/cpus.hpp>
 #include <crewpool/platform/duration.hpp>
+#include <crewpool/platform/export.hpp>
 #include <crewpool/pool/options.hpp>
 #include <crewpool/pool/stats.hpp>
 #include <crewpool/task/future.hpp>
@@ -52,7 +53,7 @@ Task make_job(F&& body, Future<T>& future, const Args&... base) {
 /// Every call is thread-safe, and may come from the pool's own tasks unless it says otherwise. Bad
 /// options, limits and empty tasks throw std::invalid_argument and change nothing. In the child of
 /// a fork, an inherited pool can be destroyed, and any other call throws std::logic_error.
-class ThreadPool {
+class CREWPOOL_API ThreadPool {
  public:
   /// A fixed pool of available_cpus() threads.
   ThreadPool();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <crewpool/platform/atomic.hpp>
+#include <crewpool/platform/export.hpp>
 #include <crewpool/schedule/manual_clock.hpp>
 #include <crewpool/schedule/timer_node.hpp>
 
@@ -26,7 +27,7 @@ struct DelayedItem : TimerNode {
 };
 
 // DelayQueue without the type of its values.
-class DelayQueueBase {
+class CREWPOOL_API DelayQueueBase {
  public:
   DelayQueueBase(const DelayQueueBase&) = delete;
   DelayQueueBase& operator=(const DelayQueueBase&) = delete;

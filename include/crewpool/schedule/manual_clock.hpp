@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/schedule/time.hpp>
 
 #include <chrono>
@@ -17,7 +18,7 @@ class VirtualTime;
 ///
 /// Every call is thread-safe. Called from a scheduled job, the three that move time do not wait,
 /// which lets a job pretend to take time.
-class ManualClock {
+class CREWPOOL_API ManualClock {
  public:
   explicit ManualClock(std::chrono::system_clock::time_point wall_start = {});
   ManualClock(const ManualClock&) = delete;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/schedule/timer.hpp>
 #include <crewpool/task/future.hpp>
 
@@ -11,11 +12,11 @@ namespace crewpool {
 
 namespace detail {
 
-std::chrono::nanoseconds time_left(Timer& timer);
-std::optional<Deadline> next_due(Timer& timer);
-bool move_timer(Timer& timer, Duration delay);
-bool move_timer(Timer& timer, Deadline time);
-bool run_timer_now(Timer& timer);
+CREWPOOL_API std::chrono::nanoseconds time_left(Timer& timer);
+CREWPOOL_API std::optional<Deadline> next_due(Timer& timer);
+CREWPOOL_API bool move_timer(Timer& timer, Duration delay);
+CREWPOOL_API bool move_timer(Timer& timer, Deadline time);
+CREWPOOL_API bool run_timer_now(Timer& timer);
 
 }  // namespace detail
 

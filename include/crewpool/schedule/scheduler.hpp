@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 #include <crewpool/schedule/options.hpp>
 #include <crewpool/schedule/scheduled_future.hpp>
@@ -24,7 +25,7 @@ struct SchedulerAccess;
 ///
 /// Every call is thread-safe. Scheduling throws Rejected after shutdown, and std::invalid_argument
 /// for a bad argument. A negative delay counts as zero.
-class Scheduler {
+class CREWPOOL_API Scheduler {
  public:
   /// On a pool of its own, which starts a thread whenever none is free, up to 256.
   explicit Scheduler(SchedulerOptions options = {});

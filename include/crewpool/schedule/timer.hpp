@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/schedule/options.hpp>
 #include <crewpool/schedule/timer_node.hpp>
 #include <crewpool/task/job.hpp>
@@ -15,7 +16,7 @@ namespace crewpool::detail {
 class Timetable;
 
 // A scheduled job: its future's state, its body and its place in time, in one allocation.
-class Timer : public Job, public TimerNode {
+class CREWPOOL_API Timer : public Job, public TimerNode {
  public:
   // Where the timetable has it. In every phase but the last two, the timetable holds a reference.
   //

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
+
 #include <concepts>
 #include <functional>
 #include <stop_token>
@@ -36,9 +38,9 @@ concept CallableWith = (std::is_void_v<Arg> && Callable<F>) ||
 namespace detail {
 
 // The token of whoever runs the current task. Outside a task, one that is never stopped.
-std::stop_token ambient_stop_token() noexcept;
+CREWPOOL_API std::stop_token ambient_stop_token() noexcept;
 
-[[noreturn]] void throw_empty_task();
+[[noreturn]] CREWPOOL_API void throw_empty_task();
 
 template <class F>
 inline constexpr bool can_be_empty = std::is_pointer_v<F>;

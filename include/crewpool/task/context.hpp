@@ -1,5 +1,7 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
+
 #include <cstdint>
 #include <memory>
 #include <type_traits>
@@ -13,7 +15,7 @@ using ContextKey = std::uint64_t;
 
 // An immutable snapshot of every ContextLocal that is set. Null when none is, which is why an
 // unused context costs one test.
-class Context {
+class CREWPOOL_API Context {
  public:
   Context() = default;
   explicit Context(const ContextValues* adopted) noexcept : values_(adopted) {}
@@ -57,7 +59,7 @@ class ContextVisit {
 };
 
 // Sets one key in the calling thread's context while it lives.
-class ContextBinding {
+class CREWPOOL_API ContextBinding {
  public:
   ContextBinding(ContextKey key, const std::shared_ptr<const void>& value);
   ContextBinding(ContextBinding&&) noexcept = default;

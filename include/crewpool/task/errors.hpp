@@ -1,27 +1,29 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
+
 #include <stdexcept>
 
 namespace crewpool {
 
 /// A task was refused or discarded. The message names the pool, its state and its counts.
-struct Rejected : std::runtime_error {
+struct CREWPOOL_API Rejected : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
 /// A task waited in the queue past its deadline, and was not run.
-struct Expired : Rejected {
+struct CREWPOOL_API Expired : Rejected {
   using Rejected::Rejected;
 };
 
 /// A time limit passed before there was a result.
-struct TimedOut : std::runtime_error {
+struct CREWPOOL_API TimedOut : std::runtime_error {
   using runtime_error::runtime_error;
 };
 
 /// A future was cancelled, or its task was destroyed unrun. A task may throw this to cancel itself.
 /// Cancellation is not an error, so it never reaches `on_error`.
-struct Cancelled : std::runtime_error {
+struct CREWPOOL_API Cancelled : std::runtime_error {
   using runtime_error::runtime_error;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <crewpool/platform/duration.hpp>
+#include <crewpool/platform/export.hpp>
 #include <crewpool/task/callable.hpp>
 #include <crewpool/task/errors.hpp>
 #include <crewpool/task/future_state.hpp>
@@ -18,7 +19,7 @@ class SharedFuture;
 
 namespace detail {
 
-[[noreturn]] void throw_no_state();
+[[noreturn]] CREWPOOL_API void throw_no_state();
 
 // What every kind of future can do without knowing its value's type.
 class FutureBase {
@@ -83,7 +84,7 @@ T take_value(FutureState& state) {
 }
 
 // The exception of a state that has failed, which then counts as seen.
-std::exception_ptr take_error(FutureState& state) noexcept;
+CREWPOOL_API std::exception_ptr take_error(FutureState& state) noexcept;
 
 }  // namespace detail
 

@@ -9,6 +9,7 @@
 
 #include <crewpool/platform/atomic.hpp>
 #include <crewpool/platform/duration.hpp>
+#include <crewpool/platform/export.hpp>
 #include <crewpool/task/recycler.hpp>
 #include <crewpool/task/ref.hpp>
 
@@ -39,7 +40,7 @@ class Listener {
   Listener* next_postponed_ = nullptr;
 };
 
-class FutureState : public Recycled {
+class CREWPOOL_API FutureState : public Recycled {
  public:
   using List = std::vector<Ref<FutureState>>;
 

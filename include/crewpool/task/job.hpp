@@ -8,6 +8,7 @@
 //   queued   Whoever clears it accounts for the job's place in the pool. If that is not the thread
 //            that takes the entry from the queue, it tells the pool, and the entry is a tombstone.
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/task/future_state.hpp>
 #include <crewpool/task/task.hpp>
 
@@ -38,7 +39,7 @@ class WorkerHome : public JobHome {
   ~WorkerHome() = default;
 };
 
-class Job : public FutureState {
+class CREWPOOL_API Job : public FutureState {
  public:
   // Has `envelope` run in the job's stead. It carries a context or a decorator, and holds the
   // task that opening() returned.
@@ -76,7 +77,7 @@ class Job : public FutureState {
 
  private:
   friend class JobRef;
-  struct Envelope;
+  struct CREWPOOL_HIDDEN Envelope;
 
   virtual bool is_pool_job() const noexcept { return false; }
   bool wrapped() const noexcept;
@@ -86,7 +87,7 @@ class Job : public FutureState {
 };
 
 // A job that can hold a place in a pool's queue.
-class PoolJob : public Job {
+class CREWPOOL_API PoolJob : public Job {
  protected:
   void on_cancel(std::uint32_t before) noexcept override;
   bool help() override;
@@ -102,7 +103,7 @@ class PoolJob : public Job {
 };
 
 // The body of a Task that stands for a job. Destroyed unrun, it cancels the job.
-class JobRef : BytewiseMovable {
+class CREWPOOL_API JobRef : BytewiseMovable {
  public:
   enum class Stage {
     unshared,  // no other thread knows the job yet

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
+
 #include <cstddef>
 #include <new>
 
@@ -7,7 +9,7 @@ namespace crewpool::detail {
 
 // A base for the small objects that are made and freed once a task. They are cut from slabs,
 // through a cache for each thread.
-struct Recycled {
+struct CREWPOOL_API Recycled {
   // NOLINTNEXTLINE(misc-new-delete-overloads): the sized delete below is its partner
   static void* operator new(std::size_t size);
   static void operator delete(void* memory, std::size_t size) noexcept;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/platform/export.hpp>
 #include <crewpool/task/callable.hpp>
 #include <crewpool/task/context.hpp>
 #include <crewpool/task/recycler.hpp>
@@ -120,7 +121,7 @@ class Boxed : BytewiseMovable {
 /// A move-only `void()` callable. A body of up to 48 bytes whose move cannot throw needs no
 /// allocation. A task that came from `submit` and is destroyed unrun cancels its future.
 /// One thread at a time may use a task.
-class Task {
+class CREWPOOL_API Task {
  public:
   Task() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero the storage
 
