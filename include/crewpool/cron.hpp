@@ -1,4 +1,4 @@
-// Cron expressions for the scheduler. Link crewpool::cron; docs/cron.md has the syntax.
+// Cron expressions for the scheduler. Link crewpool::cron; docs/scheduler.md has the syntax.
 #pragma once
 
 #include <crewpool/crewpool.hpp>

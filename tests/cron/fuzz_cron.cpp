@@ -1,4 +1,4 @@
-// libFuzzer entry point for the parser and Cron::next. docs/cron.md says how to run it.
+// libFuzzer entry point for the parser and Cron::next. CONTRIBUTING.md says how to run it.
 //
 // An input is an expression, then optionally "|" and a zone, then optionally "|" and up to eight
 // bytes of a time. Being text, inputs are easy to read and to write by hand.

@@ -1,4 +1,4 @@
-// One test for each rule of docs/cron.md.
+// One test for each cron rule of docs/scheduler.md.
 #include <crewpool/cron.hpp>
 
 #include <chrono>
