@@ -28,6 +28,14 @@ function(skip contender)
   message(NOTICE "bench: skipping ${contender}, which is not installed")
 endfunction()
 
+# For peers whose own files carry no version.
+function(debian_version package result)
+  execute_process(COMMAND dpkg-query --show "--showformat=\${Version}" ${package}
+                  OUTPUT_VARIABLE version ERROR_QUIET)
+  string(REGEX MATCH "^[0-9]+\\.[0-9]+\\.[0-9]+" version "${version}")
+  set(${result} ${version} PARENT_SCOPE)
+endfunction()
+
 function(add_tbb_contender name)
   find_package(TBB 2021 CONFIG QUIET)
   if(TBB_FOUND)

@@ -19,16 +19,21 @@ tolerate_failure() {
 build() {
   cmake -S "$1" -B "$out/$2" -G "Unix Makefiles" --log-level=NOTICE \
     -DCMAKE_BUILD_TYPE=Release -DCMAKE_TARGET_MESSAGES=OFF "${@:3}" &&
-    cmake --build "$out/$2" -- ${KEEP_GOING:+--keep-going}
+    cmake --build "$out/$2" -j "${JOBS:-$(nproc)}" -- ${KEEP_GOING:+--keep-going}
 }
 
 build_contenders() {
-  build bench "$@" -DCMAKE_RUNTIME_OUTPUT_DIRECTORY="$out/bin" || tolerate_failure "the $1 tree"
+  build bench "$@" -DCMAKE_PREFIX_PATH="$out/prefix" -DCMAKE_RUNTIME_OUTPUT_DIRECTORY="$out/bin" ||
+    tolerate_failure "the $1 tree"
 }
 
 install_library() {
   build . library -DBUILD_TESTING=OFF &&
     cmake --install "$out/library" --prefix "$out/prefix" >/dev/null
+}
+
+ensure_system_peers() {
+  scripts/ensure-packages.sh "$@" || say "going on with those of $* that are installed"
 }
 
 ensure_conda_peers() {
@@ -42,18 +47,18 @@ ensure_conda_peers() {
 prepare() {
   # What no longer builds must not be measured from an earlier copy.
   rm -rf "${out:?}/bin" "${out:?}/prefix"
+  ensure_system_peers libcctz-dev tzdata libboost-dev libtbb-dev libconcurrentqueue-dev
   install_library || tolerate_failure crewpool
-
-  scripts/ensure-packages.sh libboost-dev libtbb-dev libconcurrentqueue-dev ||
-    say "going on with the system's peers that are installed"
-  build_contenders system -DCMAKE_PREFIX_PATH="$out/prefix"
+  build_contenders system
 
   if ensure_conda_peers; then
+    ensure_system_peers libquartz2-java libspring-context-java
     build_contenders conda -DCONDA_PEERS="$peers" -DCMAKE_CXX_COMPILER="$conda_compiler"
   else
-    say "skipping folly, Taskflow and OpenJDK, which need micromamba and conda-forge"
+    say "skipping folly, Taskflow, Java and compile times, which need micromamba and conda-forge"
   fi
 }
 
-[[ " $* " == *" --help "* ]] || prepare >&2
+[[ " $* " != *" --chart"* ]] || scripts/ensure-packages.sh gnuplot-nox >&2
+[[ " $* " == *" --help "* || " $* " == *" --report"* ]] || prepare >&2
 exec python3 -B bench/driver --bin "$out/bin" "$@"

@@ -23,6 +23,7 @@ add_subdirectory(stress)
 add_subdirectory(regressions)
 
 if(CREWPOOL_EXAMPLES)
+  add_subdirectory(bench)
   add_subdirectory(docs)
   add_subdirectory(package)
 endif()

@@ -20,17 +20,5 @@ add_contender(taskflow taskflow.cpp "Taskflow ${taskflow_version}")
 # Years newer than Debian's, so both run.
 add_tbb_contender(tbb-conda)
 
-set(java_bin ${CONDA_PEERS}/lib/jvm/bin)
-set(java_classes ${PROJECT_BINARY_DIR}/classes)
-file(GLOB java_sources CONFIGURE_DEPENDS contenders/jdk/*.java)
-add_custom_command(OUTPUT ${java_classes}/Contender.class
-                   COMMAND ${java_bin}/javac -Xlint:all,-try -Werror
-                           -d ${java_classes} ${java_sources}
-                   DEPENDS ${java_sources})
-add_custom_target(jdk ALL DEPENDS ${java_classes}/Contender.class)
-foreach(executor ThreadPoolExecutor ScheduledThreadPoolExecutor ForkJoinPool)
-  string(REGEX REPLACE "[a-z]" "" initials ${executor})
-  string(TOLOWER ${initials} initials)
-  configure_file(contenders/jdk/launch.sh.in
-                 ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/jdk-${initials} @ONLY)
-endforeach()
+include(cmake/CompileTimeContenders.cmake)
+include(cmake/JavaContenders.cmake)

@@ -4,6 +4,11 @@ if(crewpool_FOUND)
     add_contender(crewpool_${part} crewpool_${part}.cpp "crewpool ${crewpool_VERSION}"
                   crewpool::crewpool)
   endforeach()
+  if(TARGET crewpool::cron)
+    add_contender(crewpool_cron crewpool_cron.cpp "crewpool ${crewpool_VERSION}" crewpool::cron)
+  else()
+    skip(crewpool::cron)
+  endif()
 else()
   skip(crewpool)
 endif()
@@ -22,9 +27,7 @@ add_tbb_contender(tbb)
 find_path(MOODYCAMEL_INCLUDE_DIR blockingconcurrentqueue.h
           PATH_SUFFIXES concurrentqueue concurrentqueue/moodycamel)
 if(MOODYCAMEL_INCLUDE_DIR)
-  # Its headers carry no version, so ask the package manager.
-  execute_process(COMMAND dpkg-query --show "--showformat=\${Version}" libconcurrentqueue-dev
-                  OUTPUT_VARIABLE moodycamel_version ERROR_QUIET)
+  debian_version(libconcurrentqueue-dev moodycamel_version)
   add_contender(moodycamel moodycamel.cpp "moodycamel ${moodycamel_version}")
   target_include_directories(moodycamel SYSTEM PRIVATE ${MOODYCAMEL_INCLUDE_DIR})
 else()

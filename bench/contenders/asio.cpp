@@ -4,6 +4,7 @@
 #include <utility>  // Boost 1.74's awaitable.hpp needs it and does not include it.
 
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/defer.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
@@ -24,10 +25,11 @@ using bench::Clock;
 // Naming the executor everywhere spares Asio the cost of its type-erased default.
 using Executor = asio::thread_pool::executor_type;
 
+// Asio asks for defer(), not post(), where the new work continues the current handler.
 template <class F>
 asio::awaitable<void, Executor> hopper(Executor executor, std::size_t times, F after_hop) {
   for (std::size_t i = 0; i < times; ++i) {
-    co_await asio::post(executor, asio::use_awaitable_t<Executor>());
+    co_await asio::defer(executor, asio::use_awaitable_t<Executor>());
     after_hop();
   }
 }
@@ -55,6 +57,11 @@ class Pool {
   }
 
   template <class F>
+  void spawn(F task) {
+    asio::defer(threads_, std::move(task));
+  }
+
+  template <class F>
   auto submit(F task) {
     return asio::post(threads_, std::packaged_task<decltype(task())()>(std::move(task)));
   }
@@ -78,16 +85,30 @@ class Timers {
     template <class F>
     Timer(Timers& timers, Clock::duration delay, F task)
         : timer_(timers.threads_.get_executor(), delay) {
+      wait(std::move(task));
+    }
+
+    bool cancel() { return timer_.cancel() == 1; }
+
+    template <class F>
+    bool reset(Clock::duration delay, F task) {
+      const bool was_pending = timer_.expires_after(delay) == 1;
+      wait(std::move(task));
+      return was_pending;
+    }
+
+   private:
+    template <class F>
+    void wait(F task) {
       timer_.async_wait([task = std::move(task)](boost::system::error_code cancelled) mutable {
         if (!cancelled) task();
       });
     }
 
-    bool cancel() { return timer_.cancel() == 1; }
-
-   private:
     SteadyTimer timer_;
   };
+
+  using Alarm = Timer;  // Destroying it would cancel it.
 
   explicit Timers(std::size_t workers) : threads_(workers) {}
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <utility>
 
 #include "workloads/pool.hpp"
@@ -22,6 +23,17 @@ struct ThreadsFirstPool : ThreadPool {
   explicit ThreadsFirstPool(std::size_t workers)
       : ThreadPool(PoolOptions{
             .core_threads = 0, .max_threads = workers, .growth = crewpool::Growth::threads_first}) {
+  }
+};
+
+struct PriorityPool : ThreadPool {
+  explicit PriorityPool(std::size_t workers)
+      : ThreadPool(PoolOptions{.core_threads = workers,
+                               .queue = std::make_shared<crewpool::PriorityQueue>()}) {}
+
+  template <class F>
+  void execute_at(int level, F task) {
+    execute(std::move(task), {.priority = level});
   }
 };
 
@@ -51,6 +63,7 @@ int main(int argc, char** argv) {
       {bench::pool_rows<ThreadPool, PoolWithQueue<crewpool::unbounded>>(),
        bench::small_queue_row<PoolWithQueue<bench::small_queue_capacity>>(),
        bench::hand_off_row<PoolWithQueue<0>>(), bench::threads_first_row<ThreadsFirstPool>(),
-       bench::context_row<ContextPool>(), bench::cancel_row<ThreadPool>(),
-       bench::lifecycle_row<ThreadPool>(), bench::metrics_row<ThreadPool, MeteredPool>()});
+       bench::priorities_row<PriorityPool>(), bench::context_row<ContextPool>(),
+       bench::cancel_row<ThreadPool>(), bench::lifecycle_row<ThreadPool>(),
+       bench::metrics_row<ThreadPool, MeteredPool>()});
 }

@@ -19,8 +19,20 @@ class Timers {
 
     bool cancel() { return future_.cancel(); }
 
+    template <class F>
+    bool reset(Clock::duration delay, F) {
+      return future_.reschedule(delay);
+    }
+
    private:
     crewpool::ScheduledFuture<void> future_;
+  };
+
+  struct Alarm {
+    template <class F>
+    Alarm(Timers& timers, Clock::duration delay, F task) {
+      static_cast<void>(timers.scheduler_.schedule(delay, std::move(task)));
+    }
   };
 
   explicit Timers(std::size_t workers) : pool_(workers) {}

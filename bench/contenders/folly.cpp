@@ -62,8 +62,17 @@ class Pool {
     folly::coro::blockingWait(folly::coro::co_withExecutor(&executor_, hopper(times, after_hop)));
   }
 
- private:
+ protected:
   Executor executor_;
+};
+
+// folly's levels lie around 0.
+struct PriorityPool : Pool {
+  explicit PriorityPool(std::size_t workers) : Pool(workers, std::int8_t{bench::priority_levels}) {}
+
+  void execute_at(int level, folly::Func task) {
+    executor_.addWithPriority(std::move(task), static_cast<std::int8_t>(level - 1));
+  }
 };
 
 struct SmallQueuePool : Pool {
@@ -99,9 +108,10 @@ struct ContextPool : Pool {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return bench::contender_main(argc, argv,
-                               {bench::pool_rows<Pool>(), bench::small_queue_row<SmallQueuePool>(),
-                                bench::threads_first_row<Pool>(), bench::context_row<ContextPool>(),
-                                bench::lifecycle_row<Pool>(), bench::continuation_row<Pool>(),
-                                bench::serial_row<Pool>(), bench::coroutine_row<Pool>()});
+  return bench::contender_main(
+      argc, argv,
+      {bench::pool_rows<Pool>(), bench::small_queue_row<SmallQueuePool>(),
+       bench::threads_first_row<Pool>(), bench::context_row<ContextPool>(),
+       bench::priorities_row<PriorityPool>(), bench::lifecycle_row<Pool>(),
+       bench::continuation_row<Pool>(), bench::serial_row<Pool>(), bench::coroutine_row<Pool>()});
 }

@@ -10,6 +10,7 @@
 
 #include "workloads/composition.hpp"
 #include "workloads/pool.hpp"
+#include "workloads/pool_features.hpp"
 
 namespace {
 
@@ -29,9 +30,19 @@ class Pool {
       : limit_(tbb::global_control::max_allowed_parallelism, workers + 1),
         arena_(static_cast<int>(workers), 0) {}
 
+  ~Pool() {
+    arena_.execute([this] { children_.wait(); });
+  }
+
   template <class F>
   void execute(F task) {
     arena_.enqueue(std::move(task));
+  }
+
+  // Onto the worker's own deque, as oneTBB recommends for a task's children.
+  template <class F>
+  void spawn(F task) {
+    children_.run(std::move(task));
   }
 
   template <class F>
@@ -46,6 +57,26 @@ class Pool {
  private:
   tbb::global_control limit_;
   tbb::task_arena arena_;
+  tbb::task_group children_;
+};
+
+// Priorities belong to arenas, which share the workers.
+class PriorityPool : public Pool {
+ public:
+  explicit PriorityPool(std::size_t workers)
+      : Pool(workers),
+        low_(static_cast<int>(workers), 0, tbb::task_arena::priority::low),
+        high_(static_cast<int>(workers), 0, tbb::task_arena::priority::high) {}
+
+  template <class F>
+  void execute_at(int level, F task) {
+    if (level == 1) return execute(std::move(task));
+    (level == 0 ? low_ : high_).enqueue(std::move(task));
+  }
+
+ private:
+  tbb::task_arena low_;
+  tbb::task_arena high_;
 };
 
 // Here the caller works too, as oneTBB intends, and counts as one of the threads.
@@ -80,5 +111,6 @@ class ForkJoin {
 
 int main(int argc, char** argv) {
   return bench::contender_main(argc, argv,
-                               {bench::pool_rows<Pool>(), bench::fork_join_rows<ForkJoin>()});
+                               {bench::pool_rows<Pool>(), bench::priorities_row<PriorityPool>(),
+                                bench::fork_join_rows<ForkJoin>()});
 }

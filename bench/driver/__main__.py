@@ -1,14 +1,18 @@
 """Measures crewpool beside its peers, and prints the comparison as Markdown."""
 
 import argparse
-import json
 import subprocess
 import sys
 from pathlib import Path
 
+import chart
+import comparison
 import report
 from contenders import discover
 from rows import DEFAULT, WIDE
+from runs import Run, pooled, this_machine
+
+GROUPS = {"default": DEFAULT, "wide": WIDE}
 
 
 def parse_arguments():
@@ -20,22 +24,31 @@ def parse_arguments():
         description=__doc__,
         epilog=f"Rows: {' '.join(row.name for row in DEFAULT)}. "
         f"Wide rows: {' '.join(row.name for row in WIDE)}.",
+        allow_abbrev=False,  # scripts/bench.sh looks for some options by their full names
     )
-    parser.add_argument("--bin", type=Path, required=True, help=argparse.SUPPRESS)
-    parser.add_argument("--rows", type=names, help="names, or their first words: post,futures")
-    parser.add_argument("--contenders", type=names, help="likewise: crewpool,tbb,jdk")
-    parser.add_argument("--rounds", type=int, default=3, help="default: %(default)s")
-    parser.add_argument("--wide", action="store_true", help="add the wide rows")
-    parser.add_argument("--json", type=Path, help="also write every round's figures to this file")
+    add = parser.add_argument
+    add("--bin", type=Path, required=True, help=argparse.SUPPRESS)
+    add("--rows", type=names, help="names or their first words, default or wide: post,futures")
+    add("--contenders", type=names, help="names or their first words: crewpool,tbb,jdk")
+    add("--rounds", type=int, default=3, help="default: %(default)s")
+    add("--wide", action="store_true", help="add the wide rows")
+    add("--json", type=Path, metavar="FILE", help="also save the run")
+    add("--report", type=Path, nargs="+", metavar="FILE", help="report on saved runs instead")
+    add("--chart", type=Path, metavar="FILE", help="also draw the leads, as SVG")
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if arguments.report and (arguments.json or arguments.contenders):
+        parser.error("--report measures nothing, so it takes neither --json nor --contenders")
+    for output in filter(None, [arguments.json, arguments.chart]):
+        if not output.parent.is_dir():
+            parser.error(f"there is no folder for {output}")
     return arguments
 
 
 def select(items, wanted):
     def matches(item, word):
-        return f"{item.name}-".startswith(f"{word}-")
+        return f"{item.name}-".startswith(f"{word}-") or item in GROUPS.get(word, [])
 
     if not wanted:
         return items
@@ -56,39 +69,41 @@ def interleaved(rows, contenders, rounds):
                 yield row, able[(turn + number) % len(able)]
 
 
-def measure(runs):
-    """Gives the samples, and a line for each run that failed."""
-    samples, failures = {}, []
-    for row, contender in runs:
-        try:
-            with row.condition():
-                figures = contender.measure(row.workload or row.name)
-        except subprocess.CalledProcessError as error:
-            failures.append(f"{contender.name} failed {row.name} with status {error.returncode}")
-            continue
-        for metric, value in figures.items():
-            by_contender = samples.setdefault(row.name, {}).setdefault(metric, {})
-            by_contender.setdefault(contender.name, []).append(value)
-    return samples, failures
-
-
-def main():
-    arguments = parse_arguments()
-    rows = select(DEFAULT + WIDE if arguments.wide or arguments.rows else DEFAULT, arguments.rows)
+def measure(rows, arguments):
     contenders = select(list(discover(arguments.bin)), arguments.contenders)
     if not contenders:
         sys.exit(f"bench: no contenders in {arguments.bin}")
 
-    samples, failures = measure(interleaved(rows, contenders, arguments.rounds))
-    versions = {contender.name: contender.version for contender in contenders}
-    print(report.markdown(rows, samples, versions, arguments.rounds))
+    run = Run(this_machine(), arguments.rounds)
+    for row, contender in interleaved(rows, contenders, arguments.rounds):
+        run.note_version(contender.name, contender.version)
+        try:
+            with row.condition():
+                run.add(row.name, contender.name, contender.measure(row.workload or row.name))
+        except subprocess.CalledProcessError as error:
+            status = error.returncode
+            run.failures.append(f"{contender.name} failed {row.name} with status {status}")
     if arguments.json:
-        record = {"hardware": report.hardware(), "versions": versions, "samples": samples}
-        arguments.json.write_text(json.dumps(record, indent=2))
-    for failure in failures:
-        print(f"\n**{failure}**")
-    return 1 if failures else 0
+        run.save(arguments.json)
+    return run
+
+
+def main():
+    arguments = parse_arguments()
+    all_rows = arguments.wide or arguments.rows or arguments.report
+    rows = select(DEFAULT + WIDE if all_rows else DEFAULT, arguments.rows)
+    runs = list(map(Run.load, arguments.report)) if arguments.report else [measure(rows, arguments)]
+
+    whole = pooled(runs)
+    lines = list(comparison.lines(rows, whole, runs))
+    print(report.markdown(lines, whole, runs))
+    if arguments.chart:
+        chart.draw(lines, whole.hardware, arguments.chart)
+    return 1 if whole.failures else 0
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except (OSError, ValueError) as error:
+        sys.exit(f"bench: {error}")

@@ -22,9 +22,10 @@ def one_cpu():
 @contextmanager
 def busy_neighbour():
     """The neighbour spins on its parent's id, so it ends even if the driver is killed."""
-    spin = f"import os\nwhile os.getppid() == {os.getpid()}: pass"
-    with subprocess.Popen([sys.executable, "-c", spin]) as neighbour:
+    spin = f"import os\nprint(flush=True)\nwhile os.getppid() == {os.getpid()}: pass"
+    with subprocess.Popen([sys.executable, "-c", spin], stdout=subprocess.PIPE) as neighbour:
         try:
+            neighbour.stdout.readline()  # A quick contender must not be done before it has begun.
             yield
         finally:
             neighbour.kill()

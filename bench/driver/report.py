@@ -1,91 +1,79 @@
-"""Turns samples, given as samples[row][metric][contender] = [one per round], into Markdown."""
+"""Writes the comparison as Markdown."""
 
-import math
-import os
-import platform
-import re
-from pathlib import Path
 from statistics import median
 
-SUBJECT = "crewpool"
+from comparison import SUBJECT
+
 ABSENT = "–"
+LARGER_UNIT = {"ns": "µs", "µs": "ms", "ms": "s"}
 
 
 def is_cpp(contender):
     return not contender.startswith("jdk")
 
 
-def hardware():
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    processor = model[1] if model else platform.machine()
-    return f"{processor}, {len(os.sched_getaffinity(0))} CPUs, Linux {platform.release()}"
-
-
-def figure(values, unit):
+def figure(comparison, contender):
     """The median, and half the range as a share of it."""
+    values, unit = comparison.values(contender), comparison.metric.unit
+    if not values:
+        return ABSENT
     middle = median(values)
     spread = f" ±{(max(values) - min(values)) / 2 / middle:.0%}" if middle and values[1:] else ""
-    if unit == "ns" and middle >= 1000:
-        middle, unit = middle / 1000, "µs"
+    while unit in LARGER_UNIT and middle >= 1000:
+        middle, unit = middle / 1000, LARGER_UNIT[unit]
     digits = f"{middle:.0f}" if middle >= 100 else f"{middle:.3g}"
     return f"{digits} {unit}{spread}"
 
 
-def against_best(metric, row_samples, peers):
-    """Gives the best peer's cell, and crewpool's lead over it: above 1 when crewpool wins."""
-
-    def cost(contender, metric_name=metric.name):
-        return metric.cost(median(row_samples[metric_name][contender]))
-
-    if not peers:
-        return ABSENT, None
-    best = min(peers, key=lambda peer: cost(peer, metric.ranked_by or metric.name))
-    cell = f"{best} {figure(row_samples[metric.name][best], metric.unit)}"
-    if SUBJECT not in row_samples[metric.name] or cost(best) == 0:
-        return cell, None
-    return cell, cost(best) / cost(SUBJECT) if cost(SUBJECT) else math.inf
+def times(lead):
+    return f"{lead:.2f}×" if lead else ABSENT
 
 
-def verdict_cells(metric, row_samples):
-    ours = row_samples[metric.name].get(SUBJECT)
-    peers = [name for name in row_samples[metric.name] if name != SUBJECT]
-    best_cpp, cpp_lead = against_best(metric, row_samples, list(filter(is_cpp, peers)))
-    best, lead = against_best(metric, row_samples, peers)
-    met = metric.target.met(median(ours), lead) if ours and metric.target else None
+def against(comparison, peer):
+    cell = f"{peer} {figure(comparison, peer)}" if peer else ABSENT
+    return [cell, times(comparison.lead_over(peer))]
+
+
+def met(by_run):
+    """One verdict for each run. Where there are several, each gives its lead too."""
+
+    def cell(comparison):
+        verdict = comparison.verdict()
+        if verdict and by_run[1:] and comparison.metric.target.lead:
+            return f"{verdict.value} ({times(comparison.lead())})"
+        return verdict.value if verdict else ABSENT
+
+    return ", ".join(map(cell, by_run)) if by_run[0].metric.target else ABSENT
+
+
+def verdict_cells(line):
+    overall, target = line.overall, line.overall.metric.target
     return [
-        figure(ours, metric.unit) if ours else ABSENT,
-        best_cpp,
-        f"{cpp_lead:.2f}×" if cpp_lead else ABSENT,
-        best,
-        f"{lead:.2f}×" if lead else ABSENT,
-        metric.target.label if metric.target else ABSENT,
-        {True: "yes", False: "**no**", None: ABSENT}[met],
+        figure(overall, SUBJECT),
+        *against(overall, overall.best_peer(among=is_cpp)),
+        *against(overall, overall.best_peer()),
+        target.label if target else ABSENT,
+        met(line.by_run),
     ]
 
 
-def table(headings, rows, samples, cells_of):
-    lines = [["Row", *headings], ["---"] * (len(headings) + 1)]
-    for row in rows:
-        for metric in row.metrics:
-            if row.name in samples:
-                label = row.name if metric.name == "time" else f"{row.name}: {metric.name}"
-                lines.append([label, *cells_of(metric, samples[row.name])])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def table(headings, lines, cells_of):
+    rows = [["Row", *headings], ["---"] * (len(headings) + 1)]
+    rows += [[line.label, *cells_of(line)] for line in lines]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def markdown(rows, samples, versions, rounds):
-    peers = [name for name in versions if name != SUBJECT]
-
-    def peer_cells(metric, row_samples):
-        values = row_samples[metric.name]
-        return [figure(values[peer], metric.unit) if peer in values else ABSENT for peer in peers]
-
-    verdicts = [SUBJECT, "Best C++ peer", "Lead", "Best peer", "Lead", "Target", "Met"]
+def markdown(lines, whole, runs):
+    peers = [name for name in sorted(whole.versions) if name != SUBJECT]
+    rounds = " or ".join(map(str, sorted({run.rounds for run in runs})))
+    each_run = " from each run that has the row" if runs[1:] else ""
+    verdicts = [SUBJECT, "Best C++ peer", "Lead", "Best peer", "Lead", "Target"]
     sections = [
-        f"{hardware()}. Medians of {rounds} interleaved round(s), ± half their range. "
-        "A lead above 1× means that crewpool is ahead.",
-        table(verdicts, rows, samples, verdict_cells),
-        table(peers, rows, samples, peer_cells) if peers else "",
-        "\n".join(f"- {name}: {version}" for name, version in versions.items()),
+        f"{whole.hardware}. Medians of {rounds} interleaved round(s){each_run}, "
+        "± half their range. A lead above 1× means that crewpool is ahead.",
+        table([*verdicts, "Met, by run" if runs[1:] else "Met"], lines, verdict_cells),
+        peers and table(peers, lines, lambda line: [figure(line.overall, peer) for peer in peers]),
+        "\n".join(f"- {name}: {'; '.join(each)}" for name, each in sorted(whole.versions.items())),
+        *(f"**{failure}**" for failure in whole.failures),
     ]
     return "\n\n".join(filter(None, sections))

@@ -9,12 +9,13 @@ import conditions
 @dataclass(frozen=True)
 class Target:
     label: str
-    # Takes crewpool's figure and its lead over the best peer; gives None if that cannot decide.
-    met: Callable[[float, Optional[float]], Optional[bool]]
+    # Takes crewpool's figure and its lead over the best peer.
+    met: Callable[[float, Optional[float]], bool]
+    lead: Optional[float] = None  # if that is what it asks for
 
 
 def lead(factor, label=None):
-    return Target(label or f"{factor}×", lambda _, ratio: ratio and ratio >= factor)
+    return Target(label or f"{factor}×", lambda _, ratio: ratio >= factor, factor)
 
 
 def at_most(limit):
@@ -25,7 +26,7 @@ def at_least(limit):
     return Target(f"≥ {limit}", lambda figure, _: figure >= limit)
 
 
-LEVEL = lead(1)
+AHEAD = lead(1)
 NEARLY_LEVEL = lead(1 / 1.2, "within 1.2×")
 
 
@@ -35,6 +36,7 @@ class Metric:
     target: Optional[Target] = None
     unit: str = "ns"
     ranked_by: Optional[str] = None  # the metric that picks the best peer, if not this one
+    charted: bool = True
 
     def cost(self, figure):
         """The figure on a scale where less is better."""
@@ -49,12 +51,13 @@ class Row:
     condition: Callable[[], ContextManager] = conditions.undisturbed
 
 
-def timed(name, target=LEVEL, **options):
+def timed(name, target=AHEAD, **options):
     return Row(name, [Metric("time", target)], **options)
 
 
 def real_work(name, efficiency_target=None):
-    return Row(name, [Metric("time", LEVEL), Metric("efficiency", efficiency_target, "%")])
+    efficiency = Metric("efficiency", efficiency_target, "%", charted=False)
+    return Row(name, [Metric("time", AHEAD), efficiency])
 
 
 DEFAULT = [
@@ -68,12 +71,20 @@ DEFAULT = [
     real_work("work-100us", at_least(95)),
     # One peer sets both bars: a pool that never sleeps wakes at once, for a whole core.
     Row("trickle", [Metric("cpu", NEARLY_LEVEL), Metric("wake", NEARLY_LEVEL, ranked_by="cpu")]),
-    Row("backlog", [Metric("queued", at_most(66), "B"), Metric("drained", at_most(2), "B")]),
+    Row(
+        "backlog",
+        [Metric("queued", at_most(66), "B"), Metric("drained", at_most(2), "B", charted=False)],
+    ),
     timed("timeouts", lead(2)),
     Row("firing", [Metric("cpu", lead(4))]),
     Row(
         "lateness",
-        [Metric("median", LEVEL), Metric("p99", LEVEL), Metric("early", at_most(0), "timers")],
+        [
+            Metric("median", AHEAD),
+            Metric("p99", AHEAD),
+            Metric("early", at_most(0), "timers", charted=False),
+            Metric("cpu"),
+        ],
     ),
     Row("timer-size", [Metric("pending", lead(2), "B")]),
     *(timed(f"pending-{count}", None) for count in ("1k", "100k", "1m", "5m")),
@@ -90,18 +101,22 @@ WIDE = [
     timed("capture-256"),
     timed("spawn-tree"),
     timed("producers-16"),
-    timed("sleepers-200"),
+    Row("sleepers-200", [Metric("time", AHEAD), Metric("cpu", AHEAD)]),
     timed("queue-16"),
     timed("hand-off"),
     timed("threads-first"),
+    timed("priorities"),
     timed("context"),
     Row("metrics", [Metric("off"), Metric("on"), Metric("added", at_most(60))]),
     timed("cancel"),
     timed("lifecycle"),
     timed("timer-threads-4"),
-    Row("periodic", [Metric("cpu", LEVEL)]),
+    timed("timer-resets-4"),
+    Row("periodic", [Metric("cpu", AHEAD)]),
+    timed("cron-next"),
     timed("one-cpu", workload="post-1x2", condition=conditions.one_cpu),
     timed("busy-neighbour", workload="post-1x2", condition=conditions.busy_neighbour),
-    Row("load-50", [Metric("p99", LEVEL)]),
-    Row("load-90", [Metric("p99", LEVEL)]),
+    Row("load-50", [Metric("p99", AHEAD)]),
+    Row("load-90", [Metric("p99", AHEAD)]),
+    Row("compile", [Metric("cpu", AHEAD)]),
 ]

@@ -49,13 +49,13 @@ double quantile(std::vector<double> values, double fraction) {
   return std::lerp(below, above, rank - std::floor(rank));
 }
 
-Figures median_of(const std::function<Figures()>& sample) {
+Figures median_of(const std::function<Figures()>& sample, int fewest) {
   sample();
   std::map<std::string, std::vector<double>> samples;
   const auto end = Clock::now() + sampling_time;
   do {
     for (const auto& [metric, value] : sample()) samples[metric].push_back(value);
-  } while (Clock::now() < end);
+  } while (--fewest > 0 || Clock::now() < end);
 
   Figures medians;
   for (const auto& [metric, values] : samples) medians[metric] = quantile(values, 0.5);

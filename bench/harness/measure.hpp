@@ -50,8 +50,9 @@ inline double nanoseconds_since(Clock::time_point start) {
 
 double quantile(std::vector<double> values, double fraction);
 
-// Runs `sample` once to warm up, then until the sampling time is spent. Gives each metric's median.
-Figures median_of(const std::function<Figures()>& sample);
+// Runs `sample` once to warm up, then until the sampling time is spent and at least `fewest` times.
+// Gives each metric's median.
+Figures median_of(const std::function<Figures()>& sample, int fewest = 1);
 void set_sampling_time(Nanoseconds time);
 
 inline void require(bool holds, const char* complaint) {

@@ -3,6 +3,7 @@
 //   explicit Pool(std::size_t workers);
 //   void execute(f);
 //   auto submit(f);  // a future with get()
+//   void spawn(f);   // optional: for use from a task, where the pool has a faster way for that
 #pragma once
 
 #include <algorithm>
@@ -22,6 +23,9 @@ namespace bench {
 using namespace std::chrono_literals;
 
 inline constexpr std::size_t flood_size = 400'000;
+
+// For rows that one stall of the machine would decide, since pools differ little on them.
+inline constexpr int steady_samples = 5;
 
 // Time per task, from the first submission until the last task has run.
 template <class Pool, class Task>
@@ -63,11 +67,12 @@ template <class Pool>
 Figures real_work(Nanoseconds length) {
   Staffed<Pool> pool;
   const auto tasks = static_cast<std::size_t>(80ms / length);
-  return median_of([&] {
+  const auto sample = [&] {
     Figures figures = flood(pool, BusyTask(length), tasks);
     figures["efficiency"] = 100 * length.count() / default_workers / figures["time"];
     return figures;
-  });
+  };
+  return median_of(sample, steady_samples);
 }
 
 // Submits `task` after each gap(i), sleeping in between. Gives how long each one waited to start.
@@ -105,9 +110,10 @@ Figures queue_wait(double load) {
   const Nanoseconds mean_gap = length / (default_workers * load);
   const auto gap = [&](std::size_t i) { return mean_gap * -std::log1p(-scatter(i)); };
   Staffed<Pool> pool;
-  return median_of([&]() -> Figures {
-    return {{"p99", quantile(paced_waits(pool, BusyTask(length), 2'000, gap), 0.99)}};
-  });
+  const auto sample = [&]() -> Figures {
+    return {{"p99", quantile(paced_waits(pool, BusyTask(length), 1'000, gap), 0.99)}};
+  };
+  return median_of(sample, steady_samples);
 }
 
 // Measured once, since a second pass would reuse the memory of the first.
@@ -132,10 +138,18 @@ template <class Pool>
 struct TreeTask {
   void operator()() const {
     if (levels > 1) {
-      pool->execute(TreeTask{pool, levels - 1});
-      pool->execute(TreeTask{pool, levels - 1});
+      spawn_child();
+      spawn_child();
     }
     tally::add();
+  }
+
+  void spawn_child() const {
+    if constexpr (requires { pool->spawn(*this); }) {
+      pool->spawn(TreeTask{pool, levels - 1});
+    } else {
+      pool->execute(TreeTask{pool, levels - 1});
+    }
   }
 
   Pool* pool;
@@ -162,6 +176,20 @@ struct SleepingTask {
   }
 };
 
+// The sleeps set a floor under the time that every sound pool reaches, so CPU tells more.
+template <class Pool>
+Figures sleepers() {
+  constexpr std::size_t tasks = 10'000;
+  Staffed<Pool> pool(200);
+  const auto sample = [&] {
+    const Stopwatch stopwatch;
+    Figures figures = flood(pool, SleepingTask(), tasks);
+    figures["cpu"] = stopwatch.cpu_per(tasks);
+    return figures;
+  };
+  return median_of(sample, steady_samples);
+}
+
 // `Unbounded` stands in for a pool whose default queue cannot hold the backlog.
 template <class Pool, class Unbounded = Pool>
 Rows pool_rows() {
@@ -181,7 +209,7 @@ Rows pool_rows() {
       {"capture-256", [] { return post<Pool, TinyTask<256>>(1, 2); }},
       {"spawn-tree", spawn_tree<Pool>},
       {"producers-16", [] { return post<Pool>(16, 2); }},
-      {"sleepers-200", [] { return post<Pool, SleepingTask>(1, 200, 10'000); }},
+      {"sleepers-200", sleepers<Pool>},
       {"load-50", [] { return queue_wait<Pool>(0.5); }},
       {"load-90", [] { return queue_wait<Pool>(0.9); }},
   };

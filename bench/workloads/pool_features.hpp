@@ -1,6 +1,7 @@
 // What only some pools can do. Each row says what it needs beyond the Pool adapter.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <vector>
 
@@ -29,6 +30,47 @@ Rows threads_first_row() {
     return flood(pool, TinyTask<>());
   };
   return {{"threads-first", [=] { return median_of(sample); }}};
+}
+
+inline constexpr int priority_levels = 3;
+
+template <class Pool>
+void require_priority_order() {
+  constexpr int tasks = 30 * priority_levels;
+  std::vector<int> order;
+  Pool pool(1);
+  {
+    const HeldWorkers held(pool, 1);
+    for (int i = 0; i < tasks; ++i) {
+      const int level = i % priority_levels;
+      pool.execute_at(level, [&order, level] {
+        order.push_back(level);
+        tally::add();
+      });
+    }
+  }
+  tally::await(tasks);
+  require(std::is_sorted(order.rbegin(), order.rend()), "a task overtook one of higher priority");
+}
+
+// Needs execute_at(level, f), where the higher of the priority_levels, from 0, start first.
+template <class Pool>
+Figures priorities() {
+  require_priority_order<Pool>();
+  Staffed<Pool> pool;
+  return median_of([&]() -> Figures {
+    const Stopwatch stopwatch;
+    for (std::size_t i = 0; i < flood_size; ++i) {
+      pool.execute_at(static_cast<int>(scatter(i) * priority_levels), TinyTask<>());
+    }
+    tally::await(flood_size);
+    return {{"time", stopwatch.wall_per(flood_size)}};
+  });
+}
+
+template <class Pool>
+Rows priorities_row() {
+  return {{"priorities", priorities<Pool>}};
 }
 
 // Needs a pool that wraps each task, and a context that follows tasks: the static enter_request(id)

@@ -1,8 +1,13 @@
 // Delayed and periodic tasks. A Timers adapter has:
 //
 //   explicit Timers(std::size_t workers);
-//   class Timer { Timer(Timers&, delay, f); bool cancel(); };  // built in place, never moved
-//   void repeat(initial, period, f);                           // until the adapter dies
+//   class Timer {                     // built in place, never moved
+//     Timer(Timers&, delay, f);
+//     bool cancel();
+//     bool reset(delay, f);           // f is the same again, for timers that cannot keep theirs
+//   };
+//   class Alarm { Alarm(Timers&, delay, f); };  // the least to keep of one that will just fire
+//   void repeat(initial, period, f);            // until the adapter dies
 #pragma once
 
 #include <algorithm>
@@ -72,6 +77,36 @@ Figures timeouts(std::size_t producers) {
   });
 }
 
+// Idle timeouts: each thread sets its share, and keeps putting them off. The time is for one set or
+// reset. Afterwards every timer is brought forward, and must fire once.
+template <class Timers>
+Figures resets(std::size_t producers) {
+  constexpr std::size_t pending = 100'000;
+  constexpr std::size_t passes = 4;
+  const auto reset = [](auto& slot, Clock::duration delay) {
+    require(slot->reset(delay, TinyTask<8>()), "a pending timer was not reset");
+  };
+  Timers timers(default_workers);
+  std::vector<TimerSlots<Timers>> shares(producers);
+  return median_of([&]() -> Figures {
+    for (auto& share : shares) share = TimerSlots<Timers>(pending / producers);
+    const Stopwatch stopwatch = run_producers(producers, [&](std::size_t producer) {
+      set_timeouts(timers, shares[producer]);
+      std::size_t index = shares[producer].size();
+      for (std::size_t pass = 0; pass < passes; ++pass) {
+        for (auto& slot : shares[producer]) reset(slot, timeout_delay(index++));
+      }
+    });
+    catch_up(timers);
+    const double time = stopwatch.wall_per(pending * (1 + passes));
+    for (auto& share : shares) {
+      for (auto& slot : share) reset(slot, 0ms);
+    }
+    tally::await(pending);
+    return {{"time", time}};
+  });
+}
+
 // The cost of replacing the oldest timeout with a new one, while that many are pending.
 template <class Timers>
 Figures turnover(std::size_t pending) {
@@ -96,7 +131,7 @@ Figures turnover(std::size_t pending) {
 template <class Timers>
 Figures firing() {
   Timers timers(default_workers);
-  TimerSlots<Timers> slots(timer_count);
+  std::vector<std::optional<typename Timers::Alarm>> slots(timer_count);
   return median_of([&]() -> Figures {
     const Stopwatch stopwatch;
     for (std::size_t i = 0; i < timer_count; ++i) {
@@ -108,16 +143,20 @@ Figures firing() {
   });
 }
 
+// Punctuality can be bought by spinning, so the CPU that each timer took is given too.
 template <class Timers>
 Figures lateness() {
   Timers timers(default_workers);
   catch_up(timers);
-  std::vector<double> late(400);
+  std::vector<double> late(1'000);
+  const Stopwatch stopwatch;
   for (std::size_t i = 0; i < late.size(); ++i) late[i] = lateness_of(timers, scatter(i, 1ms, 2ms));
+  const double cpu = stopwatch.cpu_per(late.size());
   const auto early = std::count_if(late.begin(), late.end(), [](double by) { return by < 0; });
   return {{"median", quantile(late, 0.5)},
           {"p99", quantile(late, 0.99)},
-          {"early", static_cast<double>(early)}};
+          {"early", static_cast<double>(early)},
+          {"cpu", cpu}};
 }
 
 // Includes the handle that a caller keeps in order to cancel.
@@ -161,6 +200,7 @@ Rows timer_rows() {
       {"lateness", lateness<Timers>},
       {"timer-size", timer_size<Timers>},
       {"timer-threads-4", [] { return timeouts<Timers>(4); }},
+      {"timer-resets-4", [] { return resets<Timers>(4); }},
       {"periodic", periodic<Timers>},
   };
 }

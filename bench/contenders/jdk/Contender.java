@@ -5,20 +5,25 @@ import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Executors;
 import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.PriorityBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.SynchronousQueue;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
-/** The JDK's executors. After the executor's name comes the command line of contender.hpp. */
+/** The Java peers. After the peer's name comes the command line of contender.hpp. */
 final class Contender {
   private static final long PATIENCE = 60 * Measure.SECOND;
 
   public static void main(String[] arguments) throws Exception {
-    Thread.setDefaultUncaughtExceptionHandler((_, error) -> fail(error.toString()));
     Map<String, Measure.Sample> rows = new TreeMap<>();
     rowSets(arguments[0]).forEach(rows::putAll);
+    run(rows, arguments);
+  }
+
+  static void run(Map<String, Measure.Sample> rows, String[] arguments) throws Exception {
+    Thread.setDefaultUncaughtExceptionHandler((_, error) -> fail(error.toString()));
     if (arguments.length == 1) {
       System.out.println("OpenJDK " + System.getProperty("java.version") + " " + arguments[0]);
       rows.keySet().forEach(System.out::println);
@@ -49,7 +54,8 @@ final class Contender {
               // Below its core size, it starts a thread for each task.
               new PoolWorkloads(Executors::newFixedThreadPool).threadsFirstRow(),
               new PoolWorkloads(n -> blocking(n, new ArrayBlockingQueue<>(16))).smallQueueRow(),
-              new PoolWorkloads(n -> blocking(n, new SynchronousQueue<>())).handOffRow());
+              new PoolWorkloads(n -> blocking(n, new SynchronousQueue<>())).handOffRow(),
+              new PoolWorkloads(n -> blocking(n, new PriorityBlockingQueue<>())).prioritiesRow());
       case "ScheduledThreadPoolExecutor" ->
           List.of(new TimerWorkloads(Contender::scheduled).rows());
       default -> throw new IllegalArgumentException("no such executor: " + executor);

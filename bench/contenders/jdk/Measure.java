@@ -81,8 +81,12 @@ final class Measure {
   }
 
   static Map<String, Double> medianOf(Sample sample) throws Exception {
-    repeatFor(WARM_UP_TIME, sample);
-    List<Map<String, Double>> samples = repeatFor(samplingTime, sample);
+    return medianOf(sample, 1);
+  }
+
+  static Map<String, Double> medianOf(Sample sample, int fewest) throws Exception {
+    repeatFor(WARM_UP_TIME, 1, sample);
+    List<Map<String, Double>> samples = repeatFor(samplingTime, fewest, sample);
     Map<String, Double> medians = new TreeMap<>();
     for (String metric : samples.getFirst().keySet()) {
       double[] values = samples.stream().mapToDouble(figures -> figures.get(metric)).toArray();
@@ -91,12 +95,13 @@ final class Measure {
     return medians;
   }
 
-  private static List<Map<String, Double>> repeatFor(long time, Sample sample) throws Exception {
+  private static List<Map<String, Double>> repeatFor(long time, int fewest, Sample sample)
+      throws Exception {
     List<Map<String, Double>> samples = new ArrayList<>();
     long end = System.nanoTime() + time;
     do {
       samples.add(sample.take());
-    } while (System.nanoTime() < end);
+    } while (samples.size() < fewest || System.nanoTime() < end);
     return samples;
   }
 

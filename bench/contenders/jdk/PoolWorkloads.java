@@ -13,6 +13,8 @@ import java.util.function.Supplier;
 /** The rows of workloads/pool.hpp, pool_features.hpp and composition.hpp that Java can express. */
 record PoolWorkloads(IntFunction<ExecutorService> newPool) {
   private static final int FLOOD_SIZE = 400_000;
+  private static final int STEADY_SAMPLES = 5;
+  private static final int PRIORITY_LEVELS = 3;
   private static final int WORKERS = Threads.DEFAULT_WORKERS;
 
   Map<String, Measure.Sample> rows() {
@@ -28,9 +30,12 @@ record PoolWorkloads(IntFunction<ExecutorService> newPool) {
         entry("trickle", this::trickle),
         entry("backlog", this::backlog),
         entry("continuations", this::continuations),
+        entry("capture-8", () -> post(1, 2, FLOOD_SIZE, () -> new Tasks.Captures8(1))),
+        entry("capture-48", () -> post(1, 2, FLOOD_SIZE, Tasks.Captures48::new)),
+        entry("capture-256", () -> post(1, 2, FLOOD_SIZE, Tasks.Captures256::new)),
         entry("spawn-tree", this::spawnTree),
         entry("producers-16", () -> post(16, 2, FLOOD_SIZE, Tasks.Tiny::new)),
-        entry("sleepers-200", () -> post(1, 200, 10_000, Tasks.Sleeping::new)),
+        entry("sleepers-200", this::sleepers),
         entry("load-50", () -> queueWait(0.5)),
         entry("load-90", () -> queueWait(0.9)),
         entry("cancel", this::submitThenCancel),
@@ -53,6 +58,10 @@ record PoolWorkloads(IntFunction<ExecutorService> newPool) {
           }
         };
     return Map.of("threads-first", () -> Measure.medianOf(sample));
+  }
+
+  Map<String, Measure.Sample> prioritiesRow() {
+    return Map.of("priorities", this::priorities);
   }
 
   private ExecutorService staffed(int workers) {
@@ -108,7 +117,8 @@ record PoolWorkloads(IntFunction<ExecutorService> newPool) {
           var task = Tasks.Busy.lasting(length);
           double time = flood(pool, () -> task, tasks, 1);
           return Map.of("time", time, "efficiency", 100.0 * length / WORKERS / time);
-        });
+        },
+        STEADY_SAMPLES);
   }
 
   private static double[] pacedWaits(
@@ -156,8 +166,48 @@ record PoolWorkloads(IntFunction<ExecutorService> newPool) {
     var pool = warmedForPacing(new Tasks.Busy(1_000));
     return Measure.medianOf(
         () -> {
-          double[] waits = pacedWaits(pool, Tasks.Busy.lasting(length), 2_000, gap);
+          double[] waits = pacedWaits(pool, Tasks.Busy.lasting(length), 1_000, gap);
           return Map.of("p99", Measure.quantile(waits, 0.99));
+        },
+        STEADY_SAMPLES);
+  }
+
+  private Map<String, Double> sleepers() throws Exception {
+    final int tasks = 10_000;
+    var pool = staffed(200);
+    return Measure.medianOf(
+        () -> {
+          var stopwatch = new Measure.Stopwatch();
+          double time = flood(pool, Tasks.Sleeping::new, tasks, 1);
+          return Map.of("time", time, "cpu", stopwatch.cpuPer(tasks));
+        },
+        STEADY_SAMPLES);
+  }
+
+  private void requirePriorityOrder() {
+    final int tasks = 30 * PRIORITY_LEVELS;
+    List<Integer> order = new ArrayList<>();
+    try (var pool = newPool.apply(1);
+        var _ = new Threads.HeldWorkers(pool, 1)) {
+      for (int i = 0; i < tasks; i++) pool.execute(new Tasks.Noted(i % PRIORITY_LEVELS, order));
+    }
+    Measure.require(order.size() == tasks, "a task was lost");
+    Measure.require(
+        order.reversed().equals(order.stream().sorted().toList()),
+        "a task overtook one of higher priority");
+  }
+
+  private Map<String, Double> priorities() throws Exception {
+    requirePriorityOrder();
+    var pool = staffed(WORKERS);
+    return Measure.medianOf(
+        () -> {
+          var stopwatch = new Measure.Stopwatch();
+          for (int i = 0; i < FLOOD_SIZE; i++) {
+            pool.execute(new Tasks.RankedTiny((int) (Measure.scatter(i) * PRIORITY_LEVELS)));
+          }
+          Tally.await(FLOOD_SIZE);
+          return Map.of("time", stopwatch.wallPer(FLOOD_SIZE));
         });
   }
 

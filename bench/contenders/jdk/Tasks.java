@@ -1,4 +1,5 @@
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.Executor;
 
 /** The tasks that workloads hand to a pool, as in harness/tasks.hpp. */
@@ -15,11 +16,54 @@ final class Tasks {
     }
   }
 
-  /** Captures 8 bytes. */
-  record Timeout(long count) implements Runnable {
+  record Captures8(long count) implements Runnable {
     @Override
     public void run() {
       Tally.add(count);
+    }
+  }
+
+  static class Captures48 implements Runnable {
+    long a, b, c, d, e;
+    long count = 1;
+
+    @Override
+    public void run() {
+      Tally.add(count);
+    }
+  }
+
+  /** Fields, since an array would cost a second allocation. */
+  static final class Captures256 extends Captures48 {
+    long f0, f1, f2, f3, f4, f5, f6, f7, f8, f9, f10, f11, f12;
+    long g0, g1, g2, g3, g4, g5, g6, g7, g8, g9, g10, g11, g12;
+  }
+
+  /** Higher levels start first. Ties are left unordered, which is the cheapest for a heap. */
+  interface Ranked extends Runnable, Comparable<Ranked> {
+    int level();
+
+    @Override
+    default int compareTo(Ranked other) {
+      return Integer.compare(other.level(), level());
+    }
+  }
+
+  record RankedTiny(int level, long first, long second, long third, long count) implements Ranked {
+    RankedTiny(int level) {
+      this(level, 0, 0, 0, 1);
+    }
+
+    @Override
+    public void run() {
+      Tally.add(count);
+    }
+  }
+
+  record Noted(int level, List<Integer> order) implements Ranked {
+    @Override
+    public void run() {
+      order.add(level);
     }
   }
 

@@ -6,6 +6,7 @@ import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
 import java.util.concurrent.ScheduledExecutorService;
 import java.util.function.IntFunction;
+import java.util.function.IntToLongFunction;
 
 /** The rows of workloads/timers.hpp. */
 record TimerWorkloads(IntFunction<ScheduledExecutorService> newTimers) {
@@ -18,6 +19,7 @@ record TimerWorkloads(IntFunction<ScheduledExecutorService> newTimers) {
         "lateness", this::lateness,
         "timer-size", this::timerSize,
         "timer-threads-4", () -> timeouts(4),
+        "timer-resets-4", () -> resets(4),
         "periodic", () -> Measure.medianOf(this::periodic));
   }
 
@@ -27,13 +29,27 @@ record TimerWorkloads(IntFunction<ScheduledExecutorService> newTimers) {
     return timers;
   }
 
+  private static long timeoutDelay(int index) {
+    return Measure.scatter(index, 10 * Measure.SECOND, 60 * Measure.SECOND);
+  }
+
+  private static Future<?> set(ScheduledExecutorService timers, long delay) {
+    return timers.schedule(new Tasks.Captures8(1), delay, NANOSECONDS);
+  }
+
   private static Future<?>[] setTimeouts(ScheduledExecutorService timers, int count) {
     Future<?>[] slots = new Future<?>[count];
-    for (int i = 0; i < count; i++) {
-      long delay = Measure.scatter(i, 10 * Measure.SECOND, 60 * Measure.SECOND);
-      slots[i] = timers.schedule(new Tasks.Timeout(1), delay, NANOSECONDS);
-    }
+    for (int i = 0; i < count; i++) slots[i] = set(timers, timeoutDelay(i));
     return slots;
+  }
+
+  /** The JDK cannot move a timer, so each is cancelled and set anew. */
+  private static void resetAll(
+      ScheduledExecutorService timers, Future<?>[] slots, IntToLongFunction delay) {
+    for (int i = 0; i < slots.length; i++) {
+      Measure.require(slots[i].cancel(false), "a pending timer was not reset");
+      slots[i] = set(timers, delay.applyAsLong(i));
+    }
   }
 
   private static void cancelAll(Future<?>[] slots) {
@@ -64,14 +80,39 @@ record TimerWorkloads(IntFunction<ScheduledExecutorService> newTimers) {
         });
   }
 
+  private Map<String, Double> resets(int producers) throws Exception {
+    final int pending = 100_000;
+    final int share = pending / producers;
+    final int passes = 4;
+    var timers = started();
+    Future<?>[][] shares = new Future<?>[producers][];
+    return Measure.medianOf(
+        () -> {
+          var stopwatch =
+              Threads.runProducers(
+                  producers,
+                  producer -> {
+                    shares[producer] = setTimeouts(timers, share);
+                    for (int pass = 1; pass <= passes; pass++) {
+                      int first = pass * share;
+                      resetAll(timers, shares[producer], i -> timeoutDelay(first + i));
+                    }
+                  });
+          catchUp(timers);
+          double time = stopwatch.wallPer(pending * (1 + passes));
+          for (var slots : shares) resetAll(timers, slots, _ -> 0);
+          Tally.await(pending);
+          return Map.of("time", time);
+        });
+  }
+
   private Map<String, Double> firing() throws Exception {
     var timers = started();
     return Measure.medianOf(
         () -> {
           var stopwatch = new Measure.Stopwatch();
           for (int i = 0; i < TIMER_COUNT; i++) {
-            long delay = Measure.scatter(i, 0, 200 * Measure.MILLISECOND);
-            timers.schedule(new Tasks.Timeout(1), delay, NANOSECONDS);
+            set(timers, Measure.scatter(i, 0, 200 * Measure.MILLISECOND));
           }
           Tally.await(TIMER_COUNT);
           return Map.of("cpu", stopwatch.cpuPer(TIMER_COUNT));
@@ -81,11 +122,13 @@ record TimerWorkloads(IntFunction<ScheduledExecutorService> newTimers) {
   private Map<String, Double> lateness() {
     var timers = started();
     for (int i = 0; i < 10_000; i++) catchUp(timers); // Gets the path compiled.
-    double[] late = new double[400];
+    double[] late = new double[1_000];
+    var stopwatch = new Measure.Stopwatch();
     Arrays.setAll(
         late,
         i -> latenessOf(timers, Measure.scatter(i, Measure.MILLISECOND, 2 * Measure.MILLISECOND)));
     return Map.of(
+        "cpu", stopwatch.cpuPer(late.length),
         "median", Measure.quantile(late, 0.5),
         "p99", Measure.quantile(late, 0.99),
         "early", (double) Arrays.stream(late).filter(by -> by < 0).count());
