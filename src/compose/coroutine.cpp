@@ -36,7 +36,7 @@ class Suspension::Resumption final : public Holding<void, Step> {
 
     // From here on, a canceller may resume the frame, and go on to destroy the pool.
     const bool leaves = input == nullptr && pool != this_thread.home;
-    const auto outlives_the_hop = leaves ? pool->shared_from_this() : nullptr;
+    const auto outlives_the_hop = leaves ? another_ref(*pool) : Ref<Pool>();
     aim_at(input != nullptr ? another_ref(*input) : Ref<FutureState>(), pool);
     if (coroutine && !coroutine->suspend_on(another_ref<FutureState>(*this))) cancel();
     start(pool);

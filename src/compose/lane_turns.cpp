@@ -32,7 +32,7 @@ bool Lanes::queue_turn(Lock& lock, std::size_t key, Lane& lane) noexcept {
   if (std::exchange(lane.wanted, false)) {
     for (Entry* entry = lane.waiting.first(); entry != nullptr; entry = entry->next) {
       const JobRef* job = job_of(entry->task);
-      if (job != nullptr && job->address() != nullptr) job->job().rouse_sleepers();
+      if (job != nullptr && !job->spent()) job->job().rouse_sleepers();
     }
   }
   lock.unlock();

@@ -28,7 +28,7 @@ void Step::dress_for(Pool* pool) {
 }
 
 void Step::aim_at(Ref<FutureState> input, Pool* pool) noexcept {
-  if (input && pool != nullptr) pool_ = pool->shared_from_this();
+  if (input && pool != nullptr) pool_ = another_ref(*pool);
   input_.set_first(std::move(input));
 }
 
@@ -45,7 +45,7 @@ void Step::on_settled() noexcept {
     finish(outcome);
     return;
   }
-  const std::shared_ptr<Pool> pool = std::move(pool_);
+  const Ref<Pool> pool = std::move(pool_);
   if (settled() || !runs_after(input_.peek()->outcome())) {
     Ref<FutureState> input = input_.take();
     return finish_unrun([&] { return store_result_from(*std::exchange(input, {})); });

@@ -32,6 +32,9 @@ std::int64_t coarse_tick() noexcept;
 // Memory that goes back to the system when freed, whatever lies around it on the heap.
 void* allocate_pages(std::size_t bytes);
 void free_pages(void* pages, std::size_t bytes) noexcept;
+// Heap memory whose size, unlike with aligned `new`, is not rounded up. Throws std::bad_alloc.
+void* allocate_aligned(std::size_t bytes, std::size_t alignment);
+void free_aligned(void* memory, std::size_t alignment) noexcept;
 
 // The CPUs that the calling thread may be scheduled on, whatever its quota.
 CREWPOOL_API std::size_t schedulable_cpus() noexcept;

@@ -12,6 +12,7 @@
 #include <charconv>
 #include <climits>
 #include <csignal>
+#include <cstdlib>
 #include <ctime>
 #include <new>
 #include <system_error>
@@ -87,12 +88,22 @@ std::int64_t coarse_tick() noexcept {
 }
 
 void* allocate_pages(std::size_t bytes) {
-  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  // All of it is about to be written, and one call costs less than a fault a page.
+  constexpr int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE;
+  void* pages = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
   if (pages == MAP_FAILED) throw std::bad_alloc();  // NOLINT(performance-no-int-to-ptr)
   return pages;
 }
 
 void free_pages(void* pages, std::size_t bytes) noexcept { munmap(pages, bytes); }
+
+void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
+  void* memory = nullptr;
+  if (posix_memalign(&memory, alignment, bytes) != 0) throw std::bad_alloc();
+  return memory;
+}
+
+void free_aligned(void* memory, std::size_t /*alignment*/) noexcept { std::free(memory); }
 
 std::size_t schedulable_cpus() noexcept {
   std::array<cpu_set_t, 8> mask{};  // one set holds 1,024 CPUs; the kernel allows 8,192

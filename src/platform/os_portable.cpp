@@ -70,6 +70,14 @@ void* allocate_pages(std::size_t bytes) { return ::operator new(bytes, page_alig
 
 void free_pages(void* pages, std::size_t) noexcept { ::operator delete(pages, page_alignment); }
 
+void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
+  return ::operator new (bytes, std::align_val_t{alignment});
+}
+
+void free_aligned(void* memory, std::size_t alignment) noexcept {
+  ::operator delete (memory, std::align_val_t{alignment});
+}
+
 std::size_t schedulable_cpus() noexcept {
   return std::max(1U, std::thread::hardware_concurrency());
 }

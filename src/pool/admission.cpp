@@ -21,6 +21,11 @@ Pool::Place Pool::admit_on_lease() noexcept {
 
 // Only an unfilled slot keeps the pool from ending, so the caller must hold a reference to it.
 [[gnu::noinline]] Pool::Place Pool::admit(const Plea& plea) {
+  if (plea.past_capacity) {
+    if (const auto [slot, must_wake] = queue_.try_overdraw(); slot != nullptr) {
+      return {slot, must_wake, Fate::queued};
+    }
+  }
   Lock lock(*this);
   return admit(lock, plea);
 }
@@ -102,7 +107,15 @@ Pool::Place Pool::enqueue() {
 Pool::Place Pool::overflow() {
   const Place place = enqueue();
   ++totals_.overflowed;
+  if (stays_full()) queue_.grant_overdraft();
   return place;
+}
+
+// Whether it is sure to have no room and to want no thread until it is next locked, which the head
+// does at the end of every block.
+bool Pool::stays_full() const noexcept {
+  return state() == RunState::running && threads_ >= limits_.max &&
+         -room() >= Block::size + threads_;
 }
 
 void Pool::wait_for_room(Lock& lock, Instant deadline) {
@@ -156,7 +169,7 @@ void Pool::publish(Place place, Task&& task) noexcept {
     return place.slot->put(std::move(task));
   }
   // Once published, the task may run and have the pool destroyed.
-  const auto outlives_the_wake = shared_from_this();
+  const auto outlives_the_wake = another_ref(*this);
   place.slot->put(std::move(task));
   // A worker that is awake may be a moment from taking it, and a wake-up costs far more than that.
   if (awake_.load(relaxed) > (this_thread.home == this ? 1 : 0))

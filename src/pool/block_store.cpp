@@ -9,7 +9,7 @@ namespace crewpool::detail {
 
 Block* BlockStore::take(Block* previous) {
   Block* block = pop_beyond(0);
-  if (block == nullptr) block = ::new (os::allocate_pages(sizeof(Block))) Block;
+  if (block == nullptr) block = create(/*on_heap=*/previous == nullptr);
   block->number = previous != nullptr ? previous->number + 1 : 0;
   block->next = nullptr;
   block->previous = previous;
@@ -31,7 +31,15 @@ void BlockStore::done_with(Block& block, std::uint32_t slots) noexcept {
   destroy(&block);
 }
 
+// Pages can be given back after a spike, but cost a short-lived pool more than its threads do.
+Block* BlockStore::create(bool on_heap) {
+  Block* block = on_heap ? new Block : ::new (os::allocate_pages(sizeof(Block))) Block;
+  block->on_heap = on_heap;
+  return block;
+}
+
 void BlockStore::destroy(Block* block) noexcept {
+  if (block->on_heap) return delete block;
   block->~Block();
   os::free_pages(block, sizeof(Block));
 }

@@ -20,6 +20,7 @@ struct Block {
   Block* previous = nullptr;
   // Its slots not yet reported as read, plus one until the head has moved on to the next block.
   Atomic<std::uint32_t> unread{0};
+  bool on_heap = false;
   std::array<Slot, size> slots;
 };
 
@@ -44,6 +45,7 @@ class BlockStore {
   static constexpr std::size_t kept_at_rest = 1;
   static constexpr std::size_t kept_at_work = 130;  // a queue of the default capacity
 
+  static Block* create(bool on_heap);
   Block* pop_beyond(std::size_t kept) noexcept;
   void shrink_to(std::size_t kept) noexcept;
 

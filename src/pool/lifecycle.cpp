@@ -75,6 +75,8 @@ bool Pool::await_termination(Instant deadline) {
 void Pool::close() {
   shutdown(Children::accepted);
   if (is_own_thread()) return;
+  // With nothing to do, its threads end sooner than this one could sleep and wake.
+  Spinner().spin_until([this] { return state() == RunState::terminated; }, 8);
   await_termination(never);
   join_all();
 }

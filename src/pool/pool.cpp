@@ -6,7 +6,7 @@ namespace crewpool::detail {
 
 std::shared_ptr<Pool> Pool::create(PoolOptions options) {
   os::watch_forks();
-  auto pool = std::make_shared<Pool>(std::move(options));
+  auto pool = make(std::move(options));
   pool->self_ = pool;
   return pool;
 }
@@ -25,6 +25,7 @@ Pool::Pool(PoolOptions options)
 // Whatever the holder changed, the flags in the queue's ends are made to agree with it here, and
 // whoever can now go on is woken. No other code has to remember to.
 void Pool::unlock() noexcept {
+  if (queue_.has_overdraft() && !stays_full()) queue_.end_lease();
   if (!blocked_.empty()) {
     queue_.set_open(false);  // first, so that room made after the count brings its worker here
     for (std::int64_t places = room(); places > 0 && blocked_.wake_oldest(); --places) continue;
@@ -92,6 +93,7 @@ PoolStats Pool::stats() {
   stats.threads = static_cast<std::size_t>(threads_);
   stats.active = static_cast<std::size_t>(threads_ - idle);
   stats.queued = static_cast<std::size_t>(std::max<std::int64_t>(queued, 0));
+  stats.overflowed += queue_.overdrawn();
   stats.rejected = rejected_.load(relaxed);
   stats.ran_on_caller = ran_on_caller_.load(relaxed);
   stats.expired = expired_.load(relaxed);

@@ -30,10 +30,11 @@
 #include "pool/observer.hpp"
 #include "pool/slot_queue.hpp"
 #include "pool/worker.hpp"
+#include "task/retainable.hpp"
 
 namespace crewpool::detail {
 
-class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> {
+class Pool final : public WorkerHome, public Retainable<Pool> {
  public:
   static std::shared_ptr<Pool> create(PoolOptions options);
   explicit Pool(PoolOptions options);
@@ -134,6 +135,7 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   Slot* grow(Lock& lock);
   Place enqueue();
   Place overflow();
+  bool stays_full() const noexcept;
   void wait_for_room(Lock& lock, Instant deadline);
   void deliver(Place place, Task& task, const TaskOptions& how);
   void fill(Place place, Task& task, int priority);
@@ -159,7 +161,8 @@ class Pool final : public WorkerHome, public std::enable_shared_from_this<Pool> 
   Slot* next_slot(Worker& self);
   bool search(Worker& self);
   enum class FirstLook { short_one, long_one };
-  void stand_by(Worker& self, FirstLook first);
+  void step_back(Worker& self);
+  bool stand_by(Worker& self, FirstLook first);
   bool take_or_sleep(Worker& self, Slot*& taken);
   bool sleep(Lock& lock, Worker& self);
   bool must_leave() const noexcept;

@@ -96,7 +96,7 @@ void Pool::run_on_caller(Task& task) noexcept {
 }
 
 void Pool::run_out_of_turn(Task job) noexcept {
-  const auto outlives_the_job = shared_from_this();
+  const auto outlives_the_job = another_ref(*this);
   Lock lock(*this);
   ++tombstones_;
   bury(lock);

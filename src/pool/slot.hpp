@@ -4,7 +4,9 @@
 #include <crewpool/task/task.hpp>
 
 #include <bit>
+#include <cstddef>
 #include <cstdint>
+#include <cstring>
 
 #include "platform/spin.hpp"
 #include "task/task_access.hpp"
@@ -22,8 +24,9 @@ class alignas(cache_line) Slot {
     auto companion = reinterpret_cast<std::uintptr_t>(TaskAccess::context(task).detach());
     if (ops != nullptr) {
       ops->move(TaskAccess::storage(task), storage_);
-      if (ops->is_job && companion == 0) {
-        companion = reinterpret_cast<std::uintptr_t>(storage_.as<JobRef>().address()) | job_tag;
+      if (ops->prefetches != Prefetch::nothing && companion == 0) {
+        std::memcpy(&companion, &TaskAccess::storage(task), sizeof companion);
+        companion |= static_cast<std::uintptr_t>(ops->prefetches);
       }
     }
     companion_.store(companion, relaxed);
@@ -53,14 +56,19 @@ class alignas(cache_line) Slot {
 
   // Any thread may call it. A stale address is harmless to prefetch.
   void prefetch_job() const noexcept {
-    if (const std::uintptr_t companion = companion_.load(relaxed); companion & job_tag) {
-      prefetch_to_write(std::bit_cast<const void*>(companion));
-      prefetch_to_write(std::bit_cast<const void*>(companion + sizeof(Job)));
-    }
+    const std::uintptr_t companion = companion_.load(relaxed);
+    const auto size = static_cast<Prefetch>(companion & job_tag);
+    if (size == Prefetch::nothing) return;
+    const auto prefetch = [&](std::size_t offset) {
+      prefetch_to_write(std::bit_cast<const void*>(companion + offset));
+    };
+    prefetch(0);
+    prefetch(sizeof(Job));
+    if (size == Prefetch::large_job) prefetch(2 * sizeof(Job));
   }
 
  private:
-  static constexpr std::uintptr_t job_tag = 1;
+  static constexpr std::uintptr_t job_tag = 3;  // a Prefetch
   static constexpr TaskOps no_task{};
 
   TaskStorage storage_;

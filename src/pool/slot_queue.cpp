@@ -49,7 +49,19 @@ SlotQueue::Census SlotQueue::census() const noexcept {
 }
 
 void SlotQueue::end_lease() noexcept {
-  update(tail_, [](Tail tail) { return tail.leased() ? tail.with_limit(0) : tail; });
+  const Tail last = update(tail_, [](Tail tail) {
+    return tail.leased() ? tail.with_limit(0) : tail.with_overdraft(false);
+  });
+  if (const auto from = std::exchange(overdraft_from_, {})) overdrawn_ += last.index() - *from;
+}
+
+void SlotQueue::grant_overdraft() noexcept {
+  overdraft_from_ = update(tail_, [](Tail tail) { return tail.with_overdraft(true); }).index();
+}
+
+std::uint64_t SlotQueue::overdrawn() const noexcept {
+  const std::uint32_t index = tail_.load(relaxed).index();  // a statistic orders nothing
+  return overdrawn_ + index - overdraft_from_.value_or(index);
 }
 
 SlotQueue::Claim SlotQueue::claim(std::int64_t more) {

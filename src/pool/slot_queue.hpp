@@ -28,6 +28,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "platform/spin.hpp"
 #include "pool/block_store.hpp"
@@ -76,7 +77,8 @@ class SlotQueue {
 
   // Lock-free.
 
-  Claim try_claim() noexcept;
+  Claim try_claim() noexcept { return claim_if<&Tail::leased>(); }
+  Claim try_overdraw() noexcept { return claim_if<&Tail::may_overdraw>(); }
   // A reader that finds it empty is counted as idle from then on.
   Taken try_take(Reader& reader) noexcept { return take_in_block(reader, Access::if_open); }
   void report(Reader& reader) noexcept;
@@ -105,9 +107,15 @@ class SlotQueue {
 
   Census census() const noexcept;
 
+  // Also ends an overdraft.
   void end_lease() noexcept;
   // Claims a slot, and leases up to `more` after it. Needs the lease ended. Throws std::bad_alloc.
   Claim claim(std::int64_t more);
+  // Needs the lease ended.
+  void grant_overdraft() noexcept;
+  bool has_overdraft() const noexcept { return overdraft_from_.has_value(); }
+  // The claims made on overdrafts so far.
+  std::uint64_t overdrawn() const noexcept;
 
   // Whether open or shut. Null if it is empty.
   Slot* take(Reader& reader) noexcept;
@@ -136,6 +144,8 @@ class SlotQueue {
  private:
   enum class Access { if_open, locked };
 
+  template <auto Allowed>
+  Claim claim_if() noexcept;
   Taken take_in_block(Reader& reader, Access access) noexcept;
   static bool producer_is_just_ahead(Head head) noexcept;
   Slot* hand_out(Reader& reader, Block& block, std::uint32_t index, std::uint32_t limit) noexcept;
@@ -161,16 +171,21 @@ class SlotQueue {
   alignas(false_sharing_range) Atomic<Head> head_{};
   Atomic<Block*> head_block_;  // relaxed: ordered by head_
   alignas(false_sharing_range) BlockStore store_;
+
+  // Guarded by the pool's lock.
+  std::optional<std::uint32_t> overdraft_from_;
+  std::uint64_t overdrawn_ = 0;
 };
 
 // Slots are written on one core and read on another, so both ends fetch a few lines ahead.
 inline constexpr std::uint32_t slots_ahead = 8;
 inline constexpr std::uint32_t jobs_ahead = 4;
 
-inline SlotQueue::Claim SlotQueue::try_claim() noexcept {
+template <auto Allowed>
+SlotQueue::Claim SlotQueue::claim_if() noexcept {
   for (;;) {
     const Tail seen = tail_.load(acquire);
-    if (!seen.leased()) return {};
+    if (!(seen.*Allowed)()) return {};
     Block* block = tail_block_.load(relaxed);
     const Tail next = seen.advanced().with_searching(seen.searching() || seen.sleepers());
     Tail found = seen;

@@ -28,7 +28,7 @@ void Pool::post(Task& task, const TaskOptions& how, ThreadPool& owner) {
 
 [[gnu::noinline]] void Pool::post_without_lease(Task& task, const TaskOptions& how,
                                                 ThreadPool& owner) {
-  const auto outlives_the_refusal = shared_from_this();
+  const auto outlives_the_refusal = this_thread.home != this ? another_ref(*this) : Ref<Pool>();
   const Place place = admit(blocks_when_full() ? plea_until(never) : Plea{});
   if (place.slot == nullptr) return refuse(task, place.fate, how, owner);
   deliver(place, task, how);
@@ -38,7 +38,7 @@ bool Pool::offer(LazyTask build, Duration timeout, const TaskOptions& how) {
   check(how);
   Place place = admit_on_lease();
   if (place.slot == nullptr) [[unlikely]] {
-    const auto outlives_the_refusal = shared_from_this();
+    const auto outlives_the_refusal = another_ref(*this);
     place = admit(timeout > Duration::zero() ? plea_until(deadline_in(timeout)) : Plea{});
     if (place.slot == nullptr) {
       rejected_.fetch_add(1, relaxed);
@@ -157,7 +157,7 @@ Task Pool::dressed(Task task, const TaskOptions& how) {
 
 Task Pool::with_deadline(Task task, Duration patience) {
   return [task = std::move(task), deadline = deadline_in(patience),
-          pool = shared_from_this()]() mutable {
+          pool = another_ref(*this)]() mutable {
     if (now() <= deadline) return task();
     pool->expired_.fetch_add(1, relaxed);
     if (JobRef* job = job_of(task)) {

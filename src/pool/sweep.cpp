@@ -39,7 +39,6 @@ void Pool::sweep(Lock& lock, Judge judge) {
 
 void Pool::job_cancelled() noexcept {
   if (inherited()) return;
-  const auto outlives_the_call = shared_from_this();
   Lock lock(*this);
   ++tombstones_;
   ++totals_.cancelled;
@@ -56,7 +55,11 @@ void Pool::tombstone_lost() noexcept {
 // without limit, so they are purged once they outnumber the tasks, at constant cost for each.
 void Pool::bury(Lock& lock) noexcept {
   constexpr std::int64_t worth_a_sweep = 1024;
-  if (tombstones_ >= worth_a_sweep && 2 * tombstones_ > queue_.census().entries && !sweeping_) {
+  const bool purges =
+      tombstones_ >= worth_a_sweep && 2 * tombstones_ > queue_.census().entries && !sweeping_;
+  if (!purges && state() == RunState::running) return lock.unlock();
+  const auto outlives_the_call = another_ref(*this);
+  if (purges) {
     bool first = true;
     sweep(lock, [&](Slot& slot, Swept& swept) {
       if (order_ && std::exchange(first, false)) order_->purge();

@@ -29,6 +29,8 @@ struct alignas(false_sharing_range) Worker : Link, Host {
   // Its own thread's alone.
   SlotQueue::Reader reader;
   bool searching = false;
+  unsigned short_looks = 0;  // see Pool::step_back()
+  unsigned short_looks_wanted = 4;
   Interlude interlude;
   Spinner spinner;
 

@@ -13,6 +13,8 @@ namespace crewpool::detail {
 // withdrawn meanwhile.
 class DueRun : Accepted, Withdrawable, BytewiseMovable {
  public:
+  static constexpr Prefetch prefetches = Prefetch::large_job;
+
   // `from` is `running` if the caller has already taken the timer's turn.
   static Task make(Ref<Timer> timer, Timer::Phase from, Context for_hooks) noexcept {
     Task task = DueRun(std::move(timer), from == Timer::Phase::running);
@@ -38,11 +40,12 @@ class DueRun : Accepted, Withdrawable, BytewiseMovable {
 
   void spend(bool runs) noexcept {
     if (!commit()) return;
-    const Ref<Timer> timer = std::move(timer_);
+    Ref<Timer> timer = std::move(timer_);
     const Timetable::Serving serving(timer->timetable());  // a stopped pool hands this to anyone
     if (!runs) return timer->miss_run();
     announce(*timer);
-    timer->run();
+    Timer& due = *timer;
+    due.run(std::move(timer));
   }
 
   static void announce(const Timer& timer) noexcept {
@@ -52,7 +55,7 @@ class DueRun : Accepted, Withdrawable, BytewiseMovable {
     observer->timer_fired(minus(timer.timetable().clock().read(timer.clock()), timer.due));
   }
 
-  Ref<Timer> timer_;
+  Ref<Timer> timer_;  // first: see Prefetch
   bool has_turn_;
 };
 

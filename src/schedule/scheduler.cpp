@@ -3,6 +3,8 @@
 
 #include <crewpool/schedule/scheduler.hpp>
 
+#include <algorithm>
+
 #include "schedule/series.hpp"
 #include "schedule/timetable.hpp"
 
@@ -33,21 +35,22 @@ Scheduler::~Scheduler() {
 
 Deadline Scheduler::in(Duration delay) const noexcept { return timetable_->clock().in(delay); }
 
+Duration Scheduler::jittered(Duration delay, const JobOptions& options) {
+  const detail::Ticks wait = std::max(delay, Duration::zero()).nanoseconds();
+  return jittered(Deadline(ClockKind::steady, wait), options).ticks;
+}
+
 Deadline Scheduler::jittered(Deadline time, const JobOptions& options) {
   detail::check_job_options(options);
   return {time.clock, detail::plus(time.ticks, detail::draw_jitter(options.jitter))};
 }
 
+[[gnu::flatten]] void Scheduler::add_once(detail::Timer& adopted, Duration delay) {
+  timetable_->add_once(adopted, detail::TimerPlan::after(delay, timetable_->clock()));
+}
+
 void Scheduler::add_once(detail::Timer& adopted, Deadline time) {
-  try {
-    if (timetable_->needs_dressing()) [[unlikely]] {
-      adopted.wrap(timetable_->dressed(adopted.opening(), {adopted.name(), /*repeats=*/false}));
-    }
-    timetable_->add(adopted, time);
-  } catch (...) {
-    detail::JobRef(adopted, detail::JobRef::Stage::loose).abandon(nullptr);
-    throw;
-  }
+  timetable_->add_once(adopted, {time});
 }
 
 ScheduledFuture<void> Scheduler::at_fixed_rate(Duration initial, Duration period, Task body,

@@ -35,7 +35,7 @@ ScheduledFuture<void> Series::start(Timetable& timetable, std::unique_ptr<Cadenc
   ScheduledFuture<void> future(*series);
   series->slot_ = first.value_or(Ticks::max());
   series->aim_at_slot();
-  timetable.add(*series, {clock, series->due}, /*waits=*/first.has_value());
+  timetable.add(*series, {Deadline(clock, series->due)}, /*waits=*/first.has_value());
   Series* added = series.detach();
   if (!first) {
     added->drop_body();

@@ -38,7 +38,7 @@ class Series final : public Holding<void, NamedTimer> {
  private:
   Series(std::unique_ptr<Cadence> cadence, ClockKind clock, Task body, JobOptions options);
 
-  void run() noexcept override { take_turn(/*runs=*/true); }
+  void run(Ref<Timer> /*self*/) noexcept override { take_turn(/*runs=*/true); }
   void miss_run() noexcept override { take_turn(/*runs=*/false); }
   bool accept(Request request, Deadline time, bool busy) noexcept override;
   Context context() noexcept override { return TaskAccess::context(body_); }

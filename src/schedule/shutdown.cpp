@@ -12,6 +12,14 @@
 
 namespace crewpool::detail {
 
+// Comes before the state leaves `running`. No lease follows, so nothing below need know of inboxes.
+void Timetable::empty_inboxes() noexcept {
+  inboxes_.end_lease();
+  for (std::size_t shard = 0; shard < shard_count; ++shard) {
+    inboxes_.sort_some(shard, SIZE_MAX, [this](Timer& timer) { sort(timer); });
+  }
+}
+
 // The caller takes over the references of the timers that it picks.
 template <class Picks>
 void Timetable::withdraw_all(Link& out, Picks picks) noexcept {
@@ -62,6 +70,7 @@ void Timetable::cancel_what_shutdown_ends(Lock& lock) {
 void Timetable::shutdown() {
   refuse_if_inherited();
   Lock lock(mutex_);
+  empty_inboxes();
   state_ = std::max(state_, RunState::shutdown);
   cancel_what_shutdown_ends(lock);
 }
@@ -81,6 +90,7 @@ std::vector<Task> Timetable::shutdown_now() {
   Link waiting;
   {
     const Lock lock(mutex_);
+    empty_inboxes();
     tasks.reserve(active() + stores_[0].size() + stores_[1].size());
     running.reserve(active());  // nothing below can throw
     state_ = std::max(state_, RunState::stop);
@@ -119,6 +129,7 @@ bool Timetable::await_termination(Instant deadline) {
 void Timetable::close() {
   if (inherited()) return;
   Lock lock(mutex_);
+  empty_inboxes();
   state_ = std::max(state_, RunState::shutdown);
   keeps_periodic_ = false;
   keeps_delayed_ = keeps_delayed_ && clock_.is_real();  // nobody is left to move a manual clock

@@ -14,6 +14,15 @@ namespace crewpool::detail {
 
 using namespace std::chrono_literals;
 
+namespace {
+
+void let_others_in(std::unique_lock<Mutex>& lock) noexcept {
+  const Unlocked unlocked(lock);
+  relax(4);
+}
+
+}  // namespace
+
 void Timetable::start_alarm(ClockKind kind) {
   Alarm& alarm = alarm_of(kind);
   if (alarm.thread || (kind == ClockKind::wall && !clock_.is_real())) return;
@@ -55,9 +64,7 @@ void Timetable::keep_time() {
   }
   state_ = RunState::terminated;
   watchers_.wake_all();
-  const std::int64_t added = timers_added_;
-  lock.unlock();
-  if (timers_alive_.fetch_add(added, acq_rel) + added == 0) self_.reset();  // see timer_destroyed()
+  retain(timers_added_ + inboxes_.totals().added);  // until now, this thread has stood in for them
 }
 
 void Timetable::watch_wall_clock() {
@@ -78,14 +85,16 @@ void Timetable::watch_wall_clock() {
 void Timetable::sleep(Lock& lock, std::size_t just_fired) {
   // A wake-up costs as much as hundreds of timers, so a dense stream of them goes in batches.
   constexpr auto batch_time_per_timer = 5us;
-  constexpr auto longest_batch = 250us;
+  constexpr auto longest_batch = 500us;
   constexpr auto thread_retry = 10ms;
   constexpr std::chrono::nanoseconds longest_lead = 80us;
 
   Alarm& alarm = alarm_of(ClockKind::steady);
   const Instant start = now();
   // While another thread dispatches, what is due is its business, and it rings afterwards.
-  alarm.set_for = dispatcher_ ? Ticks::min() : store_of(ClockKind::steady).next_due();
+  alarm.set_for = dispatcher_
+                      ? Ticks::min()
+                      : std::min(store_of(ClockKind::steady).next_due(), inboxes_.sort_by());
   Instant until = clock_.is_real() && !dispatcher_ ? Instant(alarm.set_for) : never;
   if (!clock_.is_real()) {
     if (!dispatcher_ && time_to_next_locked() <= 0ns) return;
@@ -100,7 +109,7 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired) {
   }
   const bool wants_room = !ready_.alone() && !dispatcher_;
   // After a long sleep, wake early enough for a worker to wake as well, and spin for the rest.
-  const bool leads = until != never && until > start + 2 * longest_batch;
+  const bool leads = until != never && until > start + longest_batch;
   const Instant wake_at = leads ? until - std::min(3 * oversleep_, longest_lead) : until;
 
   std::optional<Instant> woke_at;
@@ -127,6 +136,7 @@ std::size_t Timetable::dispatch_due(Lock& lock) {
   const Ticks steady_time = clock_.read(ClockKind::steady);
   const bool any_wall = store_of(ClockKind::wall).size() > 0;
   const Ticks wall_time = any_wall ? clock_.read(ClockKind::wall) : Ticks::min();
+  if (inboxes_.sort_by() <= steady_time) sort_inboxes(lock);
   constexpr unsigned collections_a_handover = 32;
   unsigned collections = 0;
   std::size_t fired = 0;
@@ -138,8 +148,7 @@ std::size_t Timetable::dispatch_due(Lock& lock) {
       while (!ready_.alone() && pool_takes_more) pool_takes_more = hand_over(lock, fired);
       if (collected) break;
     } else {
-      const Unlocked let_others_in(lock);
-      relax(4);
+      let_others_in(lock);
     }
   }
   dispatcher_ = nullptr;
@@ -149,6 +158,22 @@ std::size_t Timetable::dispatch_due(Lock& lock) {
   }
   watchers_.wake_all();
   return fired;
+}
+
+// Releases the lock meanwhile. Timers that come in on a new lease may stay.
+void Timetable::sort_inboxes(Lock& lock) noexcept {
+  constexpr std::size_t at_a_time = 4 * batch_size;
+  inboxes_.end_lease();
+  wanted_an_inbox_ = 0;
+  const auto sort_one = [this](Timer& timer) { sort(timer); };
+  for (std::size_t shard = 0; shard < shard_count; ++shard) {
+    std::size_t left = inboxes_.sort_some(shard, at_a_time, sort_one);
+    while (left > 0) {
+      let_others_in(lock);
+      const std::size_t batch = std::min(left, at_a_time);
+      left = std::min(left - batch, inboxes_.sort_some(shard, batch, sort_one));
+    }
+  }
 }
 
 // Moves some due timers to the ready list. True if there are no more.

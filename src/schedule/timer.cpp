@@ -6,7 +6,7 @@
 namespace crewpool::detail {
 
 Timer::~Timer() {
-  if (timetable_ != nullptr) timetable_->timer_destroyed();
+  if (timetable_ != nullptr) timetable_->unref();
 }
 
 bool Timer::leave_dispatched(Phase next) noexcept {
@@ -15,10 +15,9 @@ bool Timer::leave_dispatched(Phase next) noexcept {
   return phase_.compare_exchange_strong(expected, next, acquire, relaxed);
 }
 
-void Timer::run() noexcept {
+void Timer::run(Ref<Timer> self) noexcept {
   try {
-    retain();
-    JobRef(*this, JobRef::Stage::loose)();
+    JobRef(*self.detach(), JobRef::Stage::loose)();
   } catch (const Cancelled&) {
     // Not an error.
   } catch (...) {
@@ -83,16 +82,18 @@ std::optional<Deadline> next_due(Timer& timer) {
 }
 
 bool move_timer(Timer& timer, Duration delay) {
-  return move_timer(timer, timer.timetable().clock().in(delay));
+  Timetable& timetable = timer.timetable();
+  return timetable.request(timer, Timer::Request::instead,
+                           TimerPlan::after(delay, timetable.clock()));
 }
 
 bool move_timer(Timer& timer, Deadline time) {
-  return timer.timetable().request(timer, Timer::Request::instead, time);
+  return timer.timetable().request(timer, Timer::Request::instead, {time});
 }
 
 bool run_timer_now(Timer& timer) {
   Timetable& timetable = timer.timetable();
-  return timetable.request(timer, Timer::Request::extra, timetable.clock().in(Duration::zero()));
+  return timetable.request(timer, Timer::Request::extra, {timetable.clock().in(Duration::zero())});
 }
 
 }  // namespace crewpool::detail

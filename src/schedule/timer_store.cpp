@@ -5,8 +5,6 @@
 #include <memory>
 #include <new>
 
-#include "platform/spin.hpp"
-
 namespace crewpool::detail {
 namespace {
 
@@ -24,15 +22,15 @@ std::uint64_t TimerStore::tick_of(Ticks time) noexcept {
 void TimerStore::insert(TimerNode& node) noexcept {
   ++size_;
   const std::uint64_t tick = tick_of(node.due);
-  tick > cursor_ ? put_in_bucket(node, tick) : unplaced_.push_back(node.link);
+  tick > cursor_ ? put_in_bucket(node, tick) : unplaced_.add(node, node.sequence);
 }
 
 void TimerStore::put_in_bucket(TimerNode& node, std::uint64_t tick) noexcept {
   const auto level = static_cast<unsigned>(63 - std::countl_zero(tick ^ cursor_)) / digit_bits;
   const auto digit = static_cast<unsigned>(tick >> (level * digit_bits)) % buckets_per_level;
   Bucket& bucket = buckets_[level * buckets_per_level + digit];
-  bucket.earliest = bucket.timers.alone() ? node.due : std::min(bucket.earliest, node.due);
-  bucket.timers.push_back(node.link);
+  bucket.earliest = bucket.timers.empty() ? node.due : std::min(bucket.earliest, node.due);
+  bucket.timers.add(node, level > 0 ? node.sequence : 0);  // the finest hold few, all in cache
   in_use_[level] |= 1ULL << digit;
 }
 
@@ -51,41 +49,43 @@ TimerStore::Bucket* TimerStore::earliest_bucket() noexcept {
     for (std::uint64_t& bits = in_use_[level]; bits != 0; bits &= bits - 1) {
       const auto digit = static_cast<unsigned>(std::countr_zero(bits));
       Bucket& bucket = buckets_[level * buckets_per_level + digit];
-      if (!bucket.timers.alone()) return &bucket;
+      if (!bucket.timers.empty()) return &bucket;
     }
   }
   return nullptr;
 }
 
 Ticks TimerStore::next_due() noexcept {
-  if (!unplaced_.alone()) return Ticks::min();
+  if (!unplaced_.empty()) return Ticks::min();
   if (!heap_.empty()) return heap_.front().due;
   const Bucket* bucket = earliest_bucket();
   return bucket != nullptr ? bucket->earliest : Ticks::max();
 }
 
 bool TimerStore::order_some(Ticks limit) noexcept {
-  constexpr unsigned most_moves = 256;
-  for (unsigned moves = 0; moves < most_moves; ++moves) {
-    if (unplaced_.alone()) {
+  constexpr unsigned most_rounds = 32;
+  for (unsigned round = 0; round < most_rounds; ++round) {
+    if (unplaced_.empty()) {
       if (!heap_.empty()) return true;
       if (heap_.capacity() > 64 * usual_heap) heap_.shrink_to_fit();
       Bucket* bucket = earliest_bucket();
       if (bucket == nullptr || bucket->earliest > limit) return true;
       cursor_ = tick_of(bucket->earliest);
-      unplaced_.splice_back(bucket->timers);
+      unplaced_.take_all_of(bucket->timers);
     }
-    // Each node is a cache miss that names the next. From both ends, two are under way at once.
-    const bool from_front = moves % 2 == 0;
-    TimerNode& node = TimerNode::of(from_front ? unplaced_.next() : unplaced_.previous());
-    if (const std::uint64_t tick = tick_of(node.due); tick > cursor_) {
-      node.link.unlink();
-      put_in_bucket(node, tick);
-    } else if (!push_heap(node)) {
-      return true;  // out of memory: the heap's timers go first, even if out of order
-    }
+    // Out of memory, the heap's timers go first, even if out of order.
+    if (!unplaced_.take_ends([this](TimerNode& node) { return place(node); })) return true;
   }
   return false;
+}
+
+// Moves a timer to a finer bucket, or to the heap. False if that has no memory for it.
+bool TimerStore::place(TimerNode& node) noexcept {
+  const std::uint64_t tick = tick_of(node.due);
+  if (tick <= cursor_) return push_heap(node);
+  node.link.unlink();
+  put_in_bucket(node, tick);
+  return true;
 }
 
 void TimerStore::unload(Link& out) noexcept {
@@ -94,8 +94,8 @@ void TimerStore::unload(Link& out) noexcept {
     remove(node);
     out.push_back(node.link);
   }
-  out.splice_back(unplaced_);
-  for (Bucket& bucket : buckets_) out.splice_back(bucket.timers);
+  unplaced_.move_all_to(out);
+  for (Bucket& bucket : buckets_) bucket.timers.move_all_to(out);
   size_ = 0;
 }
 

@@ -5,7 +5,7 @@
 // Most timers are timeouts, which are cancelled long before they are due, so ordering them is
 // wasted work. A timer therefore starts in a bucket of a hierarchical wheel (Varghese and Lauck,
 // "Hashed and Hierarchical Timing Wheels"), where adding and removing take constant time and no
-// memory. When its bucket comes up it moves to a finer one, and only for its last 65 microseconds
+// memory. When its bucket comes up it moves to a finer one, and only for its last microsecond
 // does it enter a heap, which gives the exact order.
 //
 // A timer's level is that of the highest six-bit digit in which its tick differs from the cursor.
@@ -22,6 +22,8 @@
 #include <cstddef>
 #include <cstdint>
 #include <vector>
+
+#include "schedule/braid.hpp"
 
 namespace crewpool::detail {
 
@@ -47,12 +49,9 @@ class TimerStore {
   // In no order. `visit` must not change the store.
   template <class Visit>
   void for_each(Visit visit) {
-    const auto visit_list = [&](Link& list) {
-      for (Link* link = list.next(); link != &list; link = link->next()) visit(TimerNode::of(link));
-    };
     for (const HeapEntry& entry : heap_) visit(*entry.node);
-    visit_list(unplaced_);
-    for (Bucket& bucket : buckets_) visit_list(bucket.timers);
+    unplaced_.for_each(visit);
+    for (Bucket& bucket : buckets_) bucket.timers.for_each(visit);
   }
 
   // Moves the timers that `picks` chooses to the end of `out`, in no order.
@@ -68,13 +67,13 @@ class TimerStore {
   }
 
  private:
-  static constexpr unsigned tick_bits = 16;
+  static constexpr unsigned tick_bits = 10;
   static constexpr unsigned digit_bits = 6;
   static constexpr unsigned buckets_per_level = 1U << digit_bits;
   static constexpr unsigned levels = (64 - tick_bits) / digit_bits;
 
   struct Bucket {
-    Link timers;
+    Braid timers;
     Ticks earliest{};
   };
   // With its own copy of the due time, so that sifting rarely reads a node.
@@ -87,6 +86,7 @@ class TimerStore {
 
   static std::uint64_t tick_of(Ticks time) noexcept;
   void put_in_bucket(TimerNode& node, std::uint64_t tick) noexcept;
+  bool place(TimerNode& node) noexcept;
   Bucket* earliest_bucket() noexcept;
   void unload(Link& out) noexcept;
 
@@ -96,7 +96,7 @@ class TimerStore {
   std::size_t size_ = 0;
   std::uint64_t cursor_ = 0;  // the heap holds the ticks up to here, and the wheel those beyond
   std::vector<HeapEntry> heap_;
-  Link unplaced_;                               // on their way to the heap or to a finer bucket
+  Braid unplaced_;                              // on their way to the heap or to a finer bucket
   std::array<std::uint64_t, levels> in_use_{};  // a bit a bucket; cleared when found empty
   std::array<Bucket, std::size_t{levels} * buckets_per_level> buckets_;
 };

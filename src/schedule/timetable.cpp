@@ -30,11 +30,10 @@ std::shared_ptr<Timetable> Timetable::create(ThreadPool* pool, SchedulerOptions 
     throw_invalid("metrics", "true",
                   "the pool that you passed was made without PoolOptions::metrics");
   }
-  auto timetable = std::make_shared<Timetable>(pool, std::move(options));
+  auto timetable = make(pool, std::move(options));
   timetable->clock_.follow(timetable);
   const Lock lock(timetable->mutex_);
   timetable->start_alarm(ClockKind::steady);
-  timetable->self_ = timetable;
   return timetable;
 }
 
@@ -52,7 +51,7 @@ void Timetable::refuse_if_inherited() const {
                          " was inherited through fork(), which leaves its threads behind");
 }
 
-Task Timetable::dressed(Task body, const JobInfo& job) {
+[[gnu::noinline]] Task Timetable::dressed(Task body, const JobInfo& job) {
   if (options_.decorator) {
     body = options_.decorator(std::move(body), job);
     if (!body) throw_invalid("the task that decorator returned", "empty", "it must be callable");
@@ -61,23 +60,48 @@ Task Timetable::dressed(Task body, const JobInfo& job) {
   return body;
 }
 
-void Timetable::add(Timer& timer, Deadline time, bool waits) {
+void Timetable::add_once(Timer& timer, const TimerPlan& plan) try {
+  if (options_.decorator || pool_->needs_dressing({})) [[unlikely]] {
+    timer.wrap(dressed(timer.opening(), {timer.name(), /*repeats=*/false}));
+  }
+  add(timer, plan);
+} catch (...) {
+  JobRef(timer, JobRef::Stage::loose).abandon(nullptr);
+  throw;
+}
+
+void Timetable::add(Timer& timer, const TimerPlan& plan, bool waits) {
   refuse_if_inherited();
+  if (!inboxes_.try_add(timer, plan, *this)) add_under_lock(timer, plan, waits);
+}
+
+[[gnu::noinline]] void Timetable::add_under_lock(Timer& timer, const TimerPlan& plan, bool waits) {
   const Lock lock(mutex_);
   if (state_ != RunState::running) [[unlikely]] {
     throw Rejected("crewpool: scheduler " + in_quotes(name()) + " is shut down");
   }
-  if (waits && time.clock == ClockKind::wall) start_alarm(ClockKind::wall);
+  if (waits && plan.time.clock == ClockKind::wall) start_alarm(ClockKind::wall);
   timer.timetable_ = this;
-  timer.sequence = static_cast<std::uint32_t>(++timers_added_);
+  ++timers_added_;
   if (!waits) return;
-  timer.set_due(time);
-  arm(timer);
+  timer.set_due(plan.time);
+  sort(timer);
+  lease_inboxes(plan);
 }
 
-void Timetable::timer_destroyed() noexcept {
-  // Pairs with the other changes to the count, so that the last follows every use of the timetable.
-  if (timers_alive_.fetch_sub(1, acq_rel) == 1) self_.reset();
+// Sorting takes a wake-up of its own, so a few timers are not worth a lease.
+void Timetable::lease_inboxes(const TimerPlan& plan) noexcept {
+  constexpr std::uint32_t worth_a_lease = 16;
+  if (plan.sort_by == Ticks::min() || plan.sort_by >= inboxes_.sort_by()) return;
+  if (++wanted_an_inbox_ < worth_a_lease || state_ != RunState::running) return;
+  inboxes_.promise_to_sort_by(plan.sort_by);
+  if (plan.sort_by < alarm_of(ClockKind::steady).set_for) ring(ClockKind::steady);
+}
+
+// Gives a timer its place among those with the same due time.
+void Timetable::sort(Timer& timer) noexcept {
+  timer.sequence = ++last_sequence_;
+  arm(timer);
 }
 
 void Timetable::arm(Timer& timer) noexcept {
@@ -89,6 +113,7 @@ void Timetable::arm(Timer& timer) noexcept {
 // Takes a timer out of wherever it waits. False if it is running, or was out already.
 bool Timetable::disarm(Timer& timer) noexcept {
   const Phase phase = timer.phase_.load(relaxed);
+  if (phase == Phase::unsorted) return inboxes_.take(timer);
   if (phase == Phase::armed) {
     store_of(timer.clock_).remove(timer);
   } else if (phase == Phase::ready) {
@@ -117,8 +142,10 @@ bool Timetable::drained() const noexcept {
   return state_ != RunState::running && active() + stores_[0].size() + stores_[1].size() == 0;
 }
 
-bool Timetable::request(Timer& timer, Timer::Request what, Deadline time) {
+bool Timetable::request(Timer& timer, Timer::Request what, const TimerPlan& plan) {
   refuse_if_inherited();
+  if (inboxes_.try_move(timer, plan)) return true;
+  const Deadline time = plan.time;
   const Lock lock(mutex_);
   const Phase phase = timer.phase_.load(relaxed);
   if (phase >= Phase::finished || timer.settled()) return false;
@@ -126,20 +153,26 @@ bool Timetable::request(Timer& timer, Timer::Request what, Deadline time) {
   // What shutdown has let through must not hold it up any longer than it would have.
   if (state_ != RunState::running && !timer.repeats() && !keeps_delayed_) return false;
   if (time.clock == ClockKind::wall) start_alarm(ClockKind::wall);
-  disarm(timer);
+  if (!disarm(timer)) return false;  // cancelled in its inbox just now
+  if (!timer.repeats()) {
+    lease_inboxes(plan);
+    if (inboxes_.try_return(timer, plan)) return true;
+  }
   timer.accept(what, time, /*busy=*/false);
-  arm(timer);
+  phase == Phase::unsorted ? sort(timer) : arm(timer);
   return true;
 }
 
 std::pair<Deadline, bool> Timetable::due_and_waiting(Timer& timer) {
   refuse_if_inherited();
   const Lock lock(mutex_);
+  if (inboxes_.take(timer)) sort(timer);  // the caller may go on to schedule a job for that time
   return {Deadline(timer.clock_, timer.due), timer.phase_.load(relaxed) < Phase::running};
 }
 
 bool Timetable::withdraw(Timer& timer) noexcept {
   if (inherited()) return false;
+  if (inboxes_.try_cancel(timer)) return true;
   const Lock lock(mutex_);
   ++cancelled_;
   return disarm(timer);
@@ -197,12 +230,13 @@ SchedulerStats Timetable::stats() {
   const Lock lock(mutex_);
   const std::size_t due_or_running = active();  // first: a run is counted before it leaves
   const JobCounts runs = in_pool_.totals();
-  return {.pending = stores_[0].size() + stores_[1].size(),
+  const Inboxes::Totals unsorted = inboxes_.totals();
+  return {.pending = unsorted.pending + stores_[0].size() + stores_[1].size(),
           .active = due_or_running,
           .runs = runs.runs,
           .failures = runs.failures,
           .misses = runs.misses,
-          .cancelled = cancelled_};
+          .cancelled = unsorted.cancelled + cancelled_};
 }
 
 }  // namespace crewpool::detail

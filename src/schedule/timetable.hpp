@@ -5,6 +5,7 @@
 // that finds no room stays in the ready list, and the pool rings when it has some.
 //
 //   timetable.cpp    adding, moving and withdrawing timers
+//   inboxes.hpp      the way past the lock for a busy scheduler's timeouts
 //   timekeeping.cpp  the thread: sleeping, collecting what is due, handing it over
 //   shutdown.cpp     which jobs outlive a shutdown, and waiting for those
 //   timer.cpp        one run of a one-shot job
@@ -23,14 +24,16 @@
 #include "platform/wait_list.hpp"
 #include "pool/pool.hpp"
 #include "schedule/clock.hpp"
+#include "schedule/inboxes.hpp"
 #include "schedule/run_list.hpp"
 #include "schedule/timer_store.hpp"
+#include "task/retainable.hpp"
 
 namespace crewpool::detail {
 
 class Series;
 
-class Timetable final : public ClockFollower, public std::enable_shared_from_this<Timetable> {
+class Timetable final : public ClockFollower, public Retainable<Timetable> {
  public:
   // With no pool, it makes its own.
   static std::shared_ptr<Timetable> create(ThreadPool* pool, SchedulerOptions options);
@@ -42,16 +45,16 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   bool inherited() const noexcept { return pool_->inherited(); }
   CREWPOOL_API void refuse_if_inherited() const;
 
-  bool needs_dressing() const noexcept { return options_.decorator || pool_->needs_dressing({}); }
   Task dressed(Task body, const JobInfo& job);
+  // Dresses and adds a one-shot job. Takes over a reference, also when it throws.
+  void add_once(Timer& timer, const TimerPlan& plan);
   // Takes over a reference, unless it throws. A timer that will not wait is only made known.
-  void add(Timer& timer, Deadline time, bool waits = true);
-  bool request(Timer& timer, Timer::Request what, Deadline time);
+  void add(Timer& timer, const TimerPlan& plan, bool waits = true);
+  bool request(Timer& timer, Timer::Request what, const TimerPlan& plan);
   std::pair<Deadline, bool> due_and_waiting(Timer& timer);
   // True if it was waiting, and the caller now has the timetable's reference.
   bool withdraw(Timer& timer) noexcept;
   Task take_out_of_turn(Timer& timer) noexcept;
-  void timer_destroyed() noexcept;
 
   // A run has ended, and its timer is either armed again or let go.
   bool rearm(Series& series, const JobCounts& run) noexcept;
@@ -103,6 +106,9 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   // timetable.cpp
   TimerStore& store_of(ClockKind kind) noexcept { return stores_[static_cast<std::size_t>(kind)]; }
   Alarm& alarm_of(ClockKind kind) noexcept { return alarms_[static_cast<std::size_t>(kind)]; }
+  void add_under_lock(Timer& timer, const TimerPlan& plan, bool waits);
+  void lease_inboxes(const TimerPlan& plan) noexcept;
+  void sort(Timer& timer) noexcept;
   void arm(Timer& timer) noexcept;
   bool disarm(Timer& timer) noexcept;
   Context context_for_hooks(Timer& timer) const noexcept;
@@ -112,6 +118,7 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   bool drained() const noexcept;
 
   // shutdown.cpp
+  void empty_inboxes() noexcept;
   template <class Picks>
   void withdraw_all(Link& out, Picks picks) noexcept;
   void cancel_what_shutdown_ends(Lock& lock);
@@ -123,6 +130,7 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
   void watch_wall_clock();
   void sleep(Lock& lock, std::size_t just_fired);
   std::size_t dispatch_due(Lock& lock);
+  void sort_inboxes(Lock& lock) noexcept;
   bool collect(ClockKind kind, Ticks limit) noexcept;
   bool hand_over(Lock& lock, std::size_t& fired);
   void set_virtual_alarms() noexcept;
@@ -138,17 +146,16 @@ class Timetable final : public ClockFollower, public std::enable_shared_from_thi
 
   Atomic<bool> disowned_{false};  // relaxed: it guards no data
 
-  // Handles outlive the scheduler, so each timer keeps the timetable alive. Timers are counted up
-  // under the lock and down without it, and the two counts meet only after termination.
-  alignas(false_sharing_range) Atomic<std::int64_t> timers_alive_{0};
-  std::shared_ptr<Timetable> self_;
-
+  // Thread-safe.
+  Inboxes inboxes_;
   RunList in_pool_;
 
   // Guarded by mutex_.
   alignas(false_sharing_range) Mutex mutex_;
   RunState state_ = RunState::running;
-  std::int64_t timers_added_ = 0;
+  std::int64_t timers_added_ = 0;  // their references are counted in one go, at termination
+  std::uint32_t last_sequence_ = 0;
+  std::uint32_t wanted_an_inbox_ = 0;  // timers, since the last sorting
   bool keeps_delayed_;
   bool keeps_periodic_;
   const ThisThread* dispatcher_ = nullptr;  // who is in dispatch_due()

@@ -156,7 +156,7 @@ void FutureState::dismiss_failure() noexcept {
 
 void* FutureState::read() {
   if (consumed()) throw std::future_error(std::future_errc::future_already_retrieved);
-  wait();
+  if (!settled()) wait();
   if (outcome() == Outcome::value) return value_address();
   if (outcome() == Outcome::cancelled) throw Cancelled("crewpool: the task was cancelled");
   if (failure_ == nullptr) throw std::bad_alloc();

@@ -2,7 +2,9 @@
 
 #include <crewpool/task/future_state.hpp>
 
+#include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include "platform/os.hpp"
 #include "platform/spin.hpp"
@@ -15,6 +17,16 @@ namespace crewpool::detail {
 namespace {
 
 constinit thread_local Spinner spinner;
+
+// A thread that reads a batch of results catches up with their worker again and again, and each
+// look takes from the worker the line that it is about to write. So it lets the worker get ahead.
+constinit thread_local unsigned results_found_ready = 0;
+
+void let_worker_get_ahead() noexcept {
+  constexpr unsigned most_pauses = 64;
+  const unsigned pauses = std::min(8 * std::exchange(results_found_ready, 0), most_pauses);
+  if (spinning_can_help()) relax(pauses);
+}
 
 }  // namespace
 
@@ -40,8 +52,12 @@ bool FutureState::sleep_until(Instant deadline, Done done, std::uint32_t flags) 
 }
 
 void FutureState::wait() {
-  if (settled()) return;
+  if (settled()) {
+    ++results_found_ready;
+    return;
+  }
   if (this_thread.home != nullptr) return wait_as_worker();
+  let_worker_get_ahead();
   wait_until(never);
 }
 

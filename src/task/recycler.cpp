@@ -30,14 +30,19 @@ constexpr std::size_t largest = 0;  // reuse would hide a use after free
 constexpr std::size_t largest = 328;
 #endif
 
-constexpr std::size_t class_of(std::size_t size) { return (size + 7) / 16; }
-constexpr std::size_t size_of(std::size_t size_class) { return size_class * 16 + 8; }
+// A type's size is a multiple of its alignment, so objects that lie back to back are aligned.
+constexpr std::size_t class_of(std::size_t size) { return (size + 7) / 8; }
+constexpr std::size_t size_of(std::size_t size_class) { return size_class * 8; }
 constexpr std::size_t classes = class_of(largest) + 1;
 constexpr std::size_t half_shelf = SlabDepot::slab_objects;
 
 // Never destroyed, so that they still work while other statics are.
 constinit std::array<SlabDepot, classes> depots;
 static_assert(std::is_trivially_destructible_v<SlabDepot>);
+
+void give_back(std::size_t size_class, std::span<void* const> objects) noexcept {
+  depots[size_class].give_back(size_of(size_class), objects);
+}
 
 // Before the program registers handlers of its own, so that fork() takes these locks last and frees
 // them first.
@@ -62,7 +67,7 @@ struct ClearAtThreadExit {
     thread_is_exiting = true;
     for (std::size_t size_class = 0; size_class < classes; ++size_class) {
       const std::unique_ptr<Shelf> shelf(std::exchange(shelves[size_class], nullptr));
-      if (shelf) depots[size_class].give_back({shelf->spares.data(), shelf->count});
+      if (shelf) give_back(size_class, {shelf->spares.data(), shelf->count});
     }
   }
 };
@@ -84,15 +89,15 @@ Shelf* shelf_for(std::size_t size_class) noexcept {
     std::copy_n(taken.begin(), spare, shelf->spares.begin());
     shelf->count = spare;
   } else {
-    depots[size_class].give_back({taken.data(), spare});
+    give_back(size_class, {taken.data(), spare});
   }
   return taken[spare];
 }
 
 [[gnu::noinline]] void give_to_depot(std::size_t size_class, Shelf* full_shelf,
                                      void* memory) noexcept {
-  if (full_shelf == nullptr) return depots[size_class].give_back({&memory, 1});
-  depots[size_class].give_back(std::span(full_shelf->spares).last<half_shelf>());
+  if (full_shelf == nullptr) return give_back(size_class, {&memory, 1});
+  give_back(size_class, std::span(full_shelf->spares).last<half_shelf>());
   full_shelf->spares[half_shelf] = memory;
   full_shelf->count = half_shelf + 1;
 }
@@ -110,7 +115,7 @@ void* Recycled::operator new(std::size_t size) {  // NOLINT(misc-new-delete-over
     for (std::size_t offset = 0; offset < size; offset += cache_line) {
       prefetch_to_write(soon + offset);
     }
-    prefetch_to_write(soon + size - 1);
+    if (size != cache_line) prefetch_to_write(soon + size - 1);
   }
   return shelf->spares[--shelf->count];
 }

@@ -5,46 +5,43 @@
 #include <mutex>
 #include <new>
 
+#include "platform/os.hpp"
+
 namespace crewpool::detail {
 
+// It lies behind its objects.
 struct SlabDepot::Slab : Link {
-  static constexpr std::uint64_t all = ~std::uint64_t{0};
-
-  struct Header {
-    Slab* slab;
-  };
+  static std::size_t alignment(std::size_t object_size) noexcept {
+    return std::bit_floor(slab_objects * object_size);
+  }
+  // Room for malloc's own header keeps neighbouring slabs back to back.
+  static std::size_t offset(std::size_t object_size) noexcept {
+    return alignment(object_size) - 2 * sizeof(void*) - sizeof(Slab);
+  }
 
   static Slab* create(std::size_t object_size) {
-    const std::size_t stride = header_size + object_size;
-    auto* slab = ::new (::operator new(first_object + slab_objects * stride)) Slab;
-    slab->stride = static_cast<std::uint32_t>(stride);
-    for (unsigned i = 0; i < slab_objects; ++i) ::new (slab->object(i) - header_size) Header{slab};
+    const std::size_t space = offset(object_size);
+    void* start = os::allocate_aligned(space + sizeof(Slab), alignment(object_size));
+    auto* slab = ::new (static_cast<std::byte*>(start) + space) Slab;
+    slab->all = (1ULL << (space / object_size)) - 1;
     return slab;
   }
-
-  static Slab& of(void* object) noexcept {
-    return *std::launder(reinterpret_cast<Header*>(static_cast<std::byte*>(object) - header_size))
-                ->slab;
+  void destroy(std::size_t object_size) noexcept {
+    os::free_aligned(start(object_size), alignment(object_size));
   }
 
-  std::byte* object(unsigned index) noexcept {
-    return reinterpret_cast<std::byte*>(this) + first_object + std::size_t{index} * stride;
-  }
-  std::uint64_t bit_of(void* member) noexcept {
-    return 1ULL << (static_cast<std::uint32_t>(static_cast<std::byte*>(member) - object(0)) /
-                    stride);
+  std::byte* start(std::size_t object_size) noexcept {
+    return reinterpret_cast<std::byte*>(this) - offset(object_size);
   }
 
-  static constexpr std::size_t first_object = 48;
-
-  std::uint64_t free = 0;  // a bit an object; while any is set, the slab is in a list
-  std::uint32_t stride = 0;
+  // A bit an object. While any is free, the slab is in a list.
+  std::uint64_t all = 0;
+  std::uint64_t free = 0;
 };
 
 std::size_t SlabDepot::take(std::size_t object_size, std::span<void*, slab_objects> out) {
-  static_assert(sizeof(Slab) + header_size <= Slab::first_object);
   Slab* slab = nullptr;
-  std::uint64_t free = Slab::all;
+  std::uint64_t free = 0;
   {
     const std::lock_guard lock(mutex_);
     // Partly used slabs first, so that the others can go.
@@ -52,28 +49,37 @@ std::size_t SlabDepot::take(std::size_t object_size, std::span<void*, slab_objec
       slab = static_cast<Slab*>(list.previous());
       slab->unlink();
       free = std::exchange(slab->free, 0);
-      if (free == Slab::all) --wholly_free_count_;
+      if (free == slab->all) --wholly_free_count_;
     }
   }
-  if (slab == nullptr) slab = Slab::create(object_size);
+  if (slab == nullptr) {
+    slab = Slab::create(object_size);
+    free = slab->all;
+  }
 
+  std::byte* const start = slab->start(object_size);
   const auto count = static_cast<std::size_t>(std::popcount(free));
   for (std::size_t place = count; free != 0; free &= free - 1) {
-    out[--place] = slab->object(static_cast<unsigned>(std::countr_zero(free)));
+    out[--place] = start + object_size * static_cast<unsigned>(std::countr_zero(free));
   }
   return count;
 }
 
-void SlabDepot::give_back(std::span<void* const> objects) noexcept {
+void SlabDepot::give_back(std::size_t object_size, std::span<void* const> objects) noexcept {
   constexpr std::size_t most_kept = 32;
+  const std::size_t within_slab = Slab::alignment(object_size) - 1;
+  const std::size_t slab_offset = Slab::offset(object_size);
+  const std::uint64_t reciprocal = UINT32_MAX / object_size + 1;  // spares a division an object
   Link surplus;
   {
     const std::lock_guard lock(mutex_);
     for (void* object : objects) {
-      Slab& slab = Slab::of(object);
+      const std::size_t place = reinterpret_cast<std::uintptr_t>(object) & within_slab;
+      Slab& slab = *std::launder(
+          reinterpret_cast<Slab*>(static_cast<std::byte*>(object) - place + slab_offset));
       if (slab.free == 0) partly_free_.push_back(slab);
-      slab.free |= slab.bit_of(object);
-      if (slab.free != Slab::all) continue;
+      slab.free |= 1ULL << (place * reciprocal >> 32U);
+      if (slab.free != slab.all) continue;
       slab.unlink();
       const bool kept = wholly_free_count_ < most_kept;
       (kept ? wholly_free_ : surplus).push_back(slab);
@@ -83,7 +89,7 @@ void SlabDepot::give_back(std::span<void* const> objects) noexcept {
   while (!surplus.alone()) {
     auto* slab = static_cast<Slab*>(surplus.next());
     slab->unlink();
-    ::operator delete(slab);
+    slab->destroy(object_size);
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-// Small objects of one size, cut from slabs of 64.
+// Small objects of one size, cut from slabs of up to 64. A slab is aligned to its size, so an
+// object needs no header to find it, and one of 64 bytes has a cache line to itself.
 //
 // A general allocator hands back freed objects in the order of their freeing, which over time
 // scatters a million timers across memory, and each then costs a cache miss. A slab hands its
@@ -21,14 +22,12 @@ namespace crewpool::detail {
 // Thread-safe.
 class alignas(false_sharing_range) SlabDepot {
  public:
-  static constexpr std::size_t slab_objects = 64;
-  // Each object follows a pointer to its slab, so it is aligned to 16 if its size is 16n + 8.
-  static constexpr std::size_t header_size = 8;
+  static constexpr std::size_t slab_objects = 64;  // at most
 
   // Writes the free objects of one slab to `out`, lowest address last, and returns how many.
   // Throws std::bad_alloc.
   std::size_t take(std::size_t object_size, std::span<void*, slab_objects> out);
-  void give_back(std::span<void* const> objects) noexcept;
+  void give_back(std::size_t object_size, std::span<void* const> objects) noexcept;
 
   // Held across fork(), so that the child finds it in one piece.
   void lock() noexcept { mutex_.lock(); }

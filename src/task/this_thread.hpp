@@ -5,6 +5,7 @@
 #include <crewpool/platform/atomic.hpp>
 #include <crewpool/task/context.hpp>
 
+#include <chrono>
 #include <cstdint>
 #include <memory>
 #include <stop_token>
@@ -39,6 +40,8 @@ struct ThisThread {
   Host* host;
   WorkerHome* home;  // the pool that this thread takes tasks from
   const RunningBody* running;
+  std::chrono::nanoseconds last_delay_start;
+  std::uint8_t shard;  // zero until it needs one
   bool has_submitted;  // since it last caught up with the queue's tail
 };
 

@@ -247,6 +247,22 @@ TEST_F(FullPool, AdmitsItsOwnWorkersPastTheCapacityAndCountsThem) {
   EXPECT_EQ(pool.stats().overflowed, 2U);
 }
 
+TEST(Overflow, IsCountedExactlyHoweverDeepAndLetsNobodyElseIn) {
+  constexpr std::size_t capacity = 2;
+  constexpr std::size_t children = 3000;
+  std::size_t ran = 0;
+  ThreadPool pool({.core_threads = 1, .queue_capacity = capacity});
+  pool.execute([&] {
+    for (std::size_t i = 1; i < children; ++i) pool.execute([&, i] { EXPECT_EQ(++ran, i); });
+    EXPECT_EQ(pool.stats().overflowed, children - 1 - capacity);
+    std::jthread([&] { EXPECT_FALSE(pool.try_execute([] {})); }).join();
+    pool.execute([&] { pool.execute([&] { ++ran; }); });  // this grandchild finds room
+  });
+  pool.wait_idle();
+  EXPECT_EQ(ran, children);
+  EXPECT_EQ(pool.stats().overflowed, children - capacity);
+}
+
 TEST_F(FullPool, RejectsWithItsNameStateAndCounts) {
   ThreadPool& pool = make({.when_full = WhenFull::reject});
   for (const char* part :

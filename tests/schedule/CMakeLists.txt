@@ -1,5 +1,5 @@
 crewpool_test(schedule_test
-  SOURCES lifecycle_test.cpp ordering_test.cpp pool_test.cpp timing_test.cpp
+  SOURCES inbox_test.cpp lifecycle_test.cpp ordering_test.cpp pool_test.cpp timing_test.cpp
   LIBRARIES test_support)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")

@@ -5,13 +5,15 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <random>
+#include <span>
 #include <vector>
 
 namespace crewpool::detail {
 namespace {
 
-constexpr std::size_t object_size = 88;
+constexpr std::size_t object_size = 80;
 
 // Static, as in the library: a depot keeps its empty slabs for good.
 constinit SlabDepot depot;
@@ -25,7 +27,7 @@ std::vector<void*> take_slab() {
 
 TEST(SlabDepot, HandsOutAlignedObjectsInAddressOrderHoweverTheyCameBack) {
   const std::vector<void*> first = take_slab();
-  ASSERT_EQ(first.size(), SlabDepot::slab_objects);
+  ASSERT_GE(first.size(), SlabDepot::slab_objects / 2);
   std::uintptr_t end_of_last = 0;
   for (void* object : first) {
     const auto address = reinterpret_cast<std::uintptr_t>(object);
@@ -36,19 +38,33 @@ TEST(SlabDepot, HandsOutAlignedObjectsInAddressOrderHoweverTheyCameBack) {
 
   std::vector<void*> shuffled = first;
   std::shuffle(shuffled.begin(), shuffled.end(), std::mt19937(1));
-  depot.give_back(shuffled);
+  depot.give_back(object_size, shuffled);
   EXPECT_EQ(take_slab(), first);
-  depot.give_back(first);
+  depot.give_back(object_size, first);
 }
 
 TEST(SlabDepot, FillsAPartlyUsedSlabBeforeAnEmptyOne) {
   const std::vector<void*> kept = take_slab();
   const std::vector<void*> emptied = take_slab();
   const std::vector<void*> gaps{kept[3], kept[40]};
-  depot.give_back(gaps);
-  depot.give_back(emptied);
+  depot.give_back(object_size, gaps);
+  depot.give_back(object_size, emptied);
   EXPECT_EQ(take_slab(), gaps);
-  depot.give_back(kept);
+  depot.give_back(object_size, kept);
+}
+
+TEST(SlabDepot, TakesBackEveryObjectOfEverySize) {
+  static constinit std::array<SlabDepot, 41> depots;
+  for (std::size_t size = 8; size <= 8 * depots.size(); size += 8) {
+    SlabDepot& own = depots[size / 8 - 1];
+    std::array<void*, SlabDepot::slab_objects> first{};
+    std::array<void*, SlabDepot::slab_objects> again{};
+    const std::size_t count = own.take(size, first);
+    for (void* object : std::span(first).first(count)) std::memset(object, 0xFF, size);
+    own.give_back(size, {first.data(), count});
+    own.give_back(size, {again.data(), own.take(size, again)});
+    EXPECT_EQ(again, first) << size;
+  }
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 #include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
-#include <memory>
+#include <cstdint>
 
 namespace crewpool::detail {
 
@@ -46,7 +46,7 @@ class CREWPOOL_API Step : public PoolJob, private Listener {
   void on_settled() noexcept override;
   void run_on(Pool* pool) noexcept;
 
-  std::shared_ptr<Pool> pool_;  // while it waits: the input may outlive the ThreadPool
+  Ref<Pool> pool_;  // while it waits: the input may outlive the ThreadPool
   Input input_;
   Atomic<Stage> stage_{Stage::waiting};
 };

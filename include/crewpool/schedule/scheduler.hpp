@@ -41,12 +41,13 @@ class CREWPOOL_API Scheduler {
   /// Runs `body` once, after `delay`.
   template <Callable F>
   ScheduledFuture<ResultOf<std::decay_t<F>>> schedule(Duration delay, F&& body) {
-    return schedule_at(in(delay), std::forward<F>(body));
+    return once<detail::Timer>(delay, std::forward<F>(body));
   }
   template <Callable F>
   ScheduledFuture<ResultOf<std::decay_t<F>>> schedule(Duration delay, F&& body,
                                                       JobOptions options) {
-    return schedule_at(in(delay), std::forward<F>(body), std::move(options));
+    delay = jittered(delay, options);
+    return once<detail::NamedTimer>(delay, std::forward<F>(body), std::move(options.name));
   }
 
   /// Runs `body` once, at a steady or wall-clock time. A wall-clock time follows steps of the
@@ -118,18 +119,20 @@ class CREWPOOL_API Scheduler {
  private:
   friend struct detail::SchedulerAccess;
 
-  template <class Base, class F, class... Args>
-  ScheduledFuture<ResultOf<std::decay_t<F>>> once(Deadline time, F&& body, Args&&... base) {
+  template <class Base, class When, class F, class... Args>
+  ScheduledFuture<ResultOf<std::decay_t<F>>> once(When when, F&& body, Args&&... base) {
     detail::require_body(body);
     detail::Timer* timer = new detail::CallJob<std::decay_t<F>, Base>(
         std::in_place, std::forward<F>(body), std::forward<Args>(base)...);
     ScheduledFuture<ResultOf<std::decay_t<F>>> future(*timer);
-    add_once(*timer, time);
+    add_once(*timer, when);
     return future;
   }
 
   Deadline in(Duration delay) const noexcept;
+  static Duration jittered(Duration delay, const JobOptions& options);
   static Deadline jittered(Deadline time, const JobOptions& options);
+  void add_once(detail::Timer& adopted, Duration delay);
   void add_once(detail::Timer& adopted, Deadline time);
   ScheduledFuture<void> at_fixed_rate(Duration initial, Duration period, Task body,
                                       JobOptions options);

@@ -20,12 +20,20 @@ class CREWPOOL_API Timer : public Job, public TimerNode {
  public:
   // Where the timetable has it. In every phase but the last two, the timetable holds a reference.
   //
-  //   armed -> ready -> dispatched -> running -> finished, or armed again if it repeats
+  //   [unsorted ->] armed -> ready -> dispatched -> running -> finished, or armed if it repeats
   //
-  // The first three can also go back to armed, when moved, or on to withdrawn. Every change is made
-  // under the timetable's lock, except that a worker starts and ends a run without it. So
-  // whoever takes a timer out of `dispatched` does so by compare-and-swap.
-  enum class Phase : std::uint8_t { armed, ready, dispatched, running, finished, withdrawn };
+  // The first four can also go back to the start, when moved, or on to withdrawn. Every change is
+  // made under the timetable's lock, with two exceptions. An unsorted timer needs only its inbox's.
+  // A worker starts and ends a run with none, so `dispatched` is left by compare-and-swap.
+  enum class Phase : std::uint8_t {
+    unsorted,
+    armed,
+    ready,
+    dispatched,
+    running,
+    finished,
+    withdrawn
+  };
 
   enum class Request : std::uint8_t { extra, instead };
 
@@ -41,7 +49,7 @@ class CREWPOOL_API Timer : public Job, public TimerNode {
   ~Timer() override;
 
   // One of these follows each change to `running`, and hands the timer back to the timetable.
-  virtual void run() noexcept;
+  virtual void run(Ref<Timer> self) noexcept;
   virtual void miss_run() noexcept;
 
   // Under the timetable's lock. A user wants the next run at `time`, as an extra one or instead of
@@ -64,14 +72,16 @@ class CREWPOOL_API Timer : public Job, public TimerNode {
  private:
   friend class Timetable;
   friend class DueRun;
+  friend class Inboxes;
 
   bool leave_dispatched(Phase next) noexcept;
   void refuse() noexcept;
 
-  // These two fill the gap at the end of TimerNode: a million pending timers is a usual load.
+  // These three fill the gap at the end of TimerNode: a million pending timers is a usual load.
   ClockKind clock_ = ClockKind::steady;
   Atomic<Phase> phase_{Phase::withdrawn};
-  Timetable* timetable_ = nullptr;
+  std::uint8_t shard_ = 0;
+  Timetable* timetable_ = nullptr;  // it holds a reference, since handles outlive the scheduler
 };
 
 class NamedTimer : public Timer {

@@ -113,6 +113,8 @@ class CREWPOOL_API JobRef : BytewiseMovable {
     opening    // it lies inside the job's own envelope
   };
 
+  static constexpr Prefetch prefetches = Prefetch::small_job;
+
   JobRef(Job& adopted, Stage stage) noexcept : job_(&adopted), stage_(stage) {}
   JobRef(JobRef&& other) noexcept
       : job_(std::exchange(other.job_, nullptr)), stage_(other.stage_) {}
@@ -131,7 +133,7 @@ class CREWPOOL_API JobRef : BytewiseMovable {
   void detach() noexcept { job_ = nullptr; }
 
   Job& job() const noexcept { return *job_; }
-  const void* address() const noexcept { return job_; }  // null once spent
+  bool spent() const noexcept { return job_ == nullptr; }
   bool unshared() const noexcept { return stage_ == Stage::unshared; }
   void share() noexcept {
     if (unshared()) stage_ = Stage::loose;
@@ -145,12 +147,14 @@ class CREWPOOL_API JobRef : BytewiseMovable {
   bool leave_queue(Next next) noexcept;
 
  private:
-  Job* job_;
+  Job* job_;  // first: see Prefetch
   Stage stage_;
 };
 
 // A job that was accepted before it reached the pool.
 struct AcceptedJobRef : JobRef, Accepted {
+  static constexpr Prefetch prefetches = Prefetch::large_job;
+
   explicit AcceptedJobRef(PoolJob& adopted) noexcept : JobRef(adopted, Stage::loose) {}
 };
 

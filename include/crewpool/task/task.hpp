@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <memory>
 #include <new>
@@ -36,6 +37,10 @@ struct Withdrawable {};
 // A base for bodies that can be moved by copying their bytes and forgetting the original.
 struct BytewiseMovable {};
 
+// A body that begins with a pointer to its job says so in a constant `prefetches`. A worker then
+// fetches that job a few tasks ahead.
+enum class Prefetch : std::uint8_t { nothing, small_job, large_job };
+
 struct alignas(std::max_align_t) TaskStorage {
   std::array<std::byte, 48> bytes;
 
@@ -53,6 +58,7 @@ struct TaskOps {
   bool (*commit)(TaskStorage&) noexcept;
   bool is_job;
   bool is_accepted;
+  Prefetch prefetches;
   bool is_ticket = false;  // a copy that a pool has made for one queued task
 
   void move(TaskStorage& from, TaskStorage& to) const noexcept {
@@ -68,6 +74,12 @@ struct TaskOps {
 #endif
   }
 };
+
+template <class F>
+inline constexpr Prefetch prefetches_of = Prefetch::nothing;
+template <class F>
+requires std::same_as<decltype(F::prefetches), const Prefetch>
+inline constexpr Prefetch prefetches_of<F> = F::prefetches;
 
 template <class F>
 inline constexpr TaskOps ops_of{
@@ -89,7 +101,8 @@ inline constexpr TaskOps ops_of{
       }
     }(),
     .is_job = std::is_base_of_v<JobRef, std::conditional_t<std::is_class_v<F>, F, Accepted>>,
-    .is_accepted = std::is_base_of_v<Accepted, F>};
+    .is_accepted = std::is_base_of_v<Accepted, F>,
+    .prefetches = prefetches_of<F>};
 
 template <class F, std::size_t Size = sizeof(F), std::size_t Alignment = alignof(F)>
 concept FitsInline = Size <= sizeof(TaskStorage) && Alignment <= alignof(TaskStorage) &&

@@ -1,0 +1,118 @@
+// A busy scheduler on the real clock keeps its timeouts unsorted. None of that may show.
+
+#include <algorithm>
+#include <array>
+#include <optional>
+
+#include "schedule/fixture.hpp"
+
+namespace crewpool::test {
+namespace {
+
+using Handles = std::vector<ScheduledFuture<void>>;
+
+// Far more than it takes for the inboxes to open.
+constexpr std::size_t many = 1000;
+
+Handles far_timers(Scheduler& scheduler, const std::function<void()>& body = nothing) {
+  Handles handles;
+  for (std::size_t i = 0; i < many; ++i) handles.push_back(scheduler.schedule(1h, body));
+  return handles;
+}
+
+TEST(BusyScheduler, CountsAndFreesTimeoutsOfSeveralThreads) {
+  Scheduler scheduler;
+  const auto capture = std::make_shared<int>();
+  std::array<Handles, 3> shares;
+  for (Handles& share : shares) {
+    const std::jthread setter([&] { share = far_timers(scheduler, [capture] {}); });
+  }
+  EXPECT_EQ(scheduler.stats().pending, 3 * many);
+
+  for (auto& handle : shares[1]) EXPECT_TRUE(handle.cancel());
+  EXPECT_EQ(scheduler.stats().pending, 2 * many);
+  EXPECT_EQ(scheduler.stats().cancelled, many);
+  EXPECT_EQ(capture.use_count(), 2 * many + 1);
+  EXPECT_FALSE(shares[1].back().reschedule(2h));
+}
+
+TEST(BusyScheduler, RunsEqualDelaysInOrderAndNeverEarly) {
+  ThreadPool pool(1);
+  Scheduler scheduler(pool);
+  std::vector<std::size_t> order;
+  Handles handles;
+  for (std::size_t i = 0; i < many; ++i) {
+    handles.push_back(scheduler.schedule(20ms, [&, i, earliest = scheduler.now() + 20ms] {
+      EXPECT_GE(scheduler.now(), earliest);
+      order.push_back(i);
+    }));
+  }
+  for (auto& handle : handles) ASSERT_TRUE(handle.wait_for(patience));
+  EXPECT_EQ(order.size(), many);
+  EXPECT_TRUE(std::ranges::is_sorted(order));
+}
+
+TEST(BusyScheduler, MovesATimeoutEitherWay) {
+  Scheduler scheduler;
+  Handles handles = far_timers(scheduler);
+  for (int again = 0; again < 2; ++again) {  // asking sorts it in, and moving takes it out again
+    ASSERT_TRUE(handles[500].reschedule(3h));
+    EXPECT_GT(handles[500].remaining(), 2h);
+  }
+  ASSERT_TRUE(handles[600].reschedule(15ms));
+  ASSERT_TRUE(handles[700].run_now());
+  EXPECT_TRUE(handles[600].wait_for(patience));
+  EXPECT_TRUE(handles[700].wait_for(patience));
+  EXPECT_EQ(scheduler.stats().pending, many - 2);
+}
+
+TEST(BusyScheduler, PutsAJobForTheSameTimeBehindATimeout) {
+  Log log;
+  ThreadPool pool(1);
+  Scheduler scheduler(pool);
+  for (std::size_t i = 0; i < many; ++i) scheduler.schedule(20ms, nothing);
+  pool.pause();
+  const auto first = scheduler.schedule(20ms, log.adder("first"));
+  scheduler.schedule_at(first.next_due().value_or(scheduler.now()), log.adder("second"));
+  pool.resume();
+  EXPECT_EQ(log.await(2), (Strings{"first", "second"}));
+}
+
+TEST(BusyScheduler, CancelsEveryTimeoutAtItsEndAndLeavesTheHandlesUsable) {
+  std::optional<Scheduler> scheduler(std::in_place);
+  Handles handles = far_timers(*scheduler);
+  scheduler->shutdown();
+  EXPECT_TRUE(throws<Rejected>([&] { scheduler->schedule(1h, nothing); }));
+  scheduler.reset();
+  for (auto& handle : handles) {
+    EXPECT_TRUE(handle.cancelled());
+    EXPECT_GT(handle.remaining(), 30min);
+    EXPECT_FALSE(handle.reschedule(1h));
+  }
+}
+
+TEST(BusyScheduler, HandsBackEveryTimeout) {
+  Scheduler scheduler;
+  const Handles handles = far_timers(scheduler);
+  EXPECT_EQ(scheduler.shutdown_now().size(), many);
+}
+
+TEST(BusyScheduler, IsFreedWithItsLastHandle) {
+  auto capture = std::make_shared<int>();
+  const std::weak_ptr<int> options_alive = capture;
+  Handles handles;
+  {
+    const auto decorator = [capture = std::move(capture)](Task task, const JobInfo&) {
+      return task;
+    };
+    Scheduler scheduler({.decorator = decorator});
+    handles = far_timers(scheduler);
+  }
+  std::jthread([&] { handles.resize(1); }).join();
+  EXPECT_FALSE(options_alive.expired());
+  handles.clear();
+  EXPECT_TRUE(options_alive.expired());
+}
+
+}  // namespace
+}  // namespace crewpool::test
