@@ -25,6 +25,7 @@ class AsioExecutor;
 /// instead, without the pool's hooks. A posted handler's exception goes to the pool's `on_error`.
 class AsioContext : public boost::asio::execution_context {
  public:
+  /// What get_executor() returns.
   using executor_type = AsioExecutor;
 
   /// Either may outlive the other. Throws std::logic_error for a pool inherited through fork.
@@ -78,17 +79,23 @@ class AsioExecutor {
   /// Whether the calling thread is one that runs this executor's handlers.
   bool running_in_this_thread() const noexcept { return context_->runner_.is_own_thread(); }
 
-  /// Asio's properties, for boost::asio::query, require and prefer.
+  /// Its context. This and the calls below serve boost::asio::query, require and prefer.
   AsioContext& query(boost::asio::execution::context_t) const noexcept { return *context_; }
+  /// Whether execute() may run a handler at once.
   Blocking query(Blocking) const noexcept {
     return may_block_ ? Blocking(Blocking::possibly_t()) : Blocking(Blocking::never_t());
   }
+  /// Whether this executor holds up AsioContext::join().
   Work query(Work) const noexcept {
     return work_ ? Work(Work::tracked_t()) : Work(Work::untracked_t());
   }
+  /// A copy that may run a handler at once.
   AsioExecutor require(Blocking::possibly_t) const noexcept { return {*context_, true, work_}; }
+  /// A copy that always queues.
   AsioExecutor require(Blocking::never_t) const noexcept { return {*context_, false, work_}; }
+  /// A copy that does not hold up AsioContext::join().
   AsioExecutor require(Work::untracked_t) const noexcept { return {*context_, may_block_, {}}; }
+  /// A copy that holds up AsioContext::join() while it lives.
   AsioExecutor require(Work::tracked_t) const noexcept {
     return {*context_, may_block_, detail::WorkCount::Unit(context_->runner_.work())};
   }

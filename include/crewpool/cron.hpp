@@ -29,8 +29,8 @@ class CREWPOOL_ADDON_API Cron {
   Cron(std::string_view expression, std::string_view iana_zone);
 
   /// Copies never throw. Moving copies too, so a moved-from Cron keeps its schedule.
-  /// Assignment must not race with another use of its target.
   Cron(const Cron&) noexcept = default;
+  /// Must not race with another use of its target.
   Cron& operator=(const Cron&) noexcept = default;
 
   /// The first run strictly after `after`, or nothing if there is none, as for 30 February.

@@ -17,7 +17,7 @@ namespace detail {
 class Recording;
 }
 
-/// A plain value.
+/// How to make a TraceRecorder. A plain value.
 struct TraceOptions {
   /// How many events are kept, at about 150 bytes each. Each further one replaces the oldest.
   std::size_t capacity = 65'536;

@@ -11,7 +11,8 @@
 #include "schedule/clock.hpp"
 #include "schedule/timer_store.hpp"
 
-namespace crewpool::detail {
+namespace crewpool {
+namespace detail {
 
 class DelayLine final : public ClockFollower {
  public:
@@ -58,6 +59,14 @@ class DelayLine final : public ClockFollower {
   TimerStore items;
 };
 
+}  // namespace detail
+
+using detail::ClockKind;
+using detail::DelayedItem;
+using detail::DelayLine;
+using detail::Instant;
+using detail::Ticks;
+using detail::TimerNode;
 using LineLock = DelayLine::Lock;
 
 DelayQueueBase::DelayQueueBase(ManualClock* clock) : line_(std::make_shared<DelayLine>(clock)) {
@@ -90,7 +99,7 @@ DelayQueueBase::Item DelayQueueBase::take_by(Instant deadline) {
   for (;;) {
     const Ticks time = line->clock.read(ClockKind::steady);
     if (DelayedItem* item = line->first(lock, time)) return line->take_out(lock, *item);
-    if (line->closed || now() >= deadline) break;
+    if (line->closed || detail::now() >= deadline) break;
     if (!line->leader.empty() || line->items.size() == 0) {
       line->followers.wait(lock, deadline);
     } else if (const Ticks next = line->items.next_due();
@@ -110,11 +119,11 @@ DelayQueueBase::Item DelayQueueBase::withdraw(const Item& item) {
 }
 
 void DelayQueueBase::EndRead::operator()(DelayedItem* item) const noexcept {
-  item->readers.fetch_sub(1, release);
+  item->readers.fetch_sub(1, detail::release);
 }
 
 DelayQueueBase::Reading DelayQueueBase::begin_read(DelayedItem& item) noexcept {
-  item.readers.fetch_add(1, relaxed);  // under the lock, which a taker holds first
+  item.readers.fetch_add(1, detail::relaxed);  // under the lock, which a taker holds first
   return {&item, EndRead{item.self}};
 }
 
@@ -145,7 +154,7 @@ std::optional<SteadyTime> DelayQueueBase::next_due() const {
 }
 
 void DelayQueueBase::clear() {
-  Link cleared;
+  detail::Link cleared;
   {
     const LineLock lock(line_->mutex);
     line_->items.extract(cleared, [](TimerNode& node) {
@@ -172,4 +181,4 @@ bool DelayQueueBase::closed() const {
   return line_->closed;
 }
 
-}  // namespace crewpool::detail
+}  // namespace crewpool

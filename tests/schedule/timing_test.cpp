@@ -277,6 +277,9 @@ TEST_F(Handle, MovesAOneShotEitherWayAndBetweenClocks) {
   EXPECT_TRUE(later.reschedule(20s) && sooner.reschedule_at(start + 2s));
   EXPECT_TRUE(wall.reschedule_at(clock.wall_now() + 10s));
   EXPECT_EQ(later.next_due(), Deadline(start + 20s));
+  EXPECT_EQ(later.next_due()->steady(), start + 20s);
+  EXPECT_EQ(wall.next_due()->wall(), clock.wall_now() + 10s);
+  EXPECT_FALSE(later.next_due()->wall() || wall.next_due()->steady());
   EXPECT_EQ(later.name(), "idle timeout");
   clock.step_wall(3s);
   clock.advance(2h);

@@ -13,7 +13,7 @@ namespace crewpool {
 template <class T>
 class CompletionQueue {
  public:
-  /// A future with no state throws std::future_error.
+  /// Takes a future. One with no state throws std::future_error.
   void add(Future<T> future) { futures_.add(detail::FutureAccess::take_state(future)); }
 
   /// Waits for the next future to settle. None if the queue is empty. A worker runs those of the

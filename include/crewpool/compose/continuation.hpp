@@ -83,6 +83,7 @@ class Continuation final : public Relaying<T, Step> {
 
 }  // namespace detail
 
+/// @cond DEFINITIONS
 template <class T>
 template <CallableWith<T> F>
 auto Future<T>::then(ThreadPool& pool, F&& next) && {
@@ -95,12 +96,17 @@ template <CallableWith<std::exception_ptr> F>
 Future<T> Future<T>::recover(ThreadPool& pool, F&& handler) && {
   using Result = typename detail::Returned<std::decay_t<F>, std::exception_ptr>::type;
   using Flat = typename detail::Flatten<Result>::type;
-  static_assert(
-      std::is_same_v<Flat, T> || (std::is_same_v<Flat, Result> && std::is_convertible_v<Result, T>),
-      "the handler of recover() must return the future's type, or a future of it");
-  using Next =
-      detail::Continuation<detail::Outcome::failed, std::exception_ptr, std::decay_t<F>, T>;
-  return Next::attach(*this, pool, std::forward<F>(handler));
+  constexpr bool fits =
+      std::is_same_v<Flat, T> || (std::is_same_v<Flat, Result> && std::is_convertible_v<Result, T>);
+  static_assert(fits, "the handler of recover() must return the future's type, or a future of it");
+  if constexpr (fits) {  // or more errors would follow
+    using Next =
+        detail::Continuation<detail::Outcome::failed, std::exception_ptr, std::decay_t<F>, T>;
+    return Next::attach(*this, pool, std::forward<F>(handler));
+  } else {
+    return {};
+  }
 }
+/// @endcond
 
 }  // namespace crewpool

@@ -117,25 +117,29 @@ struct FutureAwaiter : Suspension {
 }  // namespace detail
 
 /// `co_await future` takes its result as get() does. A coroutine that was on a pool goes on there.
-/// Any other goes on wherever the future settles.
+/// Any other goes on wherever the future settles. It uses up the future, so no other thread may be
+/// using that. Also throws Cancelled if the coroutine is cancelled or its pool shut down.
 template <class T>
 detail::FutureAwaiter<T> operator co_await(Future<T>&& future) {
   return detail::FutureAwaiter<T>(future);
 }
+/// The same for a named future, which is left without its state.
 template <class T>
 detail::FutureAwaiter<T> operator co_await(Future<T>& future) {
   return detail::FutureAwaiter<T>(future);
 }
 
 /// `co_await resume_on(pool)` goes on at the back of the pool's queue, even if that is full. It
-/// throws Cancelled if the pool is shut down first.
+/// throws Cancelled if the pool is shut down first, and Rejected if it can get no thread.
+/// Thread-safe.
 [[nodiscard]] inline detail::PoolAwaiter resume_on(ThreadPool& pool) {
   return detail::PoolAwaiter(pool);
 }
 
 /// `co_await sleep_for(scheduler, delay)` holds no thread, and goes on in the scheduler's pool. It
-/// throws Cancelled if the scheduler is shut down first.
+/// throws Cancelled if the scheduler is shut down first. Thread-safe.
 [[nodiscard]] CREWPOOL_API detail::SleepAwaiter sleep_for(Scheduler& scheduler, Duration delay);
+/// The same, until a time on either clock.
 [[nodiscard]] inline detail::SleepAwaiter sleep_until(Scheduler& scheduler, Deadline time) {
   return {scheduler, time};
 }

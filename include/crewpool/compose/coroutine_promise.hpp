@@ -21,6 +21,17 @@ decltype(auto) awaiter_of(Awaitable&& awaitable) {
   }
 }
 
+template <class T>
+concept CanBeAwaited = requires(T&& awaitable) {
+  detail::awaiter_of(std::forward<T>(awaitable)).await_ready();
+};
+
+// See task/misuse.hpp.
+struct BadAwaitable {
+  template <class T>
+  BadAwaitable(const T&) = delete;  // co_await takes a Future, resume_on(pool) or sleep_for(...)
+};
+
 // Carries the coroutine's context across any awaiter, this library's or another's.
 template <class Awaiter>
 struct WithContext {
@@ -71,11 +82,12 @@ class CoroutinePromiseBase : public Recycled {
     return Conclude{{}, std::exchange(state_, nullptr)};
   }
 
-  template <class Awaitable>
+  template <CanBeAwaited Awaitable>
   auto await_transform(Awaitable&& awaitable) {
     using Awaiter = decltype(detail::awaiter_of(std::forward<Awaitable>(awaitable)));
     return WithContext<Awaiter>{detail::awaiter_of(std::forward<Awaitable>(awaitable)), *state_};
   }
+  std::suspend_never await_transform(BadAwaitable);
 
   CoroutineStateOf<T>& crewpool_state() const noexcept { return *state_; }
 
@@ -89,6 +101,8 @@ struct CoroutinePromise : CoroutinePromiseBase<T> {
   void return_value(U&& value) noexcept {
     this->crewpool_state().store(std::forward<U>(value));
   }
+  template <NotConvertibleTo<T> U>
+  void return_value(U&&) = delete;  // co_return needs the future's type: is a co_await missing?
 };
 
 template <>
@@ -98,7 +112,9 @@ struct CoroutinePromise<void> : CoroutinePromiseBase<void> {
 
 }  // namespace crewpool::detail
 
+/// @cond INTERNAL
 template <class T, class... Args>
 struct std::coroutine_traits<crewpool::Future<T>, Args...> {
   using promise_type = crewpool::detail::CoroutinePromise<T>;
 };
+/// @endcond

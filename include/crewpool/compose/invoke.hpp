@@ -58,11 +58,19 @@ struct OnExit {
 template <class F>
 OnExit(F) -> OnExit<F>;
 
+// See task/misuse.hpp.
+struct BadTasks {
+  template <class R>
+  BadTasks(const R&) = delete;  // expected a range of callables that take nothing or a stop_token
+  template <TaskRange R>
+  BadTasks(R&) = delete;  // these tasks cannot be copied: pass their range with std::move
+};
+
 }  // namespace detail
 
 /// Runs every task, and returns their settled futures in order. A failure does not stop the others.
 /// At the timeout it cancels the unfinished ones; one that is not positive submits nothing. If a
-/// task is refused with an exception, it cancels all and throws that.
+/// task is refused with an exception, it cancels all and throws that. Thread-safe.
 template <detail::TaskRange R>
 std::vector<Future<detail::ResultIn<R>>> invoke_all(ThreadPool& pool, R&& tasks,
                                                     Duration timeout = Duration::never()) {
@@ -90,7 +98,7 @@ std::vector<Future<detail::ResultIn<R>>> invoke_all(ThreadPool& pool, R&& tasks,
 
 /// Returns the result of the first task to succeed, or throws the last exception if all fail.
 /// Submits them one at a time, and cancels the rest on every way out. Throws TimedOut at the
-/// timeout, and std::invalid_argument if there are no tasks.
+/// timeout, and std::invalid_argument if there are no tasks. Thread-safe.
 template <detail::TaskRange R>
 detail::ResultIn<R> invoke_any(ThreadPool& pool, R&& tasks, Duration timeout = Duration::never()) {
   const detail::Instant deadline = detail::deadline_in(timeout);
@@ -121,5 +129,10 @@ detail::ResultIn<R> invoke_any(ThreadPool& pool, R&& tasks, Duration timeout = D
     }
   }
 }
+
+/// @cond MISUSE
+void invoke_all(ThreadPool&, detail::BadTasks, ...);
+void invoke_any(ThreadPool&, detail::BadTasks, ...);
+/// @endcond
 
 }  // namespace crewpool

@@ -21,13 +21,24 @@ CREWPOOL_API void for_stretches(ThreadPool& pool, std::size_t count,
 
 [[noreturn]] CREWPOOL_API void throw_first_out_of_range(std::intmax_t first);
 
+// See task/misuse.hpp.
+struct BadIndexLoop {
+  template <class F>
+  BadIndexLoop(const F&) = delete;  // expected integer bounds, and a body(index), not mutable
+};
+struct BadRangeLoop {
+  template <class F>
+  BadRangeLoop(const F&) = delete;  // expected random access, and a body(element), not mutable
+};
+
 }  // namespace detail
 
 /// Calls `body(i)` for each i from `first` up to `last`, on the caller and on the pool's workers,
 /// and returns when all calls have. The first exception stops the loop and is rethrown.
 ///
 /// It can nest, and never waits for room: on a busy pool the caller does the work. Throws Rejected
-/// if the pool is shut down.
+/// if the pool is shut down, unless the caller is one of its workers, and std::invalid_argument if
+/// the type of `last` cannot hold `first`. Thread-safe; many threads call `body` at once.
 template <std::integral First, std::integral Last, class F>
 requires std::invocable<const F&, Last>
 void parallel_for(ThreadPool& pool, First first, Last last, const F& body) {
@@ -50,5 +61,10 @@ void parallel_for(ThreadPool& pool, R&& range, const F& body) {
   parallel_for(pool, 0, std::ranges::distance(range),
                [&body, start = std::ranges::begin(range)](auto i) { body(start[i]); });
 }
+
+/// @cond MISUSE
+void parallel_for(ThreadPool&, detail::Ignored, detail::Ignored, detail::BadIndexLoop);
+void parallel_for(ThreadPool&, detail::Ignored, detail::BadRangeLoop);
+/// @endcond
 
 }  // namespace crewpool

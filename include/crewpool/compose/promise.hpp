@@ -44,8 +44,11 @@ class PromisedState final : public Holding<T> {
 template <class T>
 class Promise {
  public:
+  /// An unset promise, with its future.
   Promise() : state_(new State), future_(detail::Ref<detail::FutureState>(state_.get())) {}
+  /// Must not race with another use of the source.
   Promise(Promise&&) noexcept = default;
+  /// Cancels the future of the promise that it held, if that was unset.
   Promise& operator=(Promise other) noexcept {
     std::swap(state_, other.state_);
     std::swap(future_, other.future_);
@@ -55,21 +58,23 @@ class Promise {
     if (state_) state_->cancel();
   }
 
-  /// Once; a second call throws std::future_error.
+  /// Gives the future, once; a second call throws std::future_error.
   Future<T> get_future() {
     if (!future_.valid()) detail::throw_future_taken();
     return std::move(future_);
   }
 
-  /// If making the value throws, the future gets that exception.
+  /// True if this call settled the future. If making the value throws, the future gets that
+  /// exception.
   template <std::convertible_to<T> U = T>
   bool set_value(U&& value) {
     return state().settle_with([&]() -> T { return std::forward<U>(value); });
   }
+  /// The same for a Promise<void>.
   bool set_value() requires std::is_void_v<T> {
     return state().settle_with([] {});
   }
-  /// A null pointer throws std::invalid_argument.
+  /// True if this call settled the future. A null pointer throws std::invalid_argument.
   bool set_exception(std::exception_ptr error) {
     if (!error) detail::throw_null_exception();
     return state().fail(std::move(error));
@@ -77,6 +82,11 @@ class Promise {
 
   /// Stopped when the future is cancelled, so that the work behind it can be too.
   std::stop_token stop_token() const { return state().stop_token(); }
+
+  /// @cond MISUSE
+  template <detail::NotConvertibleTo<T> U>
+  bool set_value(U&&) = delete;  // this does not convert to the promise's type
+                                 /// @endcond
 
  private:
   using State = detail::PromisedState<T>;
@@ -90,13 +100,15 @@ class Promise {
   Future<T> future_;
 };
 
-/// A future that already has its value.
+/// A future that already has its value, or the exception that copying or moving it threw.
+/// Thread-safe.
 template <class T>
 Future<std::decay_t<T>> ready_future(T&& value) {
   Promise<std::decay_t<T>> promise;
   promise.set_value(std::forward<T>(value));
   return promise.get_future();
 }
+/// The same with no value.
 CREWPOOL_API Future<void> ready_future();
 
 }  // namespace crewpool

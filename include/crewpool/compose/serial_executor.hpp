@@ -11,6 +11,7 @@
 
 namespace crewpool {
 
+/// How to make a SerialExecutor or a KeyedExecutor. A plain value.
 struct SerialOptions {
   /// Tasks that may wait, over all keys. At least 1.
   std::size_t capacity = 65'536;
@@ -69,21 +70,25 @@ class CREWPOOL_API LaneExecutor {
 /// Runs its tasks on a pool one at a time, in order, each seeing the writes of those before. It
 /// holds no thread while it has no task, and takes turns with the pool's other work.
 ///
-/// Every call is thread-safe, and works as on ThreadPool. Copies share one order. Destroying it
+/// Every call is thread-safe, and throws as on ThreadPool. Copies share one order. Destroying it
 /// does not wait, and its tasks still run. A task must not wait for a later one.
 class SerialExecutor {
  public:
+  /// Throws std::invalid_argument for a bad option.
   explicit SerialExecutor(ThreadPool& pool, const SerialOptions& options = {})
       : lanes_(pool, options) {}
 
+  /// As ThreadPool::execute, after its earlier tasks.
   template <Callable F>
   void execute(F&& body) {
     lanes_.post(0, std::forward<F>(body));
   }
+  /// Never waits for room. When false, `body` is not moved from.
   template <Callable F>
   bool try_execute(F&& body) {
     return lanes_.try_execute(0, std::forward<F>(body));
   }
+  /// As ThreadPool::submit, after its earlier tasks.
   template <Callable F>
   Future<ResultOf<std::decay_t<F>>> submit(F&& body) {
     return lanes_.submit(0, std::forward<F>(body));
@@ -92,29 +97,39 @@ class SerialExecutor {
   /// Tasks that have not started.
   std::size_t queued() const { return lanes_.queued(); }
 
+  /// @cond MISUSE
+  void execute(detail::BadBody<>);
+  void try_execute(detail::BadBody<>);
+  void submit(detail::BadBody<>);
+  /// @endcond
+
  private:
   detail::LaneExecutor lanes_;
 };
 
 /// A SerialExecutor for each key: the tasks of one key run in order, and keys run in parallel. A
 /// key with no task uses no memory. Only a key's hash is kept, so keys with equal hashes share an
-/// order.
+/// order. Thread safety and errors are those of SerialExecutor.
 template <class Key, class Hash = std::hash<Key>>
 requires std::is_invocable_r_v<std::size_t, const Hash&, const Key&>
 class KeyedExecutor {
  public:
+  /// Throws std::invalid_argument for a bad option.
   explicit KeyedExecutor(ThreadPool& pool, const SerialOptions& options = {}, Hash hash = {})
       : lanes_(pool, options), hash_(std::move(hash)) {}
 
+  /// As ThreadPool::execute, after the earlier tasks of `key`.
   template <Callable F>
   void execute(const Key& key, F&& body) {
     const std::size_t lane = hash_(key);  // first: `body` may own the key
     lanes_.post(lane, std::forward<F>(body));
   }
+  /// Never waits for room. When false, `body` is not moved from.
   template <Callable F>
   bool try_execute(const Key& key, F&& body) {
     return lanes_.try_execute(hash_(key), std::forward<F>(body));
   }
+  /// As ThreadPool::submit, after the earlier tasks of `key`.
   template <Callable F>
   Future<ResultOf<std::decay_t<F>>> submit(const Key& key, F&& body) {
     return lanes_.submit(hash_(key), std::forward<F>(body));
@@ -124,6 +139,12 @@ class KeyedExecutor {
   std::size_t queued() const { return lanes_.queued(); }
   /// Keys that have a task waiting or running.
   std::size_t busy_keys() const { return lanes_.busy_keys(); }
+
+  /// @cond MISUSE
+  void execute(const Key&, detail::BadBody<>);
+  void try_execute(const Key&, detail::BadBody<>);
+  void submit(const Key&, detail::BadBody<>);
+  /// @endcond
 
  private:
   detail::LaneExecutor lanes_;

@@ -45,8 +45,13 @@ class CREWPOOL_API TaskGroup {
   /// Drops the members that have not started, and asks the running ones to stop.
   void cancel() noexcept { members_.cancel_all(); }
 
+  /// @cond MISUSE
+  void spawn(detail::BadBody<>, ...);
+  void try_spawn(detail::BadBody<>, ...);
+  /// @endcond
+
  private:
-  void add(detail::FutureBase&& member) { members_.add(detail::FutureAccess::take_state(member)); }
+  void add(FutureBase&& member) { members_.add(detail::FutureAccess::take_state(member)); }
   detail::Ref<detail::FutureState> join();
 
   ThreadPool& pool_;

@@ -90,11 +90,20 @@ struct IntoTuple {
   }
 };
 
+// See task/misuse.hpp.
+struct BadFutures {
+  template <class T>
+  BadFutures(const T&) = delete;  // expected Futures (of one type, for when_any), or a range
+  template <FutureRange R>
+  BadFutures(R&) = delete;  // this uses up the futures: pass their range with std::move
+};
+
 }  // namespace detail
 
 /// Settles once every future has, with their values in order: a Future<std::vector<T>>, or a
 /// Future<void> for void. If any failed, it has the first of their exceptions, and the others go to
 /// `on_error`. Cancelling it cancels them all. A future with no state throws std::future_error.
+/// Thread-safe, but it uses up the futures.
 template <class T>
 auto when_all(std::vector<Future<T>>&& futures) {
   return detail::gather(detail::take_inputs_of(futures), detail::IntoVector<T>{});
@@ -114,5 +123,9 @@ requires(sizeof...(Ts) >
   return detail::gather(detail::take_inputs([&](auto visit) { (visit(futures), ...); }),
                         detail::IntoTuple<Ts...>{});
 }
+
+/// @cond MISUSE
+void when_all(detail::BadFutures, ...);
+/// @endcond
 
 }  // namespace crewpool

@@ -10,11 +10,12 @@
 
 namespace crewpool {
 
-/// The future that settled first, by its position, and its value. Void stands as std::monostate.
+/// The future that settled first, by its position, and its value. Void stands as std::monostate. A
+/// plain value.
 template <class T>
 struct Winner {
-  std::size_t index;
-  detail::Element<T> value;
+  std::size_t index;         ///< Its position among the futures.
+  detail::Element<T> value;  ///< A reference stands as std::reference_wrapper.
 };
 
 namespace detail {
@@ -57,7 +58,8 @@ class RaceOf final : public Holding<Winner<T>, Race> {
 
 /// Settles as the first of the futures does, with its value, exception or cancellation, and cancels
 /// the others. Cancelling it cancels them all. An empty range, or one of over two million, throws
-/// std::invalid_argument.
+/// std::invalid_argument, and a future with no state std::future_error. Thread-safe, but it uses up
+/// the futures.
 template <detail::FutureRange R>
 auto when_any(R&& futures) {
   using T = detail::ValueOf<std::ranges::range_value_t<R>>;
@@ -67,10 +69,15 @@ auto when_any(R&& futures) {
   return future;
 }
 
+/// The same for futures of one type that are passed one by one.
 template <class T, std::derived_from<Future<T>>... Others>
 Future<Winner<T>> when_any(Future<T> first, Others... others) {
   return when_any(
       std::array<Future<T>, 1 + sizeof...(Others)>{std::move(first), std::move(others)...});
 }
+
+/// @cond MISUSE
+void when_any(detail::BadFutures, ...);
+/// @endcond
 
 }  // namespace crewpool

@@ -26,9 +26,11 @@ class CREWPOOL_API Histogram {
   /// under a day. Any other limit is rounded down to such a one.
   std::uint64_t count_at_most(Duration limit) const noexcept;
 
-  /// These three are not rounded. They are zero while it is empty.
+  /// Their sum, not rounded.
   std::chrono::duration<double> sum() const noexcept { return Sum(sum_); }
+  /// Their mean, not rounded. Zero while it is empty.
   std::chrono::nanoseconds mean() const noexcept;
+  /// The longest, not rounded. Zero while it is empty.
   std::chrono::nanoseconds max() const noexcept { return max_; }
 
   /// The duration that `percent` of them do not exceed: never too low, and under a day at most 10%

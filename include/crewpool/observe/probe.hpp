@@ -18,32 +18,32 @@ namespace detail {
 struct ProbeAccess;
 }
 
-/// What a worker is running. A plain value, as are the three structs below.
+/// What a worker is running. A plain value.
 struct RunningTask {
-  std::string name{};    ///< As given, or empty.
-  SteadyTime started{};  ///< No two tasks of one worker have the same.
-  std::chrono::nanoseconds running_for{};
+  std::string name{};                      ///< As given, or empty.
+  SteadyTime started{};                    ///< No two tasks of one worker have the same.
+  std::chrono::nanoseconds running_for{};  ///< So far.
   std::string nested_name{};  ///< Of a job that it waits for, and has taken to run itself.
 };
 
-/// One worker of a pool.
+/// One worker of a pool. A plain value.
 struct WorkerSnapshot {
   std::uint64_t number = 0;           ///< Its thread is called `<pool>-<number>`.
   std::optional<RunningTask> task{};  ///< Unset while it is idle.
 };
 
-/// A pool at one moment, exact when the pool is at rest.
+/// A pool at one moment, exact when the pool is at rest. A plain value.
 struct PoolSnapshot {
-  std::string name{};
-  RunState state = RunState::running;
-  bool paused = false;
-  bool has_metrics = false;
-  PoolLimits limits{};  ///< With every field set.
-  PoolStats stats{};
+  std::string name{};                     ///< That of its PoolOptions.
+  RunState state = RunState::running;     ///< As ThreadPool::state().
+  bool paused = false;                    ///< Between pause() and resume().
+  bool has_metrics = false;               ///< As PoolOptions::metrics.
+  PoolLimits limits{};                    ///< With every field set.
+  PoolStats stats{};                      ///< As ThreadPool::stats().
   std::vector<WorkerSnapshot> workers{};  ///< By number. Empty without PoolOptions::metrics.
 };
 
-/// The times of all the tasks that a pool's workers, past and present, have run.
+/// The times of all the tasks that a pool's workers, past and present, have run. A plain value.
 struct PoolTimings {
   /// From getting a place in the queue to starting. Every task that a worker takes from the queue
   /// counts once. In a flood only a sample is timed, and the others count as the last one timed.
@@ -64,7 +64,9 @@ struct PoolTimings {
 /// fork finds its pool gone. Otherwise only std::bad_alloc is thrown.
 class CREWPOOL_API Probe {
  public:
+  /// A view of `pool`.
   Probe(const ThreadPool& pool);
+  /// A view of the pool that `scheduler` runs its jobs on.
   Probe(const Scheduler& scheduler);
 
   /// Empty once the pool is gone.

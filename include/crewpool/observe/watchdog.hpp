@@ -23,14 +23,15 @@ enum class Trouble {
 
 /// One episode of trouble. A plain value.
 struct Alert {
-  Trouble trouble;
+  Trouble trouble;                         ///< Which kind.
   std::chrono::nanoseconds lasted;         ///< So far.
   std::string message;                     ///< One line of valid UTF-8, for a log.
   PoolSnapshot pool;                       ///< What the check saw.
   std::optional<WorkerSnapshot> worker{};  ///< That of a long task.
 };
 
-/// A plain value. Every duration must be positive, and Duration::never() turns its check off.
+/// How to make a Watchdog. A plain value. Every duration must be positive, and Duration::never()
+/// turns its check off.
 struct WatchdogOptions {
   /// Runs on the watchdog's own thread, one alert at a time, under no lock. Its exception goes to
   /// the pool's `on_error`. Unset: the message on stderr.
@@ -39,8 +40,11 @@ struct WatchdogOptions {
   std::optional<Duration> long_task{};
   /// The share of the queue's capacity that counts as near full: above 0, and at most 1.
   double near_full = 0.9;
+  /// How long the queue may stay near full.
   Duration near_full_for = std::chrono::seconds(10);
+  /// How long tasks may wait while none ends.
   Duration no_progress_for = std::chrono::seconds(10);
+  /// The time between two snapshots.
   Duration check_every = std::chrono::seconds(1);
   /// Null for the real clock.
   ManualClock* clock = nullptr;

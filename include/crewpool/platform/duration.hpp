@@ -10,19 +10,35 @@
 
 namespace crewpool {
 
+namespace detail {
+template <class T>
+concept Number = std::is_arithmetic_v<T>;
+}
+
 /// A span of time. Any std::chrono duration converts to it, rounding up to whole nanoseconds and
-/// saturating at about 292 years, which means "never". NaN throws std::invalid_argument.
+/// saturating at about 292 years, which means "never". NaN throws std::invalid_argument. A plain
+/// value.
 class Duration {
  public:
+  /// Implicit, so that `5s` serves wherever a Duration does.
   template <class Rep, class Period>
   constexpr Duration(std::chrono::duration<Rep, Period> span) : span_(saturate(span)) {}
+  /// @cond MISUSE
+  template <detail::Number N>
+  Duration(N) = delete;  // a duration needs a unit, as in 5s or std::chrono::milliseconds(5)
+  /// @endcond
 
+  /// No time. As a timeout, it only polls.
   static constexpr Duration zero() { return Nanos::zero(); }
+  /// The longest span. As a timeout or a delay, it never ends.
   static constexpr Duration never() { return Nanos::max(); }
 
+  /// The span, as a std::chrono duration.
   constexpr std::chrono::nanoseconds nanoseconds() const noexcept { return span_; }
 
+  /// Compares the spans.
   friend constexpr bool operator==(Duration, Duration) = default;
+  /// Orders the spans.
   friend constexpr auto operator<=>(Duration a, Duration b) {
     return a.span_.count() <=> b.span_.count();
   }

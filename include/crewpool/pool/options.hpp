@@ -40,6 +40,8 @@ inline constexpr std::size_t thread_limit = 1'000'000;
 /// The bytes of a task's name that are kept. The cut falls between two UTF-8 characters.
 inline constexpr std::size_t task_name_limit = 95;
 
+/// How to make a ThreadPool. A plain value, which the constructor checks.
+///
 /// Callbacks run on many threads at once, and never under a lock of the library.
 struct PoolOptions {
   /// Threads are called `<name>-<n>`, and messages name the pool.
@@ -56,7 +58,9 @@ struct PoolOptions {
   bool core_timeout = false;
   /// Starts the core threads at construction, not at the first submissions.
   bool prestart = false;
+  /// What to try first at the core size, when no worker is free.
   Growth growth = Growth::queue_first;
+  /// What to do when threads and queue are both at their limits.
   WhenFull when_full = WhenFull::block;
   /// Wraps each task once, on the submitter. The wrapper runs on the worker. The `try_` calls
   /// decorate a task that already has its place, so this must not wait for the pool or end it.
@@ -82,7 +86,9 @@ struct PoolOptions {
   std::function<void()> before_task{};
   /// Gets a bare task's exception, or null. That of a submitted task goes only to its future.
   std::function<void(std::exception_ptr)> after_task{};
+  /// On each worker, before its first task.
   std::function<void()> on_thread_start{};
+  /// On each worker, as it leaves.
   std::function<void()> on_thread_stop{};
   /// Runs once, after the last worker has left and before `await_termination` returns.
   std::function<void()> on_terminated{};
@@ -92,16 +98,16 @@ struct PoolOptions {
   bool metrics = false;
 };
 
-/// For ThreadPool::resize. An unset field keeps its value.
+/// For ThreadPool::resize. An unset field keeps its value. A plain value.
 struct PoolLimits {
-  std::optional<std::size_t> core_threads{};
-  std::optional<std::size_t> max_threads{};
-  std::optional<std::size_t> queue_capacity{};
-  std::optional<Duration> keep_alive{};
-  std::optional<bool> core_timeout{};
+  std::optional<std::size_t> core_threads{};    ///< As PoolOptions::core_threads.
+  std::optional<std::size_t> max_threads{};     ///< As PoolOptions::max_threads.
+  std::optional<std::size_t> queue_capacity{};  ///< As PoolOptions::queue_capacity.
+  std::optional<Duration> keep_alive{};         ///< As PoolOptions::keep_alive.
+  std::optional<bool> core_timeout{};           ///< As PoolOptions::core_timeout.
 };
 
-/// Options for one submission.
+/// Options for one submission. A plain value.
 struct TaskOptions {
   /// Higher starts sooner. Any value but 0 needs a pool with a `queue`, such as PriorityQueue.
   int priority = 0;

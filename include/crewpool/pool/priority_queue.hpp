@@ -9,7 +9,7 @@
 namespace crewpool {
 
 /// Starts the highest TaskOptions::priority first, and the oldest within a priority. Evicts the
-/// oldest task of the lowest priority. Thread-safe.
+/// oldest task of the lowest priority. Thread-safe; throws only std::bad_alloc.
 class CREWPOOL_API PriorityQueue final : public TaskQueue {
  public:
   PriorityQueue();

@@ -13,13 +13,15 @@ namespace detail {
 class CustomOrder;
 }
 
-/// A task waiting in a TaskQueue. Move-only, and moving it runs no user code.
+/// A task waiting in a TaskQueue. Move-only, and moving it runs no user code. One thread at a time
+/// may use it, and nothing throws.
 class CREWPOOL_API QueuedTask {
  public:
   QueuedTask() = default;
 
   /// False if default-constructed or moved from. The other calls need it true.
   explicit operator bool() const noexcept { return entry_ != nullptr; }
+  /// That of its TaskOptions.
   int priority() const noexcept { return entry_->priority; }
   /// True once only an empty shell is left, because the task was cancelled or has run elsewhere.
   bool withdrawn() const noexcept;

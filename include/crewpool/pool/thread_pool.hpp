@@ -52,13 +52,15 @@ Task make_job(F&& body, Future<T>& future, const Args&... base) {
 ///
 /// Every call is thread-safe, and may come from the pool's own tasks unless it says otherwise. Bad
 /// options, limits and empty tasks throw std::invalid_argument and change nothing. In the child of
-/// a fork, an inherited pool can be destroyed, and any other call throws std::logic_error.
+/// a fork, an inherited pool can be destroyed, and any other call but name() throws
+/// std::logic_error.
 class CREWPOOL_API ThreadPool {
  public:
   /// A fixed pool of available_cpus() threads.
   ThreadPool();
   /// A fixed pool of `threads` threads.
   explicit ThreadPool(std::size_t threads);
+  /// A pool as the options describe it.
   explicit ThreadPool(PoolOptions options);
   /// Calls close().
   ~ThreadPool();
@@ -129,6 +131,7 @@ class CREWPOOL_API ThreadPool {
   void pause();
   /// Also calls `on_quiet` once nothing runs. It is dropped if the pool resumes before that.
   void pause(Task on_quiet);
+  /// Ends a pause, if there is one.
   void resume();
 
   /// Waits until nothing is queued or running. The pool stays usable. Throws std::logic_error on
@@ -146,9 +149,21 @@ class CREWPOOL_API ThreadPool {
   /// thread. On one of the pool's own workers it does not wait, and the work still gets done.
   void close();
 
+  /// That of its PoolOptions. Never throws.
   const std::string& name() const noexcept;
+  /// How far it is on the way to termination.
   RunState state() const;
+  /// Its counts, exact when it is at rest.
   PoolStats stats() const;
+
+  /// @cond MISUSE
+  void execute(detail::BadBody<>, ...);
+  void submit(detail::BadBody<>, ...);
+  void try_execute(detail::BadBody<>, ...);
+  void try_submit(detail::BadBody<>, ...);
+  void try_execute_for(Duration, detail::BadBody<>, ...);
+  void try_submit_for(Duration, detail::BadBody<>, ...);
+  /// @endcond
 
  private:
   friend struct detail::PoolAccess;

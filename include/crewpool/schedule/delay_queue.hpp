@@ -26,7 +26,10 @@ struct DelayedItem : TimerNode {
   Atomic<std::size_t> readers{0};  // copying its value, outside the lock
 };
 
-// DelayQueue without the type of its values.
+}  // namespace detail
+
+/// What every DelayQueue can do, whatever its items' type. Every call is thread-safe, and none
+/// throws.
 class CREWPOOL_API DelayQueueBase {
  public:
   DelayQueueBase(const DelayQueueBase&) = delete;
@@ -34,6 +37,7 @@ class CREWPOOL_API DelayQueueBase {
 
   /// Counts the items that are not yet due too.
   std::size_t size() const;
+  /// True if size() is 0.
   bool empty() const { return size() == 0; }
   /// When the earliest item is due.
   std::optional<SteadyTime> next_due() const;
@@ -42,42 +46,43 @@ class CREWPOOL_API DelayQueueBase {
 
   /// Refuses further items, and ends every wait. The items stay, to be taken once they are due.
   void close();
+  /// True after close().
   bool closed() const;
 
  protected:
-  using Item = std::shared_ptr<DelayedItem>;
+  /// @cond INTERNAL
+  using Item = std::shared_ptr<detail::DelayedItem>;
   // Keeps an item's value from being moved while it is copied.
   struct EndRead {
-    void operator()(DelayedItem* item) const noexcept;
+    void operator()(detail::DelayedItem* item) const noexcept;
     Item alive;
   };
-  using Reading = std::unique_ptr<DelayedItem, EndRead>;
+  using Reading = std::unique_ptr<detail::DelayedItem, EndRead>;
 
   explicit DelayQueueBase(ManualClock* clock);
   ~DelayQueueBase();
 
   SteadyTime in(Duration delay) const noexcept;
   void add(Item item, SteadyTime due);
-  Item take_by(Instant deadline);
+  Item take_by(detail::Instant deadline);
   Item withdraw(const Item& item);
   Reading read_first() const;
   std::vector<Reading> read_all() const;
+  /// @endcond
 
  private:
-  static Reading begin_read(DelayedItem& item) noexcept;
+  static Reading begin_read(detail::DelayedItem& item) noexcept;
 
-  std::shared_ptr<DelayLine> line_;
+  std::shared_ptr<detail::DelayLine> line_;
 };
-
-}  // namespace detail
 
 /// An unbounded queue whose items can be taken only once they are due: earliest first, and in the
 /// order they were pushed when due at the same time. Every call is thread-safe, and no constructor
-/// or destructor of T runs under its lock.
+/// or destructor of T runs under its lock. Their exceptions reach the caller.
 template <std::move_constructible T>
-class DelayQueue : public detail::DelayQueueBase {
+class DelayQueue : public DelayQueueBase {
  public:
-  /// Names an item, in order to remove it.
+  /// Names an item, in order to remove it. A plain value.
   class Ticket {
     friend DelayQueue;
     std::weak_ptr<detail::DelayedItem> item_;
@@ -88,6 +93,7 @@ class DelayQueue : public detail::DelayQueueBase {
 
   /// Never blocks. A negative delay counts as zero. Throws Rejected once closed.
   Ticket push(T value, Duration delay) { return push_at(std::move(value), in(delay)); }
+  /// The same, due at a time.
   Ticket push_at(T value, SteadyTime due) {
     Ticket ticket;
     Item item = std::make_shared<Node>(std::move(value));

@@ -20,6 +20,7 @@ class VirtualTime;
 /// which lets a job pretend to take time.
 class CREWPOOL_API ManualClock {
  public:
+  /// Its wall clock starts at `wall_start`, and its steady clock at the real one's time.
   explicit ManualClock(std::chrono::system_clock::time_point wall_start = {});
   ManualClock(const ManualClock&) = delete;
   ManualClock& operator=(const ManualClock&) = delete;
@@ -32,7 +33,9 @@ class CREWPOOL_API ManualClock {
   /// Moves only the wall clock, either way, and returns once the due runs have ended.
   void step_wall(Duration span);
 
+  /// Its steady time.
   SteadyTime now() const;
+  /// Its wall-clock time.
   std::chrono::system_clock::time_point wall_now() const;
 
  private:

@@ -19,10 +19,11 @@ enum class MissedRuns {
   catch_up   ///< Every run, back to back.
 };
 
-/// Options for one scheduled job.
+/// Options for one scheduled job. A plain value.
 struct JobOptions {
   /// For its handle and for SchedulerOptions::decorator, and for dumps, alerts and traces.
   std::string name{};
+  /// What to do after a stall.
   MissedRuns missed_runs = MissedRuns::run_once;
   /// An exception ends the series and fails its future. Otherwise the series goes on.
   bool stop_on_error = false;
@@ -30,12 +31,15 @@ struct JobOptions {
   Duration jitter = Duration::zero();
 };
 
-/// What SchedulerOptions::decorator learns of a job. The name lives only during that call.
+/// What SchedulerOptions::decorator learns of a job. A plain value, whose name lives only during
+/// that call.
 struct JobInfo {
-  std::string_view name;
-  bool repeats;
+  std::string_view name;  ///< That of its JobOptions.
+  bool repeats;           ///< False for a one-shot job.
 };
 
+/// How to make a Scheduler. A plain value, which the constructor checks. Callbacks run on many
+/// threads at once.
 struct SchedulerOptions {
   /// Null for the real clocks.
   ManualClock* clock = nullptr;
@@ -55,19 +59,20 @@ struct SchedulerOptions {
   bool metrics = false;
 };
 
+/// What has become of one job's runs. A plain value.
 struct JobCounts {
   std::uint64_t runs;      ///< Runs that have ended, the failed ones included.
   std::uint64_t failures;  ///< Of those, the ones that threw.
   std::uint64_t misses;    ///< Times that passed without a run of their own.
 };
 
-/// A snapshot of a scheduler, exact when no job is running.
+/// A snapshot of a scheduler, exact when no job is running. A plain value.
 struct SchedulerStats {
-  std::size_t pending;  ///< Jobs that wait for their time.
-  std::size_t active;   ///< Jobs that are due or running.
-  std::uint64_t runs;   ///< These three are the sums of all JobCounts.
-  std::uint64_t failures;
-  std::uint64_t misses;
+  std::size_t pending;      ///< Jobs that wait for their time.
+  std::size_t active;       ///< Jobs that are due or running.
+  std::uint64_t runs;       ///< The sum of all JobCounts::runs.
+  std::uint64_t failures;   ///< The sum of all JobCounts::failures.
+  std::uint64_t misses;     ///< The sum of all JobCounts::misses.
   std::uint64_t cancelled;  ///< Jobs cancelled through their handle or by shutdown.
 };
 

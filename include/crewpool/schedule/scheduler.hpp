@@ -6,6 +6,7 @@
 #include <crewpool/schedule/scheduled_future.hpp>
 #include <crewpool/schedule/trigger.hpp>
 
+#include <concepts>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -13,8 +14,28 @@
 namespace crewpool {
 
 namespace detail {
+
 struct SchedulerAccess;
-}
+
+// See task/misuse.hpp. Duration has its own message for a number.
+template <class T>
+concept NoSchedule = !Trigger<T> && NotConvertibleTo<T, Duration> && !Number<T>;
+template <class T>
+concept TimeAsSchedule = NoSchedule<T> && std::convertible_to<T, Deadline>;
+
+struct BadSchedule {
+  template <NoSchedule T>
+  BadSchedule(const T&) = delete;  // expected a duration, a Cron or a Trigger with next(after)
+  template <TimeAsSchedule T>
+  BadSchedule(const T&) = delete;  // a time_point goes to schedule_at
+};
+
+struct BadTime {
+  template <NotConvertibleTo<Deadline> T>
+  BadTime(const T&) = delete;  // expected a time_point of steady_clock or system_clock
+};
+
+}  // namespace detail
 
 /// Runs jobs on a pool after a delay, at a time, or repeatedly.
 ///
@@ -24,7 +45,8 @@ struct SchedulerAccess;
 /// scheduled, and apply to every run.
 ///
 /// Every call is thread-safe. Scheduling throws Rejected after shutdown, and std::invalid_argument
-/// for a bad argument. A negative delay counts as zero.
+/// for a bad argument. A negative delay counts as zero. In the child of a fork, an inherited
+/// scheduler can be destroyed, and scheduling on it throws std::logic_error.
 class CREWPOOL_API Scheduler {
  public:
   /// On a pool of its own, which starts a thread whenever none is free, up to 256.
@@ -43,6 +65,7 @@ class CREWPOOL_API Scheduler {
   ScheduledFuture<ResultOf<std::decay_t<F>>> schedule(Duration delay, F&& body) {
     return once<detail::Timer>(delay, std::forward<F>(body));
   }
+  /// The same, with a name or jitter.
   template <Callable F>
   ScheduledFuture<ResultOf<std::decay_t<F>>> schedule(Duration delay, F&& body,
                                                       JobOptions options) {
@@ -56,6 +79,7 @@ class CREWPOOL_API Scheduler {
   ScheduledFuture<ResultOf<std::decay_t<F>>> schedule_at(Deadline time, F&& body) {
     return once<detail::Timer>(time, std::forward<F>(body));
   }
+  /// The same, with a name or jitter.
   template <Callable F>
   ScheduledFuture<ResultOf<std::decay_t<F>>> schedule_at(Deadline time, F&& body,
                                                          JobOptions options) {
@@ -85,11 +109,12 @@ class CREWPOOL_API Scheduler {
                       std::forward<F>(body), options);
   }
 
-  /// Both schedule with no delay.
+  /// Schedules `body` with no delay.
   template <Callable F>
   void execute(F&& body) {
     submit(std::forward<F>(body));
   }
+  /// The same, with a handle.
   template <Callable F>
   ScheduledFuture<ResultOf<std::decay_t<F>>> submit(F&& body) {
     return schedule(Duration::zero(), std::forward<F>(body));
@@ -104,17 +129,34 @@ class CREWPOOL_API Scheduler {
   /// True once it is shut down and no job is left. Throws std::logic_error on a worker of its pool.
   bool await_termination(Duration timeout);
 
-  /// Turning one off after shutdown cancels the jobs that it kept.
+  /// Changes SchedulerOptions::run_delayed_after_shutdown. Turning it off after shutdown cancels
+  /// the jobs that it kept.
   void set_run_delayed_after_shutdown(bool keep);
+  /// The same for SchedulerOptions::run_periodic_after_shutdown.
   void set_run_periodic_after_shutdown(bool keep);
 
-  /// The time by its own clock, real or manual.
+  /// The steady time by its own clock, real or manual.
   SteadyTime now() const;
+  /// The same for the wall clock.
   WallTime wall_now() const;
 
+  /// That of its SchedulerOptions. Never throws.
   const std::string& name() const noexcept;
+  /// How far it is on the way to termination.
   RunState state() const;
+  /// Its counts, exact when no job is running.
   SchedulerStats stats() const;
+
+  /// @cond MISUSE
+  void schedule(detail::BadSchedule, detail::Ignored, ...);
+  void schedule(detail::Ignored, detail::BadBody<>, ...);
+  void schedule_at(detail::BadTime, detail::Ignored, ...);
+  void schedule_at(Deadline, detail::BadBody<>, ...);
+  void schedule_at_fixed_rate(Duration, Duration, detail::BadBody<>, ...);
+  void schedule_with_fixed_delay(Duration, Duration, detail::BadBody<>, ...);
+  void execute(detail::BadBody<>);
+  void submit(detail::BadBody<>);
+  /// @endcond
 
  private:
   friend struct detail::SchedulerAccess;

@@ -21,7 +21,8 @@ concept GivesNext = requires(T& trigger, Time after) {
 }  // namespace detail
 
 /// Says when a job runs, by the wall clock. `next(after)` takes a WallTime or a
-/// std::chrono::sys_seconds, and returns an optional later time; none ends the series.
+/// std::chrono::sys_seconds, and returns an optional later time; none ends the series. If it
+/// throws, or gives no later time, the series fails.
 ///
 /// It is never called by two threads at once. A `next` that is not const is called once for each
 /// run. A const one may be called more often, to count missed runs, so it must keep no state.

@@ -79,7 +79,8 @@ class CREWPOOL_API ContextBinding {
 
 /// A thread-local whose value follows tasks from submitter to worker. A task sees the values that
 /// were set when it was submitted, and no others. All calls are thread-safe. Tasks share a value
-/// rather than copy it, so they get it as const.
+/// rather than copy it, so they get it as const. Only set() throws: std::bad_alloc, or what moving
+/// the value throws.
 template <class T>
 class ContextLocal {
  public:
@@ -106,6 +107,7 @@ class ContextLocal {
 
 /// Wraps a callback so that it runs with the ContextLocal values that are set now, wherever it is
 /// called. For callbacks that reach their thread other than as a task, such as Asio's handlers.
+/// Thread-safe. The wrapper is as thread-safe as the callback, and lets its exceptions through.
 template <class F>
 auto bind_context(F callback) {
   return [context = detail::Context::current(), callback = std::move(callback)]<class... Args>(

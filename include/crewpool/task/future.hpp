@@ -5,6 +5,7 @@
 #include <crewpool/task/callable.hpp>
 #include <crewpool/task/errors.hpp>
 #include <crewpool/task/future_state.hpp>
+#include <crewpool/task/misuse.hpp>
 
 #include <memory>
 #include <type_traits>
@@ -21,7 +22,11 @@ namespace detail {
 
 [[noreturn]] CREWPOOL_API void throw_no_state();
 
-// What every kind of future can do without knowing its value's type.
+struct FutureAccess;
+
+}  // namespace detail
+
+/// What every Future can do, whatever its value's type. Future states its thread safety and errors.
 class FutureBase {
  public:
   /// False if it is default-constructed or moved from, or its result has been taken.
@@ -32,11 +37,13 @@ class FutureBase {
   void wait() const { state().wait(); }
   /// True once it has settled. Never cancels; a timeout that is not positive only polls.
   bool wait_for(Duration timeout) const {
-    return done() || state().wait_until(deadline_in(timeout));
+    return done() || state().wait_until(detail::deadline_in(timeout));
   }
 
+  /// True once it has settled, in any way.
   bool done() const { return state().settled(); }
-  bool cancelled() const { return state().outcome() == Outcome::cancelled; }
+  /// True if it has settled as cancelled.
+  bool cancelled() const { return state().outcome() == detail::Outcome::cancelled; }
 
   /// True if this call settled it. A task that has not started never will: its captures and its
   /// place in the queue are freed at once. A running body gets a stop request, and its result is
@@ -46,24 +53,28 @@ class FutureBase {
   bool cancel_and_wait() { return state().cancel_and_wait(); }
 
  protected:
-  friend struct FutureAccess;
+  /// @cond INTERNAL
+  friend struct detail::FutureAccess;
 
   FutureBase() = default;
-  explicit FutureBase(Ref<FutureState> state) noexcept : state_(std::move(state)) {}
+  explicit FutureBase(detail::Ref<detail::FutureState> state) noexcept : state_(std::move(state)) {}
 
-  FutureState& state() const {
-    if (!state_) throw_no_state();
+  detail::FutureState& state() const {
+    if (!state_) detail::throw_no_state();
     return *state_;
   }
 
-  Ref<FutureState> take_state() {
-    if (!valid()) throw_no_state();
+  detail::Ref<detail::FutureState> take_state() {
+    if (!valid()) detail::throw_no_state();
     return std::move(state_);
   }
+  /// @endcond
 
  private:
-  Ref<FutureState> state_;
+  detail::Ref<detail::FutureState> state_;
 };
+
+namespace detail {
 
 struct FutureAccess {
   static FutureState& state(const FutureBase& future) { return future.state(); }
@@ -91,13 +102,22 @@ CREWPOOL_API std::exception_ptr take_error(FutureState& state) noexcept;
 /// The result of a task: a value, an exception or a cancellation. Move-only. Dropping one neither
 /// blocks nor cancels, and an exception that nobody read goes to the pool's `on_error`.
 ///
-/// One thread may call get() while others wait, cancel or ask. Every call on a default-constructed
-/// or moved-from future throws std::future_error, and so does a second get().
+/// A coroutine may return one, and `co_await` one. It starts at once, on its caller.
+///
+/// One thread may call get() while others wait, cancel or ask. The calls that use it up must not
+/// race with any other. Every call on a default-constructed or moved-from future throws
+/// std::future_error, and so does a second get().
 template <class T>
-class Future : public detail::FutureBase {
+class Future : public FutureBase {
  public:
   Future() = default;
+  /// @cond INTERNAL
   explicit Future(detail::Ref<detail::FutureState> state) noexcept : FutureBase(std::move(state)) {}
+  /// @endcond
+  /// Moving leaves the source not valid().
+  Future(Future&&) noexcept = default;
+  /// Drops the future that it held, which neither blocks nor cancels.
+  Future& operator=(Future&&) noexcept = default;
 
   /// Waits, then takes the value. Rethrows the task's exception, or throws Cancelled or Rejected.
   T get() { return detail::take_value<T>(state()); }
@@ -117,32 +137,54 @@ class Future : public detail::FutureBase {
   /// or a cancellation is passed on.
   template <CallableWith<std::exception_ptr> F>
   Future<T> recover(ThreadPool& pool, F&& handler) &&;
-  /// Fails with TimedOut, and cancels this future, unless it settles within `limit`.
+  /// Fails with TimedOut, and cancels this future, unless it settles within `limit` from now.
+  /// The timeout needs a free worker in the scheduler's pool. Throws Rejected if the scheduler is
+  /// shut down.
   Future<T> with_timeout(Scheduler& scheduler, Duration limit) &&;
+
+  /// @cond MISUSE
+  Future(const Future&) = delete;             // a Future cannot be copied: std::move or share() it
+  Future& operator=(const Future&) = delete;  // a Future cannot be copied: std::move or share() it
+  void then(ThreadPool&, detail::BadBody<T>) &&;
+  void recover(ThreadPool&, detail::BadBody<std::exception_ptr>) &&;
+  void then(detail::Ignored) = delete;                 // a continuation needs a pool: then(pool, f)
+  void then(ThreadPool&, detail::Ignored) & = delete;  // this uses up the future: std::move it
+  void recover(ThreadPool&, detail::Ignored) & = delete;  // this uses up the future: std::move it
+  void with_timeout(Scheduler&, Duration) & = delete;     // this uses up the future: std::move it
+  /// @endcond
 };
 
 /// A copyable future whose result any number of threads can read, any number of times. Every call
-/// is thread-safe and means what it does on Future.
+/// is thread-safe, and throws what it does on Future.
 template <class T>
 class SharedFuture {
  public:
   SharedFuture() = default;
+  /// @cond INTERNAL
   explicit SharedFuture(detail::Ref<detail::FutureState> state)
       : future_(std::make_shared<Future<T>>(std::move(state))) {}
+  /// @endcond
 
-  /// The value lives as long as any copy of this future.
+  /// Waits, then gives a reference to the value, which lives as long as any copy of this future.
   decltype(auto) get() const {
     auto* value =
         static_cast<const detail::Value<T>*>(detail::FutureAccess::state(future()).read());
     if constexpr (!std::is_void_v<T>) return (value->value);
   }
 
+  /// False if it is default-constructed or moved from.
   bool valid() const noexcept { return future_ != nullptr; }
+  /// As Future::wait().
   void wait() const { future().wait(); }
+  /// As Future::wait_for().
   bool wait_for(Duration timeout) const { return future().wait_for(timeout); }
+  /// As Future::done().
   bool done() const { return future().done(); }
+  /// As Future::cancelled().
   bool cancelled() const { return future().cancelled(); }
+  /// As Future::cancel(), for every copy.
   bool cancel() { return future().cancel(); }
+  /// As Future::cancel_and_wait(), for every copy.
   bool cancel_and_wait() { return future().cancel_and_wait(); }
 
  private:

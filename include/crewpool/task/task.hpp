@@ -136,9 +136,11 @@ class Boxed : BytewiseMovable {
 /// One thread at a time may use a task.
 class CREWPOOL_API Task {
  public:
+  /// An empty task.
   Task() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero the storage
 
-  /// A null function pointer or an empty std::function gives an empty task.
+  /// A null function pointer or an empty std::function gives an empty task. Throws
+  /// std::bad_alloc, or what copying or moving the body throws.
   template <detail::TaskBody F>
   Task(F&& body) {  // NOLINT(bugprone-forwarding-reference-overload): the concept excludes Task
     using Body = std::decay_t<F>;
@@ -150,8 +152,10 @@ class CREWPOOL_API Task {
     }
   }
 
+  /// Leaves `other` empty.
   Task(Task&& other) noexcept { adopt(other); }
 
+  /// Destroys the body that it held, and leaves `other` empty.
   Task& operator=(Task&& other) noexcept {
     Task incoming(std::move(other));  // `other` may live inside this task's own body
     reset();
@@ -161,6 +165,7 @@ class CREWPOOL_API Task {
 
   ~Task() { reset(); }
 
+  /// False if it is empty.
   explicit operator bool() const noexcept { return ops_ != nullptr; }
 
   /// Runs the body, in the context it was submitted with, and lets its exception through. The body
