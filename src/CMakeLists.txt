@@ -28,6 +28,7 @@ add_library(crewpool
   pool/custom_order.cpp
   pool/lifecycle.cpp
   pool/limits.cpp
+  pool/monitor.cpp
   pool/observing.cpp
   pool/pool.cpp
   pool/priority_queue.cpp
@@ -38,6 +39,7 @@ add_library(crewpool
   pool/thread_pool.cpp
   pool/ticket.cpp
   pool/worker_loop.cpp
+  pool/worker_monitor.cpp
   schedule/cadence.cpp
   schedule/delay_queue.cpp
   schedule/manual_clock.cpp
@@ -64,13 +66,11 @@ add_library(crewpool
   compose/when_any.cpp
   observe/dump.cpp
   observe/histogram.cpp
-  observe/monitor.cpp
   observe/probe.cpp
   observe/standing_worker.cpp
   observe/text.cpp
   observe/watchdog.cpp
-  observe/watchdog_rules.cpp
-  observe/worker_monitor.cpp)
+  observe/watchdog_rules.cpp)
 target_compile_features(crewpool PUBLIC cxx_std_20)
 target_include_directories(crewpool
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>

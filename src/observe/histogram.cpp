@@ -5,7 +5,8 @@
 #include <numeric>
 #include <string>
 
-#include "observe/live_histogram.hpp"
+#include "observe/readings.hpp"
+#include "pool/live_histogram.hpp"
 #include "task/require.hpp"
 
 namespace crewpool {
@@ -68,26 +69,15 @@ Histogram Histogram::since(const Histogram& earlier) const {
   return rest;
 }
 
-namespace detail {
-
-void LiveHistogram::add(const LiveHistogram& other) noexcept {
+void detail::HistogramAccess::add(Histogram& total, const LiveHistogram& part) {
   for (std::size_t bucket = 0; bucket <= last_bucket; ++bucket) {
-    counts_[bucket].add(other.counts_[bucket].read());
-  }
-  sum_.store(sum_.load(relaxed) + other.sum_.load(relaxed), relaxed);
-  max_.store(std::max(max_.load(relaxed), other.max_.load(relaxed)), relaxed);
-}
-
-void LiveHistogram::copy_into(Histogram& total) const {
-  for (std::size_t bucket = 0; bucket <= last_bucket; ++bucket) {
-    const std::uint64_t count = counts_[bucket].read();
+    const std::uint64_t count = part.count_in(bucket);
     if (count == 0) continue;
     if (bucket >= total.counts_.size()) total.counts_.resize(bucket + 1);
     total.counts_[bucket] += count;
   }
-  total.sum_ += sum_.load(relaxed);
-  total.max_ = std::max(total.max_, max_.load(relaxed));
+  total.sum_ += part.sum();
+  total.max_ = std::max(total.max_, part.max());
 }
 
-}  // namespace detail
 }  // namespace crewpool

@@ -6,7 +6,7 @@
 
 #include <cstdio>
 
-#include "observe/monitor.hpp"
+#include "observe/readings.hpp"
 #include "observe/standing_worker.hpp"
 #include "schedule/clock.hpp"
 #include "task/require.hpp"
@@ -46,12 +46,9 @@ struct Patrol {
 Watchdog::Watchdog(const Probe& pool, WatchdogOptions options)
     : scheduler_(SchedulerOptions{.clock = options.clock, .name = "watchdog"}) {
   WatchdogRules rules(options);
-  if (options.check_every <= Duration::zero()) {
-    detail::throw_invalid("check_every", detail::to_text(options.check_every),
-                          "it must be positive");
-  }
+  detail::require_positive("check_every", options.check_every);
   const auto watched = detail::ProbeAccess::pool(pool);
-  if (watched && watched->observer() == nullptr &&
+  if (watched && watched->monitor() == nullptr &&
       options.long_task.value_or(Duration::never()) != Duration::never()) {
     detail::throw_invalid("long_task", detail::to_text(*options.long_task),
                           "the pool was made without PoolOptions::metrics");

@@ -11,12 +11,7 @@
 namespace crewpool {
 namespace {
 
-Duration positive_limit(const char* field, Duration limit) {
-  if (limit <= Duration::zero()) {
-    detail::throw_invalid(field, detail::to_text(limit), "it must be positive");
-  }
-  return limit;
-}
+using detail::require_positive;
 
 Alert alert_of(Trouble trouble, const PoolSnapshot& pool, const std::string& what,
                std::chrono::nanoseconds lasted) {
@@ -38,10 +33,11 @@ bool keeps_work_waiting(const PoolSnapshot& pool) {
 }  // namespace
 
 WatchdogRules::WatchdogRules(const WatchdogOptions& options)
-    : long_task_(positive_limit("long_task", options.long_task.value_or(std::chrono::seconds(30)))),
+    : long_task_(
+          require_positive("long_task", options.long_task.value_or(std::chrono::seconds(30)))),
       near_full_(options.near_full),
-      near_full_for_(positive_limit("near_full_for", options.near_full_for)),
-      no_progress_for_(positive_limit("no_progress_for", options.no_progress_for)) {
+      near_full_for_(require_positive("near_full_for", options.near_full_for)),
+      no_progress_for_(require_positive("no_progress_for", options.no_progress_for)) {
   if (!(near_full_ > 0 && near_full_ <= 1)) {
     detail::throw_invalid("near_full", std::to_string(near_full_),
                           "it must be above 0, and at most 1");

@@ -145,7 +145,7 @@ void Pool::stop_ringing(WaitList::Waiter& bell) noexcept {
 }
 
 void Pool::deliver(Place place, Task& task, const TaskOptions& how) {
-  if (observer_) issue_ticket(place, task, how.name);
+  if (monitor_) issue_ticket(place, task, how.name);
   fill(place, task, how.priority);
 }
 

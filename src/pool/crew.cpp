@@ -48,7 +48,7 @@ Worker* Pool::spawn(std::uint64_t number, std::string& failure) noexcept {
     worker->stop = stop_.get_token();
     worker->errors = errors_;
     worker->number = number;
-    if (observer_) worker->observer = observer_->observe_worker(number);
+    if (monitor_) worker->monitor = std::make_unique<WorkerMonitor>(*monitor_, number);
     const std::function<void()> start = [&] {
       auto body = [pool = shared_from_this(), worker] { pool->live(*worker); };
       worker->thread = options_.thread_factory
@@ -63,7 +63,7 @@ Worker* Pool::spawn(std::uint64_t number, std::string& failure) noexcept {
     failure = describe(std::current_exception());
   }
   if (!worker) return nullptr;
-  worker->observer.reset();
+  worker->monitor.reset();
   worker->first_task.put(Task());  // in case the factory started it after all
   return nullptr;
 }
@@ -81,7 +81,7 @@ void Pool::live(Worker& self) {
     if (!self.starts_idle) run_first(self, first);
     work(self);
   }
-  self.observer.reset();
+  self.monitor.reset();
   call_hook(options_.on_thread_stop);
   queue_.store().free_surplus();
 

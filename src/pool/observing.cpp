@@ -1,4 +1,4 @@
-// What a pool with an observer does besides. A pool without one never comes here.
+// What a pool with a monitor does besides. A pool without one never comes here.
 
 #include "pool/pool.hpp"
 
@@ -7,16 +7,16 @@ namespace crewpool::detail {
 // The task has its place. Next to waking or starting a worker, a clock costs nothing.
 [[gnu::noinline]] void Pool::issue_ticket(Place place, Task& task, std::string_view name) noexcept {
   const bool timed =
-      observer_->wants_wait_timed() || place.must_wake || place.fate == Fate::own_worker;
+      monitor_->wants_wait_timed() || place.must_wake || place.fate == Fate::own_worker;
   if (timed || !name.empty()) tickets_->issue(task, name, timed ? now() : never);
 }
 
 Task Pool::with_name(Task task, std::string_view name) {
   Context context = std::move(TaskAccess::context(task));  // the hooks look for it on the outside
   Task named = [task = std::move(task), name = TaskName(name)]() mutable {
-    // Under another host, as with caller_runs, the run that the observer sees is not this task's.
-    if (this_worker != nullptr && this_thread.host == this_worker && this_worker->observer) {
-      this_worker->observer->task_named(name.view());
+    // Under another host, as with caller_runs, the run that the monitor sees is not this task's.
+    if (this_worker != nullptr && this_thread.host == this_worker && this_worker->monitor) {
+      this_worker->monitor->task_named(name.view());
     }
     task();
   };
@@ -31,9 +31,9 @@ Task Pool::with_name(Task task, std::string_view name) {
     run.name = ticket->name();
     run.queued_at = ticket->queued_at();
   }
-  self.observer->task_began(run, std::exchange(self.interlude, {.was_held_up = false}));
+  self.monitor->task_began(run, std::exchange(self.interlude, {.was_held_up = false}));
   const bool threw = has_task_hooks_ ? run_with_hooks(task) : run_bare(task);
-  self.observer->task_ended(threw || self.ending.load(relaxed) == Host::Ending::failed);
+  self.monitor->task_ended(threw || self.ending.load(relaxed) == Host::Ending::failed);
   return threw;
 }
 

@@ -15,11 +15,11 @@ Pool::Pool(PoolOptions options)
     : options_(std::move(options)),
       order_(options_.queue ? std::make_unique<CustomOrder>(options_.queue) : nullptr),
       errors_(std::make_shared<ErrorSink>(ErrorSink{options_.name, options_.on_error})),
-      observer_(options_.metrics ? PoolObserver::create() : nullptr),
-      tickets_(observer_ ? std::make_unique<TicketOffice>() : nullptr),
+      monitor_(options_.metrics ? std::make_unique<Monitor>() : nullptr),
+      tickets_(monitor_ ? std::make_unique<TicketOffice>() : nullptr),
       has_task_hooks_(options_.before_task || options_.after_task),
-      attends_submissions_(options_.decorator || observer_),
-      attends_runs_(has_task_hooks_ || observer_),
+      attends_submissions_(options_.decorator || monitor_),
+      attends_runs_(has_task_hooks_ || monitor_),
       limits_(Limits::from(options_)) {}
 
 // Whatever the holder changed, the flags in the queue's ends are made to agree with it here, and

@@ -7,7 +7,7 @@
 //   submission.cpp   what happens to a task before admission, and after a refusal
 //   worker_loop.cpp  a worker's life: take, search, sleep, leave
 //   running.cpp      running one task: context, hooks, errors
-//   observing.cpp    telling an observer of tasks, with PoolOptions::metrics
+//   observing.cpp    telling a monitor of tasks, with PoolOptions::metrics
 //   crew.cpp         starting, resizing and joining the threads
 //   sweep.cpp        taking tasks out of the middle of the queue
 //   lifecycle.cpp    run states, pausing and waiting
@@ -27,7 +27,7 @@
 #include "platform/wait_list.hpp"
 #include "pool/custom_order.hpp"
 #include "pool/limits.hpp"
-#include "pool/observer.hpp"
+#include "pool/monitor.hpp"
 #include "pool/slot_queue.hpp"
 #include "pool/worker.hpp"
 #include "task/retainable.hpp"
@@ -100,9 +100,9 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   bool is_own_thread() const noexcept { return crew_of_this_thread == this; }
 
   // Null without metrics, and the second on any thread but a worker of this pool.
-  PoolObserver* observer() const noexcept { return observer_.get(); }
-  WorkerObserver* observer_of_this_thread() const noexcept {
-    return observer_ && this_thread.home == this ? this_worker->observer.get() : nullptr;
+  Monitor* monitor() const noexcept { return monitor_.get(); }
+  WorkerMonitor* monitor_of_this_thread() const noexcept {
+    return monitor_ && this_thread.home == this ? this_worker->monitor.get() : nullptr;
   }
   // Its ThreadPool has been destroyed.
   void disown() noexcept { disowned_.store(true, relaxed); }
@@ -234,8 +234,8 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   const PoolOptions options_;
   const std::unique_ptr<CustomOrder> order_;
   const std::shared_ptr<const ErrorSink> errors_;
-  const std::unique_ptr<PoolObserver> observer_;
-  const std::unique_ptr<TicketOffice> tickets_;  // only with an observer
+  const std::unique_ptr<Monitor> monitor_;
+  const std::unique_ptr<TicketOffice> tickets_;  // only with a monitor
   const bool has_task_hooks_;
   // One test at each end of the queue stands for all the options that a plain task does without.
   const bool attends_submissions_;

@@ -67,7 +67,7 @@ bool Pool::run_bare(Task& task) {
 }
 
 [[gnu::noinline]] bool Pool::run_attended(Worker& self, Task& task) {
-  return observer_ ? run_observed(self, task) : run_with_hooks(task);
+  return monitor_ ? run_observed(self, task) : run_with_hooks(task);
 }
 
 [[gnu::noinline]] bool Pool::run_with_hooks(Task& task) {
@@ -111,7 +111,7 @@ void Pool::run_while_waiting(Task& job) noexcept {
 }
 
 void Pool::run_within_task(Task& task) noexcept {
-  if (WorkerObserver* observer = observer_of_this_thread()) observer->part_began();
+  if (WorkerMonitor* monitor = monitor_of_this_thread()) monitor->part_began();
   run_bare(task);
   if (Host* host = this_thread.host) host->ending.store(Host::Ending::none, relaxed);  // it goes on
 }

@@ -81,7 +81,7 @@ Pool::Fate Pool::offer_accepted(LazyTask build, Burst& burst) noexcept try {
   }
   if (place.slot == nullptr) return place.fate;
   Task task = build();
-  if (observer_) issue_ticket(place, task, {});
+  if (monitor_) issue_ticket(place, task, {});
   place.slot->put(std::move(task));
   burst.holds_search = burst.holds_search || place.must_wake;
   return place.fate;
@@ -104,9 +104,7 @@ void Pool::check(const TaskOptions& how) const {
         "priority", std::to_string(how.priority),
         "this pool starts tasks in arrival order; set PoolOptions::queue to a PriorityQueue");
   }
-  if (how.queue_deadline <= Duration::zero()) [[unlikely]] {
-    throw_invalid("queue_deadline", to_text(how.queue_deadline), "it must be positive");
-  }
+  require_positive("queue_deadline", how.queue_deadline);
 }
 
 bool Pool::needs_attention(const TaskOptions& how) const noexcept {
@@ -121,7 +119,7 @@ bool Pool::needs_dressing(const TaskOptions& how) const noexcept {
 
 // A worker may come to wait for a job that it submits, and would then run it without its ticket.
 bool Pool::keeps_name_inside(const TaskOptions& how) const noexcept {
-  return !how.name.empty() && observer_of_this_thread() != nullptr;
+  return !how.name.empty() && monitor_of_this_thread() != nullptr;
 }
 
 [[gnu::noinline]] void Pool::dress(Task& task, const TaskOptions& how) {
@@ -149,7 +147,7 @@ Task Pool::dressed(Task task, const TaskOptions& how) {
   }
   if (options_.decorator) {
     task = options_.decorator(std::move(task));
-    if (!task) throw_invalid("the task that decorator returned", "empty", "it must be callable");
+    require_decorated(task);
   }
   TaskAccess::context(task) = std::move(context);
   return task;

@@ -3,9 +3,8 @@
 
 #include <crewpool/pool/thread_pool.hpp>
 
-#include <stdexcept>
-
 #include "pool/pool.hpp"
+#include "task/require.hpp"
 
 namespace crewpool {
 
@@ -14,11 +13,6 @@ using detail::Pool;
 namespace {
 
 std::shared_ptr<Pool> held(ThreadPool& owner) { return detail::PoolAccess::pool(owner); }
-
-[[noreturn, gnu::noinline]] void throw_inherited(const Pool& pool) {
-  throw std::logic_error("crewpool: pool " + detail::in_quotes(pool.name()) +
-                         " was inherited through fork(), which leaves its threads behind");
-}
 
 }  // namespace
 
@@ -41,7 +35,7 @@ ThreadPool::~ThreadPool() {
 
 Pool& ThreadPool::pool() const {
   if (pool_->inherited()) [[unlikely]] {
-    throw_inherited(*pool_);
+    detail::throw_inherited("pool", pool_->name());
   }
   return *pool_;
 }

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "families.hpp"
-#include "observe/monitor.hpp"
+#include "observe/readings.hpp"
 #include "observe/text.hpp"
 #include "schedule/timetable.hpp"
 
@@ -99,7 +99,7 @@ std::vector<prometheus::MetricFamily> PrometheusCollector::Collect() const {
   detail::Families families;
   for (const auto& [label, pool] : sources_->pools.members()) {
     families.add(label, detail::snapshot_of(*pool));
-    if (auto* monitor = detail::Monitor::of(*pool)) families.add(label, monitor->timings());
+    if (auto* monitor = pool->monitor()) families.add(label, detail::timings_of(*monitor));
   }
   for (const auto& [label, timetable] : sources_->schedulers.members()) {
     families.add(label, timetable->stats());

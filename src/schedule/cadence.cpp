@@ -10,8 +10,7 @@ namespace crewpool::detail {
 namespace {
 
 Ticks positive(const char* field, Duration span) {
-  if (span <= Duration::zero()) throw_invalid(field, to_text(span), "it must be positive");
-  return span.nanoseconds();
+  return require_positive(field, span).nanoseconds();
 }
 
 class FixedRate final : public Cadence {

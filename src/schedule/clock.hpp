@@ -10,16 +10,6 @@
 
 namespace crewpool::detail {
 
-// Both saturate, and the largest time stays "never".
-constexpr Ticks plus(Ticks time, Ticks span) noexcept {
-  if (span == Ticks::max()) return span;
-  return span >= Ticks::zero() ? std::min(time, Ticks::max() - span) + span
-                               : std::max(time, Ticks::min() - span) + span;
-}
-constexpr Ticks minus(Ticks time, Ticks other) noexcept {
-  return plus(time, -std::max(other, -Ticks::max()));
-}
-
 // Something that must hear when virtual time moves.
 class ClockFollower {
  public:

@@ -49,10 +49,10 @@ class DueRun : Accepted, Withdrawable, BytewiseMovable {
   }
 
   static void announce(const Timer& timer) noexcept {
-    WorkerObserver* observer = timer.timetable().pool().observer_of_this_thread();
-    if (observer == nullptr) return;
-    observer->task_named(timer.name());
-    observer->timer_fired(minus(timer.timetable().clock().read(timer.clock()), timer.due));
+    WorkerMonitor* monitor = timer.timetable().pool().monitor_of_this_thread();
+    if (monitor == nullptr) return;
+    monitor->task_named(timer.name());
+    monitor->timer_fired(minus(timer.timetable().clock().read(timer.clock()), timer.due));
   }
 
   Ref<Timer> timer_;  // first: see Prefetch

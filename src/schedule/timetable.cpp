@@ -2,8 +2,6 @@
 
 #include "schedule/timetable.hpp"
 
-#include <stdexcept>
-
 #include "schedule/due_run.hpp"
 #include "schedule/series.hpp"
 #include "task/require.hpp"
@@ -26,7 +24,7 @@ std::shared_ptr<Timetable> Timetable::create(ThreadPool* pool, SchedulerOptions 
   if (pool != nullptr && options.on_error) {
     throw_invalid("on_error", "set", "errors go to the on_error of the pool that you passed");
   }
-  if (pool != nullptr && options.metrics && PoolAccess::pool(*pool)->observer() == nullptr) {
+  if (pool != nullptr && options.metrics && PoolAccess::pool(*pool)->monitor() == nullptr) {
     throw_invalid("metrics", "true",
                   "the pool that you passed was made without PoolOptions::metrics");
   }
@@ -46,15 +44,13 @@ Timetable::Timetable(ThreadPool* pool, SchedulerOptions options)
       keeps_periodic_(options_.run_periodic_after_shutdown) {}
 
 void Timetable::refuse_if_inherited() const {
-  if (!inherited()) return;
-  throw std::logic_error("crewpool: scheduler " + in_quotes(name()) +
-                         " was inherited through fork(), which leaves its threads behind");
+  if (inherited()) throw_inherited("scheduler", name());
 }
 
 [[gnu::noinline]] Task Timetable::dressed(Task body, const JobInfo& job) {
   if (options_.decorator) {
     body = options_.decorator(std::move(body), job);
-    if (!body) throw_invalid("the task that decorator returned", "empty", "it must be callable");
+    require_decorated(body);
   }
   pool_->dress(body);
   return body;

@@ -3,6 +3,7 @@
 // What a running task can learn about the thread it runs on.
 
 #include <crewpool/platform/atomic.hpp>
+#include <crewpool/platform/override.hpp>
 #include <crewpool/task/context.hpp>
 
 #include <chrono>
@@ -46,33 +47,5 @@ struct ThisThread {
 };
 
 inline constinit thread_local ThisThread this_thread{};
-
-// Gives a variable another value for a scope.
-template <class T>
-class Override {
- public:
-  Override(T& variable, std::type_identity_t<T> value)
-      : variable_(variable), previous_(std::exchange(variable, value)) {}
-  ~Override() { variable_ = previous_; }
-  Override(const Override&) = delete;
-  Override& operator=(const Override&) = delete;
-
- private:
-  T& variable_;
-  T previous_;
-};
-
-// Replaces the thread's whole context for a scope.
-class ContextSwap {
- public:
-  explicit ContextSwap(Context context) noexcept
-      : previous_(std::exchange(this_thread.context, context.detach())) {}
-  ~ContextSwap() { const Context ended(std::exchange(this_thread.context, previous_)); }
-  ContextSwap(const ContextSwap&) = delete;
-  ContextSwap& operator=(const ContextSwap&) = delete;
-
- private:
-  const ContextValues* previous_;
-};
 
 }  // namespace crewpool::detail

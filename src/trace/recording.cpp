@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <mutex>
-#include <stdexcept>
+#include <new>
 
+#include "observe/readings.hpp"
 #include "task/require.hpp"
 
 namespace crewpool::detail {
@@ -20,14 +21,14 @@ Recording::Recording(const std::shared_ptr<Pool>& pool, std::size_t capacity)
   if (capacity > ring_.max_size()) throw std::bad_alloc();
   ring_.reserve(capacity);
   sample();
-  Monitor::of(*pool)->add_listener(*this);
+  pool->monitor()->add_listener(*this);
 }
 
 Recording::~Recording() { stop_listening(); }
 
 // A pool that is gone has taken its list of listeners with it.
 void Recording::stop_listening() noexcept {
-  if (const auto pool = live_pool()) Monitor::of(*pool)->remove_listener(*this);
+  if (const auto pool = live_pool()) pool->monitor()->remove_listener(*this);
 }
 
 std::shared_ptr<Pool> Recording::live_pool() const noexcept {
@@ -84,10 +85,7 @@ void Recording::stop() {
 }
 
 TraceLog Recording::log() {
-  if (inherited()) {
-    throw std::logic_error("crewpool: the trace of pool " + in_quotes(name_) +
-                           " was inherited through fork(), which leaves its threads behind");
-  }
+  if (inherited()) throw_inherited("the trace of pool", name_);
   TraceLog log{name_, origin_};
   log.events.reserve(capacity_);
   std::unique_lock lock(mutex_);

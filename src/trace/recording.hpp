@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "pool/pool.hpp"
 #include "trace/trace_log.hpp"
 
 namespace crewpool::detail {

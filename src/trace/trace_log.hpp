@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "observe/monitor.hpp"
+#include "pool/monitor.hpp"
 
 namespace crewpool::detail {
 

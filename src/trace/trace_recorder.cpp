@@ -1,6 +1,7 @@
 #include <crewpool/task/errors.hpp>
 #include <crewpool/trace.hpp>
 
+#include "observe/readings.hpp"
 #include "observe/standing_worker.hpp"
 #include "task/require.hpp"
 #include "trace/recording.hpp"
@@ -12,13 +13,10 @@ std::unique_ptr<detail::Recording> start_recording(const Probe& probe,
                                                    const TraceOptions& options) {
   using detail::throw_invalid;
   if (options.capacity == 0) throw_invalid("capacity", "0", "a trace needs at least 1");
-  if (options.sample_every <= Duration::zero()) {
-    throw_invalid("sample_every", detail::to_text(options.sample_every), "it must be positive");
-  }
+  detail::require_positive("sample_every", options.sample_every);
   const auto pool = detail::ProbeAccess::pool(probe);
   if (!pool) throw_invalid("the pool", "gone", "a trace needs one");
-  if (pool->observer() == nullptr)
-    throw_invalid("PoolOptions::metrics", "false", "a trace needs it");
+  if (!pool->monitor()) throw_invalid("PoolOptions::metrics", "false", "a trace needs it");
   return std::make_unique<detail::Recording>(pool, options.capacity);
 }
 
@@ -29,8 +27,7 @@ TraceRecorder::TraceRecorder(const Probe& pool, const TraceOptions& options)
       sampler_(SchedulerOptions{.clock = options.clock, .name = "trace"}) {
   detail::start_standing_worker(sampler_);
   sampler_.schedule_at_fixed_rate(options.sample_every, options.sample_every, [this] {
-    if (!recording_->sample())
-      throw Cancelled("crewpool: the trace is over");  // which ends the job
+    if (!recording_->sample()) throw Cancelled("crewpool: the trace is over");  // ends the job
   });
 }
 

@@ -10,7 +10,7 @@
 namespace crewpool {
 
 namespace detail {
-class LiveHistogram;
+struct HistogramAccess;
 }
 
 /// A distribution of durations, each rounded up to two significant decimal digits. A plain value:
@@ -42,7 +42,7 @@ class CREWPOOL_API Histogram {
   Histogram since(const Histogram& earlier) const;
 
  private:
-  friend class detail::LiveHistogram;
+  friend struct detail::HistogramAccess;
   using Sum =
       std::chrono::duration<double, std::nano>;  // the waits of a long queue overflow 64 bits
 

@@ -2,6 +2,7 @@
 
 #include <crewpool/platform/export.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <ratio>
@@ -81,13 +82,21 @@ using WallInstant = std::chrono::sys_time<std::chrono::nanoseconds>;
 CREWPOOL_API Instant now() noexcept;
 CREWPOOL_API WallInstant wall_now() noexcept;
 
-// `from + span`, saturating. A negative span counts as zero.
-template <class TimePoint>
-constexpr TimePoint later_by(TimePoint from, Duration span) noexcept {
-  if (span <= Duration::zero()) return from;
-  if (span == Duration::never()) return TimePoint::max();
-  return from > TimePoint::max() - span.nanoseconds() ? TimePoint::max()
-                                                      : from + span.nanoseconds();
+// A time on either clock, as the span since its epoch.
+using Ticks = std::chrono::nanoseconds;
+
+// All three saturate, and the largest time stays "never".
+constexpr Ticks plus(Ticks time, Ticks span) noexcept {
+  if (span == Ticks::max()) return span;
+  return span >= Ticks::zero() ? std::min(time, Ticks::max() - span) + span
+                               : std::max(time, Ticks::min() - span) + span;
+}
+constexpr Ticks minus(Ticks time, Ticks other) noexcept {
+  return plus(time, -std::max(other, -Ticks::max()));
+}
+// A negative span counts as zero.
+constexpr Instant later_by(Instant from, Duration span) noexcept {
+  return Instant(plus(from.time_since_epoch(), std::max(span.nanoseconds(), Ticks::zero())));
 }
 
 // The deadline of a timeout that starts now. One that is not positive only polls.

@@ -15,9 +15,6 @@ using WallTime = detail::WallInstant;
 
 namespace detail {
 
-// A time on either clock, as the span since its epoch.
-using Ticks = std::chrono::nanoseconds;
-
 enum class ClockKind : unsigned char { steady, wall };
 
 }  // namespace detail

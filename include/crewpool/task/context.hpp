@@ -47,12 +47,12 @@ class CREWPOOL_API Context {
 };
 
 // Replaces the calling thread's whole context while it lives.
-class ContextVisit {
+class ContextSwap {
  public:
-  explicit ContextVisit(Context context) noexcept : before_(std::move(context).install()) {}
-  ContextVisit(const ContextVisit&) = delete;
-  ContextVisit& operator=(const ContextVisit&) = delete;
-  ~ContextVisit() { std::move(before_).install(); }
+  explicit ContextSwap(Context context) noexcept : before_(std::move(context).install()) {}
+  ContextSwap(const ContextSwap&) = delete;
+  ContextSwap& operator=(const ContextSwap&) = delete;
+  ~ContextSwap() { std::move(before_).install(); }
 
  private:
   Context before_;
@@ -112,7 +112,7 @@ template <class F>
 auto bind_context(F callback) {
   return [context = detail::Context::current(), callback = std::move(callback)]<class... Args>(
              Args&&... args) mutable -> std::invoke_result_t<F&, Args...> {
-    const detail::ContextVisit visit(context);
+    const detail::ContextSwap swap(context);
     return callback(std::forward<Args>(args)...);
   };
 }

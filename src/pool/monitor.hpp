@@ -1,27 +1,44 @@
 #pragma once
 
-// The observer of a pool with metrics. Each worker keeps its own histograms, and folds them into
-// the pool's when it leaves. That and every reading hold one lock, so no count is lost or seen
-// twice.
+// What a pool with PoolOptions::metrics records of its tasks, for the observe layer to read. It
+// runs no user code, and is never called under the pool's lock. Each worker keeps its own
+// histograms, and folds them into the pool's when it leaves. That and every reading hold one lock,
+// so no count is lost or seen twice.
 //
 // A clock costs more than a small task does, so a task in a flood gets one reading: the end of one
 // is the start of the next. That times every run, and the one slow task in a million is not missed.
 // A wait needs two more readings and a ticket, so waits are sampled when they come thick and fast.
 
-#include <crewpool/observe/probe.hpp>
+#include <crewpool/platform/duration.hpp>
+#include <crewpool/platform/export.hpp>
 #include <crewpool/platform/link.hpp>
 
 #include <chrono>
 #include <cstdint>
-#include <memory>
-#include <optional>
-#include <vector>
+#include <mutex>
+#include <string_view>
 
-#include "observe/live_histogram.hpp"
 #include "platform/mutex.hpp"
-#include "pool/pool.hpp"
+#include "pool/live_histogram.hpp"
+#include "pool/ticket.hpp"
 
 namespace crewpool::detail {
+
+// One task on a worker. The pool fills in what it knows, and the monitor the rest.
+struct ObservedRun {
+  TaskName name;
+  Instant queued_at = never;  // unless its wait is being timed
+  bool is_accepted = false;
+
+  Instant started;
+  ObservedRun* outer = nullptr;  // the task that is waiting for this one
+};
+
+// What a worker has done since its last task, other than take the next.
+struct Interlude {
+  bool was_held_up = true;
+  bool found_queue_empty = false;
+};
 
 struct LiveTimings {
   LiveHistogram queue_wait;
@@ -30,7 +47,6 @@ struct LiveTimings {
   Tally waits_timed;
 
   void add(const LiveTimings& other) noexcept;
-  void copy_into(PoolTimings& total) const;
 };
 
 // A task that has ended.
@@ -52,16 +68,26 @@ class SpanListener : public Link {
   ~SpanListener() = default;
 };
 
-class Monitor final : public PoolObserver {
+// What a worker is running.
+struct Activity {
+  Instant since = never;  // never while it is idle
+  TaskName name;
+  TaskName nested_name;
+};
+
+// Thread-safe. It outlives the monitors of its workers.
+class Monitor {
  public:
-  // Null without metrics.
-  static Monitor* of(const Pool& pool) noexcept { return static_cast<Monitor*>(pool.observer()); }
+  // Whether to time the wait of the task that the calling thread is queueing.
+  bool wants_wait_timed() noexcept;
 
-  std::unique_ptr<WorkerObserver> observe_worker(std::uint64_t number) override;
-  bool wants_wait_timed() noexcept override;
+  // Both call `visit` under the monitor's lock. The timings include those of workers that have
+  // left.
+  template <class Visit>
+  void for_each_worker(Visit visit);
+  template <class Visit>
+  void for_each_timings(Visit visit);
 
-  CREWPOOL_API PoolTimings timings();
-  std::vector<WorkerSnapshot> workers();
   CREWPOOL_API void add_listener(SpanListener& listener) noexcept;
   CREWPOOL_API void remove_listener(SpanListener& listener) noexcept;
 
@@ -69,6 +95,8 @@ class Monitor final : public PoolObserver {
   friend class WorkerMonitor;
 
   static std::uint64_t next_id() noexcept;
+  template <class Visit>
+  void visit_workers(Visit visit);
   void enrol(Link& worker) noexcept;
   void retire(Link& worker, const LiveTimings& timings) noexcept;
   void tell_listeners(const TaskSpan& span) noexcept;
@@ -88,20 +116,26 @@ class Monitor final : public PoolObserver {
   LiveTimings retired_;
 };
 
-class alignas(false_sharing_range) WorkerMonitor final : public WorkerObserver, public Link {
+// Called only on its worker's thread, unless it says otherwise.
+class alignas(false_sharing_range) WorkerMonitor : public Link {
  public:
   WorkerMonitor(Monitor& monitor, std::uint64_t number) noexcept;
-  ~WorkerMonitor() override;
+  ~WorkerMonitor();
 
-  void task_began(ObservedRun& run, Interlude before) noexcept override;
-  void task_ended(bool failed) noexcept override;
-  void task_named(std::string_view name) noexcept override;
-  void timer_fired(std::chrono::nanoseconds lateness) noexcept override;
-  void part_began() noexcept override;
+  // These pair up, and nest when a task runs the job that it waits for.
+  void task_began(ObservedRun& run, Interlude before) noexcept;
+  void task_ended(bool failed) noexcept;
 
-  // Any thread may call these two.
+  // These come from within a task.
+  void task_named(std::string_view name) noexcept;
+  void timer_fired(std::chrono::nanoseconds lateness) noexcept;
+  // It is an executor's turn, and moves on to the next of that executor's own tasks.
+  void part_began() noexcept;
+
+  // Any thread may call these.
+  std::uint64_t number() const noexcept { return number_; }
   const LiveTimings& timings() const noexcept { return timings_; }
-  WorkerSnapshot snapshot();
+  Activity activity() noexcept;
 
  private:
   Instant read_clock() noexcept;
@@ -129,14 +163,24 @@ class alignas(false_sharing_range) WorkerMonitor final : public WorkerObserver, 
   LiveTimings timings_;
 };
 
-CREWPOOL_API PoolSnapshot snapshot_of(Pool& pool);
-
-struct ProbeAccess {
-  // Null once the pool is gone.
-  static std::shared_ptr<Pool> pool(const Probe& probe) noexcept {
-    std::shared_ptr<Pool> pool = probe.pool_.lock();
-    return pool && !pool->disowned() && !pool->inherited() ? pool : nullptr;
+template <class Visit>
+void Monitor::visit_workers(Visit visit) {
+  for (Link* link = workers_.next(); link != &workers_; link = link->next()) {
+    visit(*static_cast<WorkerMonitor*>(link));
   }
-};
+}
+
+template <class Visit>
+void Monitor::for_each_worker(Visit visit) {
+  const std::lock_guard lock(mutex_);
+  visit_workers(visit);
+}
+
+template <class Visit>
+void Monitor::for_each_timings(Visit visit) {
+  const std::lock_guard lock(mutex_);
+  visit(retired_);
+  visit_workers([&](const WorkerMonitor& worker) { visit(worker.timings()); });
+}
 
 }  // namespace crewpool::detail

@@ -1,25 +1,17 @@
-#include "observe/monitor.hpp"
+#include "pool/monitor.hpp"
 
-#include <algorithm>
 #include <array>
 #include <mutex>
 
-namespace crewpool::detail {
+#include "platform/os.hpp"
 
-std::unique_ptr<PoolObserver> PoolObserver::create() { return std::make_unique<Monitor>(); }
+namespace crewpool::detail {
 
 void LiveTimings::add(const LiveTimings& other) noexcept {
   queue_wait.add(other.queue_wait);
   run_time.add(other.run_time);
   timer_lateness.add(other.timer_lateness);
   waits_timed.add(other.waits_timed.read());
-}
-
-void LiveTimings::copy_into(PoolTimings& total) const {
-  total.waits_timed += waits_timed.read();
-  queue_wait.copy_into(total.queue_wait);
-  run_time.copy_into(total.run_time);
-  timer_lateness.copy_into(total.timer_lateness);
 }
 
 std::uint64_t Monitor::next_id() noexcept {
@@ -45,10 +37,6 @@ bool Monitor::wants_wait_timed() noexcept {
   return spent.tasks <= allowance || spent.tasks % then_one_in == 0;
 }
 
-std::unique_ptr<WorkerObserver> Monitor::observe_worker(std::uint64_t number) {
-  return std::make_unique<WorkerMonitor>(*this, number);
-}
-
 void Monitor::enrol(Link& worker) noexcept {
   const std::lock_guard lock(mutex_);
   workers_.push_back(worker);
@@ -58,27 +46,6 @@ void Monitor::retire(Link& worker, const LiveTimings& timings) noexcept {
   const std::lock_guard lock(mutex_);
   worker.unlink();
   retired_.add(timings);
-}
-
-PoolTimings Monitor::timings() {
-  PoolTimings total;
-  const std::lock_guard lock(mutex_);
-  retired_.copy_into(total);
-  for (const Link* link = workers_.next(); link != &workers_; link = link->next()) {
-    static_cast<const WorkerMonitor*>(link)->timings().copy_into(total);
-  }
-  return total;
-}
-
-std::vector<WorkerSnapshot> Monitor::workers() {
-  std::vector<WorkerSnapshot> all;
-  const std::lock_guard lock(mutex_);
-  for (Link* link = workers_.next(); link != &workers_; link = link->next()) {
-    all.push_back(static_cast<WorkerMonitor*>(link)->snapshot());
-  }
-  std::sort(all.begin(), all.end(),
-            [](const auto& a, const auto& b) { return a.number < b.number; });
-  return all;
 }
 
 void Monitor::add_listener(SpanListener& listener) noexcept {

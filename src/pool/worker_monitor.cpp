@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <mutex>
 
-#include "observe/monitor.hpp"
+#include "pool/monitor.hpp"
+#include "task/this_thread.hpp"
 
 namespace crewpool::detail {
 
@@ -77,14 +78,9 @@ void WorkerMonitor::show_name(const ObservedRun& run) noexcept {
   (run.outer == nullptr ? name_ : nested_name_) = run.name;
 }
 
-WorkerSnapshot WorkerMonitor::snapshot() {
+Activity WorkerMonitor::activity() noexcept {
   const std::lock_guard lock(names_mutex_);
-  const Instant since = busy_since_.load(relaxed);
-  if (since == never) return {.number = number_};
-  RunningTask task{.started = since, .running_for = std::max(now(), since) - since};
-  task.name = name_.view();
-  task.nested_name = nested_name_.view();
-  return {.number = number_, .task = std::move(task)};
+  return {busy_since_.load(relaxed), name_, nested_name_};
 }
 
 }  // namespace crewpool::detail

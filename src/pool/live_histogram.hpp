@@ -4,7 +4,6 @@
 // on. Binary ones are a little quicker to find, but could not say exactly how many tasks took at
 // most 250 ms, and that is how objectives are written.
 
-#include <crewpool/observe/histogram.hpp>
 #include <crewpool/platform/atomic.hpp>
 
 #include <algorithm>
@@ -13,7 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "pool/worker.hpp"
+#include "pool/tally.hpp"
 
 namespace crewpool::detail {
 
@@ -45,8 +44,17 @@ class LiveHistogram {
     sum_.store(sum_.load(relaxed) + static_cast<double>(span.count()), relaxed);
     if (span > max_.load(relaxed)) max_.store(span, relaxed);
   }
-  void add(const LiveHistogram& other) noexcept;
-  void copy_into(Histogram& total) const;
+  void add(const LiveHistogram& other) noexcept {
+    for (std::size_t bucket = 0; bucket <= last_bucket; ++bucket) {
+      counts_[bucket].add(other.count_in(bucket));
+    }
+    sum_.store(sum() + other.sum(), relaxed);
+    max_.store(std::max(max(), other.max()), relaxed);
+  }
+
+  std::uint64_t count_in(std::size_t bucket) const noexcept { return counts_[bucket].read(); }
+  double sum() const noexcept { return sum_.load(relaxed); }
+  std::chrono::nanoseconds max() const noexcept { return max_.load(relaxed); }
 
  private:
   Atomic<double> sum_{0};
