@@ -15,7 +15,7 @@ SANITIZER_OPTIONS = -DCMAKE_BUILD_TYPE=None \
   -DCMAKE_CXX_FLAGS="-Og -g1 -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all"
 
 MAKEFLAGS += --no-print-directory
-.PHONY: demo test sanitize bench service lint clean
+.PHONY: demo test sanitize bench service lint docs clean
 
 demo:
 	@command -v cmake >/dev/null && command -v c++ >/dev/null || \
@@ -48,6 +48,13 @@ service:
 lint:
 	@scripts/ensure-packages.sh $(TEST_PACKAGES)
 	@scripts/lint.sh
+
+docs:
+	@scripts/ensure-packages.sh doxygen python3
+	@rm -rf build/docs
+	doxygen docs/Doxyfile
+	python3 tests/docs/check.py
+	@echo "The reference is at build/docs/index.html"
 
 clean:
 	rm -rf build

@@ -102,7 +102,7 @@ CREWPOOL_API std::exception_ptr take_error(FutureState& state) noexcept;
 /// The result of a task: a value, an exception or a cancellation. Move-only. Dropping one neither
 /// blocks nor cancels, and an exception that nobody read goes to the pool's `on_error`.
 ///
-/// A coroutine may return one, and `co_await` one. It starts at once, on its caller.
+/// A coroutine can `co_await` one. One that returns a Future starts at once, on its caller.
 ///
 /// One thread may call get() while others wait, cancel or ask. The calls that use it up must not
 /// race with any other. Every call on a default-constructed or moved-from future throws
