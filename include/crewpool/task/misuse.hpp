@@ -35,6 +35,7 @@ template <class U, class T>
 concept NotConvertibleTo = !std::convertible_to<U, T>;
 
 // Whatever is not CallableWith<Arg>.
+// NOLINTBEGIN(bugprone-forwarding-reference-overload): none is ever made, so none is copied
 template <class Arg = void>
 struct BadBody {
   template <Immovable F>
@@ -49,5 +50,6 @@ struct BadBody {
   template <CannotTake<Arg> F>
   BadBody(F&&) = delete;  // expected a callable that takes the future's value, as T or const T&
 };
+// NOLINTEND(bugprone-forwarding-reference-overload)
 
 }  // namespace crewpool::detail
