@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
-# Checks the repository's C++ with clang-format and clang-tidy.
+# Checks the repository's C++ with clang-format and clang-tidy, and its layers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/ensure-packages.sh clang-format clang-tidy libtbb-dev libconcurrentqueue-dev
 git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
+scripts/check-layers.sh
 
 # The benchmarks are a project of their own, on an installed copy of the library.
 out=$PWD/build/lint

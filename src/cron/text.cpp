@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <stdexcept>
 
+#include "task/quotes.hpp"
+
 namespace crewpool::cron {
 namespace {
 
@@ -31,19 +33,11 @@ std::string_view checked_input(std::string_view subject, std::string_view text) 
 }
 
 std::string in_quotes(std::string_view text) {
-  constexpr std::string_view hex_digits = "0123456789abcdef";
-  std::string result = "\"";
-  for (const char c : text) {
-    const std::size_t byte = static_cast<unsigned char>(c);
-    if (c == '"' || c == '\\') {
-      result += {'\\', c};
-    } else if (byte < ' ' || byte > '~') {
-      result += {'\\', 'x', hex_digits[byte / 16], hex_digits[byte % 16]};
-    } else {
-      result += c;
-    }
+  std::string result;
+  for (const char c : detail::in_quotes(text)) {
+    result += static_cast<unsigned char>(c) > '~' ? detail::spelled_out(c) : std::string(1, c);
   }
-  return result + '"';
+  return result;
 }
 
 std::vector<std::string_view> split(std::string_view text, std::string_view separators) {

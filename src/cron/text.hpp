@@ -13,7 +13,7 @@ namespace crewpool::cron {
 // The caller's text without surrounding blanks and line ends. Refuses more than 1,024 bytes.
 std::string_view checked_input(std::string_view subject, std::string_view text);
 
-// `text` in double quotes, with unprintable bytes escaped so that a message stays one log line.
+// `text` in double quotes and printable ASCII, so that a look-alike such as a no-break space shows.
 std::string in_quotes(std::string_view text);
 
 // The pieces between any of `separators`, empty ones included.

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "task/error_sink.hpp"
+#include "task/quotes.hpp"
 
 namespace crewpool::detail {
 namespace {
@@ -31,15 +31,13 @@ std::size_t character_length(std::string_view bytes) {
 }  // namespace
 
 std::string as_utf8(std::string_view bytes) {
-  constexpr std::string_view hex = "0123456789abcdef";
   std::string text;
   while (!bytes.empty()) {
     if (const std::size_t length = character_length(bytes); length > 0) {
       text += bytes.substr(0, length);
       bytes.remove_prefix(length);
     } else {
-      const auto byte = static_cast<unsigned char>(bytes.front());
-      text += {'\\', 'x', hex[byte / 16U], hex[byte % 16U]};
+      text += spelled_out(bytes.front());
       bytes.remove_prefix(1);
     }
   }

@@ -9,6 +9,7 @@
 #include <string>
 
 #include "pool/pool.hpp"
+#include "task/quotes.hpp"
 
 namespace crewpool::detail {
 

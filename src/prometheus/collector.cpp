@@ -4,9 +4,9 @@
 #include <mutex>
 #include <string>
 
-#include "families.hpp"
 #include "observe/readings.hpp"
 #include "observe/text.hpp"
+#include "prometheus/families.hpp"
 #include "schedule/timetable.hpp"
 
 namespace crewpool {

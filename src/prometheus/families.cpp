@@ -1,4 +1,4 @@
-#include "families.hpp"
+#include "prometheus/families.hpp"
 
 #include <algorithm>
 #include <array>

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "schedule/timetable.hpp"
+#include "task/quotes.hpp"
 
 namespace crewpool::detail {
 

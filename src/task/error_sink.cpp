@@ -2,6 +2,8 @@
 
 #include <cstdio>
 
+#include "task/quotes.hpp"
+
 namespace crewpool::detail {
 namespace {
 
@@ -23,24 +25,6 @@ void print(const std::string& pool, const char* what, const std::exception_ptr& 
   } catch (...) {
     print(pool, "on_error threw: ", std::current_exception());
   }
-}
-
-std::string in_quotes(std::string_view text) {
-  constexpr std::string_view hex = "0123456789abcdef";
-  std::string out = "\"";
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    if (letter == '"' || letter == '\\') {
-      out += {'\\', letter};
-    } else if (letter == '\n') {
-      out += "\\n";
-    } else if (byte < 0x20 || byte == 0x7F) {
-      out += {'\\', 'x', hex[byte / 16U], hex[byte % 16U]};
-    } else {
-      out += letter;
-    }
-  }
-  return out + '"';
 }
 
 std::string describe(const std::exception_ptr& error) {

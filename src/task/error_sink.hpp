@@ -1,11 +1,8 @@
 #pragma once
 
-#include <crewpool/platform/export.hpp>
-
 #include <exception>
 #include <functional>
 #include <string>
-#include <string_view>
 
 namespace crewpool::detail {
 
@@ -17,9 +14,6 @@ struct ErrorSink {
 
   void report(const std::exception_ptr& error) const noexcept;
 };
-
-// `text` in double quotes, with quotes, backslashes and control characters escaped.
-CREWPOOL_API std::string in_quotes(std::string_view text);
 
 // The message of an exception.
 std::string describe(const std::exception_ptr& error);

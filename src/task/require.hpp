@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "task/error_sink.hpp"
+#include "task/quotes.hpp"
 
 namespace crewpool::detail {
 

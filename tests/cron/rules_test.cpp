@@ -1,4 +1,4 @@
-// One test for each cron rule of docs/scheduler.md.
+// One test for each cron rule of docs/cron.md.
 #include <crewpool/cron.hpp>
 
 #include <chrono>
@@ -333,7 +333,7 @@ TEST(CronErrors, WrongFieldCountsAndUnknownMacros) {
 }
 
 TEST(CronErrors, UnprintableBytesAreEscaped) {
-  expect_error(error_of("1\n\x1b\xff\"\\ * * * *", "UTC"), R"("1\x0a\x1b\xff\"\\")");
+  expect_error(error_of("1\n\x1b\xff\"\\ * * * *", "UTC"), R"("1\n\x1b\xff\"\\")");
 }
 
 TEST(CronErrors, OverlongTextIsRefused) {
