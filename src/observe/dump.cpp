@@ -1,9 +1,9 @@
 #include <crewpool/observe/probe.hpp>
 
-#include <array>
 #include <string>
 
 #include "observe/text.hpp"
+#include "pool/state_name.hpp"
 
 namespace crewpool {
 namespace {
@@ -16,8 +16,7 @@ std::string limit_text(std::size_t limit) {
 }
 
 std::string heading_line(const PoolSnapshot& pool) {
-  constexpr std::array states{"running", "shutdown", "stop", "tidying", "terminated"};
-  return "pool " + quoted_name(pool.name) + ": " + states.at(static_cast<std::size_t>(pool.state)) +
+  return "pool " + quoted_name(pool.name) + ": " + detail::state_name(pool.state) +
          (pool.paused ? ", paused\n" : "\n");
 }
 

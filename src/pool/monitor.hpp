@@ -76,6 +76,7 @@ struct Activity {
 };
 
 // Thread-safe. It outlives the monitors of its workers.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the workers write lines of their own
 class Monitor {
  public:
   // Whether to time the wait of the task that the calling thread is queueing.

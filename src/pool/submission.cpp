@@ -1,9 +1,9 @@
 // What happens to a task before admission, and after a refusal.
 
-#include <array>
 #include <string>
 
 #include "pool/pool.hpp"
+#include "pool/state_name.hpp"
 #include "task/require.hpp"
 
 namespace crewpool::detail {
@@ -210,15 +210,14 @@ void Pool::discard(Task& task, std::string_view why) {
 
 // It must not throw: the submitter that drops an old task has had its own admitted.
 std::exception_ptr Pool::rejection(std::string_view why) noexcept try {
-  constexpr std::array names{"running", "shutdown", "stop", "tidying", "terminated"};
   using std::to_string;
   const std::string start = "crewpool: pool " + in_quotes(name()) + " " + std::string(why);
   if (inherited()) return std::make_exception_ptr(Rejected(start));
   const PoolStats counts = stats();
   return std::make_exception_ptr(
-      Rejected(start + " (state " + names.at(static_cast<std::size_t>(state())) + ", threads " +
-               to_string(counts.threads) + ", active " + to_string(counts.active) + ", queued " +
-               to_string(counts.queued) + ", completed " + to_string(counts.completed) + ")"));
+      Rejected(start + " (state " + state_name(state()) + ", threads " + to_string(counts.threads) +
+               ", active " + to_string(counts.active) + ", queued " + to_string(counts.queued) +
+               ", completed " + to_string(counts.completed) + ")"));
 } catch (const std::bad_alloc&) {
   return std::current_exception();
 }

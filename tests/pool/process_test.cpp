@@ -52,7 +52,7 @@ std::size_t allocations_to_queue(std::size_t tasks) {
 TEST(Allocation, IsNotNeededForCapturesOfUpTo48Bytes) {
   // The portable back end takes the queue's own blocks from the heap.
   EXPECT_LE(allocations_to_queue<48>(10'000), has_linux_back_end() ? 0U : 25U);
-  EXPECT_GE(allocations_to_queue<49>(10'000), 10'000U / 64);  // they are cut from slabs of 64
+  EXPECT_GE(allocations_to_queue<1'000>(10'000), 10'000U);  // slabs bypass operator new
 }
 
 TEST_F(Memory, FollowsWhatIsQueuedAndIsReturnedOnceDrained) {
