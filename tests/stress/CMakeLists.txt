@@ -8,6 +8,7 @@ add_executable(crewpool_stress
   schedule_operations.cpp
   submission.cpp
   task_operations.cpp
+  torrent.cpp
   verdict.cpp)
 target_include_directories(crewpool_stress PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(crewpool_stress PRIVATE crewpool::crewpool)

@@ -211,10 +211,22 @@ struct Composer : std::enable_shared_from_this<Composer> {
     expect(visits == std::vector<int>(visits.size(), 1), "a loop visits each element once");
   }
 
+  void offer_to_a_lane(Actor& actor) {
+    Probe probe(actor, Probe::Errors::none);
+    try {
+      const bool admitted = lanes.try_execute(actor.random.below(keys), std::move(probe));
+      // NOLINTNEXTLINE(bugprone-use-after-move, clang-analyzer-cplusplus.Move): what it checks
+      expect(admitted || probe.record() != nullptr, "a body that is turned down is not moved from");
+    } catch (const Rejected&) {
+      fail("the try_ calls do not throw Rejected");
+    }
+  }
+
   void act(Actor& actor) {
     actor.round.ledger.scheduled.add();
     finish(actor.round, [&] {
-      const std::size_t choice = actor.random.below(8);
+      const std::size_t choice = actor.random.below(9);
+      if (choice == 3) return offer_to_a_lane(actor);
       if (choice == 0) return use_a_queue(actor);
       if (choice == 1) return use_a_group(actor);
       if (choice == 2) return use_a_loop(actor);

@@ -7,19 +7,42 @@ namespace crewpool::stress {
 Record::Record(Ledger& books) : ledger(books) { ledger.opened.add(); }
 
 Record::~Record() {
-  expect(runs <= 1, "no task runs twice");
-  expect(runs == 0 || refusals == 0, "a refused task does not run");
-  expect(destructions == 1, "each capture is destroyed once");
   expect(errors_seen == errors_thrown, "each error is seen once");
-  if (runs + refusals + withdrawals == 0) {
-    expect(may_vanish, "no task is lost");
-    ledger.vanished.add();
+  Fates fate;
+  fate.audit({runs, destructions, refusals, withdrawals, may_vanish});
+  ledger.close(fate);
+}
+
+void Fates::audit(const History& task) {
+  expect(task.runs <= 1, "no task runs twice");
+  expect(task.runs == 0 || task.refusals == 0, "a refused task does not run");
+  expect(task.destructions == 1, "each capture is destroyed once");
+  if (task.runs > 0) {
+    ++ran;
+  } else if (task.refusals > 0) {
+    ++refused;
+  } else if (task.withdrawals > 0) {
+    ++withdrawn;
+  } else {
+    expect(task.may_vanish, "no task is lost");
+    ++vanished;
   }
-  ledger.closed.add();
+}
+
+Fates& Fates::operator+=(const Fates& more) {
+  return *this = {ran + more.ran, refused + more.refused, withdrawn + more.withdrawn,
+                  vanished + more.vanished};
+}
+
+void Ledger::close(const Fates& tasks) {
+  closed.ran.add(tasks.ran);
+  closed.refused.add(tasks.refused);
+  closed.withdrawn.add(tasks.withdrawn);
+  closed.vanished.add(tasks.vanished);
 }
 
 void Ledger::audit() const {
-  expect(closed == opened, "no task or error outlives its pool and its future");
+  expect(fates().total() == opened, "no task or error outlives its pool and its future");
   expect(hook_errors_reported == hook_errors_thrown, "each error of a hook is reported once");
   expect(tasks_ended == tasks_begun, "after_task follows each before_task");
   expect(threads_ended == threads_begun, "on_thread_stop follows each on_thread_start");
@@ -32,7 +55,8 @@ void Ledger::audit(const PoolStats& stats) const {
   expect(scheduled > 0 ? submitted <= fates : submitted == fates,
          "the statistics give each task one fate");
   expect(refused <= stats.rejected, "each refusal is counted");
-  expect(refused + vanished <= stats.rejected + stats.expired, "each dropped task is counted");
+  expect(refused + closed.vanished <= stats.rejected + stats.expired,
+         "each dropped task is counted");
   expect(stats.failed <= threw && threw <= stats.failed + stats.ran_on_caller,
          "each failure is counted");
   expect(stats.failed_thread_starts == failed_thread_starts, "each failed start is counted");

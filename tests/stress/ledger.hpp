@@ -21,14 +21,39 @@ class Count {
   std::atomic<std::uint64_t> value_{0};
 };
 
+// What is known of a task once nothing more can happen to it.
+struct History {
+  std::uint64_t runs;
+  std::uint64_t destructions;
+  std::uint64_t refusals;
+  std::uint64_t withdrawals;
+  bool may_vanish;
+};
+
+// Each task is counted under exactly one of these.
+struct Fates {
+  std::uint64_t ran = 0;
+  std::uint64_t refused = 0;
+  std::uint64_t withdrawn = 0;  // cancelled, or handed back and dropped
+  std::uint64_t vanished = 0;   // destroyed unrun with nobody told: discarded or expired
+
+  void audit(const History& task);
+  std::uint64_t total() const { return ran + refused + withdrawn + vanished; }
+  Fates& operator+=(const Fates& more);
+};
+
 struct Ledger {
   Count opened;  // records
-  Count closed;
+  struct {
+    Count ran;
+    Count refused;
+    Count withdrawn;
+    Count vanished;
+  } closed;
   Count submitted;    // tasks that the pool's statistics must account for
   Count scheduled;    // jobs and compositions, which pass through the pool any number of times
   Count handed_back;  // by shutdown_now
   Count refused;      // to the submitter's face
-  Count vanished;     // destroyed unrun with nobody told: discarded or expired
   Count threw;
 
   Count hook_errors_thrown;
@@ -38,6 +63,9 @@ struct Ledger {
   Count threads_begun;
   Count threads_ended;
   Count failed_thread_starts;
+
+  void close(const Fates& tasks);
+  Fates fates() const { return {closed.ran, closed.refused, closed.withdrawn, closed.vanished}; }
 
   // Both need the pool to have terminated.
   void audit() const;

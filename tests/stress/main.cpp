@@ -1,11 +1,14 @@
-// crewpool_stress [--seconds N] [--seed S]
+// crewpool_stress [--seconds N] [--seed S] [--torrent T]
 //
 // Plays rounds with the seeds S, S + 1, ... until the time is up. Without a seed it draws one.
+// In every fourth, threads also submit torrents of up to T tasks, as fast as they can.
 
 #include <charconv>
 #include <chrono>
 #include <cstdint>
+#include <ctime>
 #include <iostream>
+#include <map>
 #include <optional>
 #include <random>
 #include <string_view>
@@ -20,6 +23,7 @@ namespace {
 struct Settings {
   std::uint64_t seconds = 4;
   std::uint64_t seed = std::random_device()();
+  std::uint64_t torrent = 10'000;
 };
 
 bool read_number(std::string_view text, std::uint64_t& number) {
@@ -30,25 +34,29 @@ bool read_number(std::string_view text, std::uint64_t& number) {
 
 std::optional<Settings> parse(const std::vector<std::string_view>& words) {
   Settings settings;
+  const std::map<std::string_view, std::uint64_t*> options{{"--seconds", &settings.seconds},
+                                                           {"--seed", &settings.seed},
+                                                           {"--torrent", &settings.torrent}};
   for (std::size_t i = 0; i < words.size(); i += 2) {
-    if (i + 1 == words.size() || (words[i] != "--seconds" && words[i] != "--seed") ||
-        !read_number(words[i + 1], words[i] == "--seed" ? settings.seed : settings.seconds)) {
+    if (i + 1 == words.size() || !options.contains(words[i]) ||
+        !read_number(words[i + 1], *options.at(words[i]))) {
       return std::nullopt;
     }
   }
   return settings;
 }
 
-// Returns the number of tasks.
-std::uint64_t play_round(std::uint64_t seed) {
+Fates play_round(std::uint64_t seed, std::size_t longest_torrent) {
   const Watchdog watchdog(seed);
-  Round round(seed);
+  const bool torrential = seed % 4 == 0;
+  Round round(seed, /*roomy=*/torrential);
   add_task_operations(round);
+  if (torrential) add_torrent_operations(round, longest_torrent);
   add_control_operations(round);
   if (seed % 2 == 1) add_schedule_operations(round);  // the other rounds keep the exact audit
   if (seed % 3 == 1) add_compose_operations(round);
   round.play();
-  return round.ledger.opened;
+  return round.ledger.fates();
 }
 
 void play(const Settings& settings) {
@@ -57,11 +65,15 @@ void play(const Settings& settings) {
   const Clock::time_point start = Clock::now();
   const std::chrono::duration<double> length(static_cast<double>(settings.seconds));
   std::uint64_t rounds = 0;
-  std::uint64_t tasks = 0;
+  Fates tasks;
   do {
-    tasks += play_round(settings.seed + rounds++);
+    tasks += play_round(settings.seed + rounds++, settings.torrent);
   } while (Clock::now() - start < length);
-  std::cout << tasks << " tasks in " << rounds << " rounds, each with exactly one fate\n";
+  std::cout << tasks.total() << " tasks in " << rounds << " rounds and "
+            << std::clock() / CLOCKS_PER_SEC
+            << " CPU-seconds, each with exactly one fate: " << tasks.ran << " ran, "
+            << tasks.refused << " refused, " << tasks.withdrawn << " cancelled or handed back, "
+            << tasks.vanished << " discarded or expired\n";
 }
 
 }  // namespace
@@ -70,7 +82,7 @@ void play(const Settings& settings) {
 int main(int argc, char** argv) {
   const auto settings = crewpool::stress::parse({argv + 1, argv + argc});
   if (!settings) {
-    std::cerr << "usage: crewpool_stress [--seconds N] [--seed S]\n";
+    std::cerr << "usage: crewpool_stress [--seconds N] [--seed S] [--torrent T]\n";
     return 2;
   }
   crewpool::stress::play(*settings);

@@ -14,7 +14,8 @@ namespace crewpool::stress {
 
 using namespace std::chrono_literals;
 
-Round::Round(std::uint64_t seed) : random_(seed), sabotage_seed_(random_.next()) {
+Round::Round(std::uint64_t seed, bool roomy)
+    : roomy_(roomy), random_(seed), sabotage_seed_(random_.next()) {
   draw_options();
   draw_callbacks();
   draw_hooks();
@@ -23,7 +24,8 @@ Round::Round(std::uint64_t seed) : random_(seed), sabotage_seed_(random_.next())
 
 PoolLimits Round::draw_limits(Random& random) const {
   const std::size_t max = 1 + random.below(random.one_in(2) ? 2 : most_threads);
-  const auto capacity = random.pick<std::size_t>({0, 1, 2, 7, 64, 600, 4096, unbounded});
+  const auto capacity = roomy_ ? random.pick<std::size_t>({4096, 65'536, unbounded})
+                               : random.pick<std::size_t>({0, 1, 2, 7, 64, 600, 4096, unbounded});
   const bool can_grow = capacity != unbounded || options_.growth == Growth::threads_first;
   const auto keep_alive = random.pick<Duration>({0us, 30us, 1ms, Duration::never()});
   return {.core_threads = can_grow ? random.below(max + 1) : max,
@@ -33,13 +35,20 @@ PoolLimits Round::draw_limits(Random& random) const {
           .core_timeout = keep_alive != Duration::zero() && random.one_in(3)};
 }
 
+Torrent& Round::open_torrent(std::size_t size) {
+  const std::lock_guard lock(torrents_mutex_);
+  return torrents_.emplace_back(ledger, size);
+}
+
 void Round::draw_options() {
   options_.growth = random_.pick({Growth::queue_first, Growth::threads_first});
   options_.when_full =
-      random_.pick({WhenFull::block, WhenFull::block, WhenFull::reject, WhenFull::caller_runs,
-                    WhenFull::discard, WhenFull::discard_oldest});
+      roomy_ ? random_.pick({WhenFull::block, WhenFull::caller_runs})
+             : random_.pick({WhenFull::block, WhenFull::block, WhenFull::reject,
+                             WhenFull::caller_runs, WhenFull::discard, WhenFull::discard_oldest});
   options_.prestart = random_.one_in(3);
-  if (random_.one_in(3)) options_.queue = std::make_shared<PriorityQueue>();
+  options_.metrics = random_.one_in(4);
+  if (random_.one_in(roomy_ ? 16 : 3)) options_.queue = std::make_shared<PriorityQueue>();
 
   const PoolLimits limits = draw_limits(random_);
   options_.core_threads = limits.core_threads;
@@ -62,16 +71,16 @@ void Round::draw_callbacks() {
       fail("on_error gets only what was thrown");
     }
   };
-  if (random_.one_in(3)) {
+  if (random_.one_in(roomy_ ? 16 : 3)) {
     options_.decorator = [this](Task task) {
       if (sabotages(200)) throw Sabotage();
       return decorated(std::move(task));
     };
   }
-  if (random_.one_in(8)) {
+  if (!roomy_ && random_.one_in(8)) {
     options_.on_rejected = [this](Task task, ThreadPool&) { handle_refusal(std::move(task)); };
   }
-  if (random_.one_in(3)) {
+  if (!roomy_ && random_.one_in(3)) {
     options_.thread_factory = [this](std::function<void()> body) {
       if (!sabotages(3)) return std::thread(std::move(body));
       ledger.failed_thread_starts.add();
@@ -183,11 +192,13 @@ void Round::end() {
     default:
       pool_->wait_idle();  // no other task may be left to use it
       if (!pool_->try_execute([this] { pool_.reset(); })) pool_.reset();
-      return await([this] { return terminations_ > 0; });
+      await([this] { return terminations_ > 0; });
+      return torrents_.clear();
   }
   expect(pool_->await_termination(Duration::never()), "a pool that is shut down terminates");
   const PoolStats stats = pool_->stats();
   pool_.reset();
+  torrents_.clear();
   ledger.audit(stats);
 }
 

@@ -12,11 +12,14 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <list>
 #include <memory>
+#include <mutex>
 #include <vector>
 
 #include "stress/ledger.hpp"
 #include "stress/random.hpp"
+#include "stress/torrent.hpp"
 
 namespace crewpool::stress {
 
@@ -41,7 +44,8 @@ class Round {
   using Operation = std::function<void(Actor&)>;
   static constexpr std::size_t most_threads = 8;
 
-  explicit Round(std::uint64_t seed);
+  // With `roomy`, it draws only long queues and policies that refuse nothing.
+  Round(std::uint64_t seed, bool roomy);
 
   // Operations are chosen in proportion to their weight, and destroyed before the pool ends.
   void add(std::size_t weight, const Operation& operation);
@@ -49,6 +53,8 @@ class Round {
 
   ThreadPool& pool() { return *pool_; }
   const PoolOptions& options() const { return options_; }
+  // It lives until the pool has terminated.
+  Torrent& open_torrent(std::size_t size);
   // A valid set of limits, whatever the current ones are.
   PoolLimits draw_limits(Random& random) const;
 
@@ -65,16 +71,20 @@ class Round {
   void check_exact_bounds();
   void end();
 
+  const bool roomy_;
   Random random_;
   PoolOptions options_;
   std::vector<Operation> operations_;
   std::atomic<std::uint64_t> sabotage_seed_;
   std::atomic<bool> calm_{false};  // no more sabotage
   std::atomic<int> terminations_{0};
+  std::mutex torrents_mutex_;
+  std::list<Torrent> torrents_;
   std::unique_ptr<ThreadPool> pool_;
 };
 
 void add_task_operations(Round& round);
+void add_torrent_operations(Round& round, std::size_t longest);
 void add_control_operations(Round& round);
 void add_schedule_operations(Round& round);
 void add_compose_operations(Round& round);

@@ -15,7 +15,7 @@ std::atomic<std::uint64_t> watched_seed{0};
 
 void fail(const char* promise) {
   std::cerr << "crewpool_stress: broken promise: " << promise << "\nrepeat the round with --seed "
-            << watched_seed << '\n';
+            << watched_seed << " and the same --torrent\n";
   std::abort();
 }
 
