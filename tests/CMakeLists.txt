@@ -20,7 +20,7 @@ add_subdirectory(cron)
 add_subdirectory(observe)
 add_subdirectory(adapters)
 add_subdirectory(stress)
-add_subdirectory(regressions)
+add_subdirectory(faults)
 
 if(CREWPOOL_EXAMPLES)
   add_subdirectory(bench)

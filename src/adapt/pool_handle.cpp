@@ -26,13 +26,14 @@ PoolHandle::PoolHandle(ThreadPool& pool) : pool_(PoolAccess::pool(pool)) {}
 
 void PoolHandle::post_accepted(Task task) const noexcept {
   const std::shared_ptr<Pool> pool = pool_;  // the task's end may be the end of this handle
-  try {
-    if (!pool->would_admit()) return;  // what its decorator refers to may be gone
+  if (pool->has_decorator()) {
     const ContextSwap none(Context{});
-    pool->dress(task);
-    if (pool->has_decorator()) task = StillAccepted(std::in_place, std::move(task));
-  } catch (...) {
-    return pool->errors()->report(std::current_exception());
+    if (!pool->dress_unless_shut_down(task)) return;
+    try {
+      task = StillAccepted(std::in_place, std::move(task));
+    } catch (const std::bad_alloc&) {
+      return;
+    }
   }
   pool->resume_work(task);
 }

@@ -5,6 +5,7 @@
 #include "compose/unwinder.hpp"
 #include "pool/pool.hpp"
 #include "schedule/timetable.hpp"
+#include "task/make_error.hpp"
 
 namespace crewpool {
 namespace detail {
@@ -67,7 +68,7 @@ class Suspension::Resumption final : public Holding<void, Step> {
   Outcome store_result_from(FutureState& /*source*/) noexcept override {
     return Outcome::cancelled;
   }
-  void list_inputs(List& inputs, Purpose purpose) override {
+  void list_inputs(Inputs& inputs, Purpose purpose) override {
     if (purpose == Purpose::block) Step::list_inputs(inputs, purpose);
   }
 
@@ -82,8 +83,8 @@ class Suspension::Resumption final : public Holding<void, Step> {
     if (!owns_frame_) return;
     // Nobody asked for this, so it must not pass for a cancellation, which is silent.
     if (refused_.load(relaxed)) {
-      awaiter_.refusal_ = std::make_exception_ptr(
-          Rejected("crewpool: a pool had no thread on which to resume a coroutine"));
+      awaiter_.refusal_ =
+          make_error<Rejected>("crewpool: a pool had no thread on which to resume a coroutine");
     }
     awaiter_.dropped_ = true;
     cancellation_.step = another_ref(*this);
@@ -129,13 +130,16 @@ Suspension::Suspension(Scheduler& scheduler, Deadline time)
   input_ = FutureAccess::take_state(alarm);
 }
 
-bool Suspension::suspend(std::coroutine_handle<> frame) {
+bool Suspension::suspend(std::coroutine_handle<> frame) try {
   const auto suspend_until = [&](FutureState* input, Pool* pool) {
     return Ref(new Resumption(*this, frame))->suspend(input, pool);
   };
   if (suspend_until(input_.get(), pool_)) return true;
   const bool late = pool_if_late_ != nullptr && !dropped_ && input_->outcome() == Outcome::value;
   return late && suspend_until(nullptr, pool_if_late_);
+} catch (const std::bad_alloc&) {
+  if (input_) input_->cancel_and_wait();  // it may be using the locals that this is about to unwind
+  throw;
 }
 
 void Suspension::throw_if_cancelled() const {

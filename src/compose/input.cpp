@@ -43,10 +43,10 @@ bool Input::await(FutureState& owner, Ref<FutureState> next) noexcept {
   return !owner.settled();
 }
 
-bool Input::add_if_pending(FutureState::List& list) {
+bool Input::add_if_pending(FutureState::Inputs& list) {
   Ref<FutureState> state = pending();
   if (!state) return false;
-  list.push_back(std::move(state));
+  list.add(std::move(state));
   return true;
 }
 

@@ -67,7 +67,7 @@ void Lanes::take_turn(std::size_t key, std::uint64_t number, Start start) noexce
       auto entry = lane->waiting.pop();
       const Unlocked unlocked(lock);
       if (entry) leave_lane(*std::exchange(entry, nullptr));
-    } while (pool_->state() >= RunState::stop && !lane->waiting.empty());
+    } while (pool_->state() >= RunState::stop && has_more(lock, *lane));
     return drive(lock, key, *lane, [](std::size_t) { return true; });
   }
   const Instant until = now() + slice;
@@ -93,7 +93,7 @@ template <class GivesWay>
 void Lanes::drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) noexcept {
   const bool was_stopped = pool_->state() >= RunState::stop;  // its turn was handed back, to be run
   bool may_give_way = true;
-  for (std::size_t done = 0; !lane.waiting.empty();) {
+  for (std::size_t done = 0; has_more(lock, lane);) {
     Entries batch;
     batch.append(lane.waiting);
     lock.unlock();
@@ -114,8 +114,19 @@ void Lanes::drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) n
     may_give_way = false;
   }
   lanes_.erase(key);
-  if (lanes_.bucket_count() > 1024 && lanes_.empty()) lanes_.rehash(0);
+  if (lanes_.bucket_count() > 1024 && lanes_.empty()) {
+    lanes_ = decltype(lanes_)();  // rehash(0) would allocate
+  }
   lock.unlock();
+}
+
+// May release the lock meanwhile.
+bool Lanes::has_more(Lock& lock, const Lane& lane) noexcept {
+  for (Backoff backoff; lane.waiting.empty() && lane.promised > 0;) {
+    const Unlocked unlocked(lock);
+    backoff.pause();
+  }
+  return !lane.waiting.empty();
 }
 
 void Lanes::run(Task& task) noexcept {

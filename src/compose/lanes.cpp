@@ -38,22 +38,37 @@ void Lanes::post(std::size_t key, Task& task) {
   append(lock, key, entry);
 }
 
+// The lane has its turn before the task is built, so that a refused body is never moved from.
 bool Lanes::offer(std::size_t key, LazyTask build) {
   if (!pool_->would_admit()) return false;
   std::unique_ptr<Entry> entry(new Entry);
   Lock lock(mutex_);
   if (!has_room()) return false;
+  const auto [found, is_new] = lanes_.try_emplace(key);
+  Lane& lane = found->second;
   ++taken_;
-  lock.unlock();
+  ++lane.promised;
+  if (!is_new) {
+    lock.unlock();
+  } else if (!queue_turn(lock, key, lane)) {
+    --lane.promised;
+    finish_here(lock, key, lane);  // as in append()
+    free_place();
+    return false;
+  }
   try {
     entry->task = build();
     pool_->dress(entry->task);
   } catch (...) {
     free_place();
+    lock.lock();
+    --lane.promised;
+    lock.unlock();
     throw;
   }
   lock.lock();
-  append(lock, key, entry);
+  --lane.promised;
+  lane.waiting.push(std::move(entry));
   return true;
 }
 
@@ -136,10 +151,14 @@ void Lanes::free_place() noexcept {
   blocked_.wake_all();
 }
 
+void Lanes::job_cancelled(PoolJob& job, std::uint32_t before) noexcept {
+  if (!pool_->inherited()) forget_cancelled();
+  job.end_body(before);
+}
+
 // Cancelled entries would pile up behind a slow task, so they are purged at constant cost for each.
-void Lanes::job_cancelled() noexcept {
+void Lanes::forget_cancelled() noexcept {
   constexpr std::int64_t worth_a_purge = 1024;
-  if (pool_->inherited()) return;
   free_place();
   Entries dead;
   Lock lock(mutex_);

@@ -80,6 +80,7 @@ class Lanes final : public JobHome, public std::enable_shared_from_this<Lanes> {
 
   struct Lane {
     Entries waiting;
+    std::size_t promised = 0;  // tasks that offer() is building, which its turn waits for
     std::uint64_t turn = 0;  // the number of the turn that is in the pool's queue; 0 while it runs
     bool wanted = false;     // by a worker that found it running, and may be asleep
   };
@@ -91,7 +92,8 @@ class Lanes final : public JobHome, public std::enable_shared_from_this<Lanes> {
   bool await_place();
   void append(Lock& lock, std::size_t key, std::unique_ptr<Entry>& entry);
   void free_place() noexcept;
-  void job_cancelled() noexcept override;
+  void job_cancelled(PoolJob& job, std::uint32_t before) noexcept override;
+  void forget_cancelled() noexcept;
 
   // lane_turns.cpp
   bool queue_turn(Lock& lock, std::size_t key, Lane& lane) noexcept;
@@ -100,6 +102,7 @@ class Lanes final : public JobHome, public std::enable_shared_from_this<Lanes> {
   void take_turn(std::size_t key, std::uint64_t number, Start start) noexcept;
   template <class GivesWay>
   void drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) noexcept;
+  static bool has_more(Lock& lock, const Lane& lane) noexcept;
   void run(Task& task) noexcept;
   void finish_here(Lock& lock, std::size_t key, Lane& lane) noexcept;
   bool leave_lane(Entry& entry) noexcept;

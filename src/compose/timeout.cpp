@@ -1,6 +1,8 @@
 #include <crewpool/compose/timeout.hpp>
 #include <crewpool/schedule/scheduler.hpp>
 
+#include "task/make_error.hpp"
+
 namespace crewpool::detail {
 
 void Timeout::start(FutureBase& input, Scheduler& scheduler, Duration limit) {
@@ -16,7 +18,7 @@ void Timeout::start(FutureBase& input, Scheduler& scheduler, Duration limit) {
 void Timeout::expire() {
   const Ref<FutureState> late = input_.pending();
   if (!late) return;
-  auto error = std::make_exception_ptr(TimedOut("crewpool: a future did not settle in time"));
+  auto error = make_error<TimedOut>("crewpool: a future did not settle in time");
   settle_once([&] {
     late->cancel();
     return store_error(std::move(error));
@@ -35,7 +37,7 @@ void Timeout::on_settled() noexcept {
 
 // A wait with a limit does not run its task, but it must not sit on the worker that the timer
 // needs.
-void Timeout::list_inputs(List& inputs, Purpose purpose) {
+void Timeout::list_inputs(Inputs& inputs, Purpose purpose) {
   if (!timer_.add_if_pending(inputs) || purpose == Purpose::cancel) input_.add_if_pending(inputs);
 }
 

@@ -129,7 +129,7 @@ class Watchlist::Members {
     }
     const Unlocked unlocked(lock);
     Frontier frontier(done);
-    for (Ref<FutureState>& goal : std::exchange(goals, {})) frontier.add(std::move(goal));
+    for (Ref<FutureState>& goal : std::exchange(goals, {})) frontier.aim_at(std::move(goal));
     while (!done()) {
       if (!frontier.advance()) frontier.advance_or_sleep();
     }

@@ -21,7 +21,7 @@ Outcome Gather::store_result() noexcept {
   return any_cancelled ? Outcome::cancelled : store_values(inputs_);
 }
 
-void Gather::list_inputs(List& inputs, Purpose /*purpose*/) {
+void Gather::list_inputs(Inputs& inputs, Purpose /*purpose*/) {
   for (std::size_t i = awaited_.load(relaxed); i < inputs_.size(); ++i) {
     inputs_[i].add_if_pending(inputs);
   }

@@ -4,12 +4,13 @@
 
 namespace crewpool::detail {
 
-Race::Race(std::vector<Input> inputs) : inputs_(std::move(inputs)), judges_(inputs_.size()) {
-  if (inputs_.empty()) throw_invalid("futures", "empty", "when_any needs at least one");
-  if (inputs_.size() > most_references / 2) {
-    throw_invalid("the number of futures", std::to_string(inputs_.size()),
+std::size_t Race::checked(std::size_t count) {
+  if (count == 0) throw_invalid("futures", "empty", "when_any needs at least one");
+  if (count > most_references / 2) {
+    throw_invalid("the number of futures", std::to_string(count),
                   "when_any takes at most " + std::to_string(most_references / 2));
   }
+  return count;
 }
 
 void Race::start() noexcept {
@@ -32,7 +33,7 @@ void Race::Judge::on_settled() noexcept {
   });
 }
 
-void Race::list_inputs(List& inputs, Purpose /*purpose*/) {
+void Race::list_inputs(Inputs& inputs, Purpose /*purpose*/) {
   for (Input& input : inputs_) input.add_if_pending(inputs);
 }
 

@@ -15,7 +15,9 @@
 #include <cstdlib>
 #include <ctime>
 #include <new>
+#include <optional>
 #include <system_error>
+#include <utility>
 
 #include "platform/os.hpp"
 
@@ -26,10 +28,27 @@ void check(int error, const char* call) {
   if (error != 0) throw std::system_error(error, std::generic_category(), call);
 }
 
+// A thread inherits its creator's signal mask and timer slack. This is what the program had set,
+// where the library has changed those, so that its changes go no further than they were meant to.
+struct Original {
+  std::optional<sigset_t> mask;
+  int timer_slack = 0;
+  bool passes_mask_on = false;  // inside with_signals_blocked()
+};
+constinit thread_local Original original;
+
+// Before the program registers handlers of its own, which may destroy pools and make new ones.
+constinit Atomic<bool> watching_forks{false};  // relaxed: read only by the child of a fork
+[[gnu::constructor(101)]] void count_forks() {
+  pthread_atfork(nullptr, nullptr, [] {
+    if (watching_forks.load(relaxed)) ++fork_generation;
+  });
+}
+
 class PosixThread final : public Thread {
  public:
   PosixThread(std::function<void()> body, std::size_t stack_size) {
-    auto owned = std::make_unique<std::function<void()>>(std::move(body));
+    auto owned = std::make_unique<Start>(Start{std::move(body), original});
     pthread_attr_t attributes;
     check(pthread_attr_init(&attributes), "pthread_attr_init");
     int error = stack_size == 0 ? 0 : pthread_attr_setstacksize(&attributes, stack_size);
@@ -46,8 +65,18 @@ class PosixThread final : public Thread {
   void join() override { joined_ = pthread_join(handle_, nullptr) == 0; }
 
  private:
-  static void* enter(void* body) {
-    (*std::unique_ptr<std::function<void()>>(static_cast<std::function<void()>*>(body)))();
+  struct Start {
+    std::function<void()> body;
+    Original creator;
+  };
+
+  static void* enter(void* owned) {
+    const std::unique_ptr<Start> start(static_cast<Start*>(owned));
+    const auto& [mask, timer_slack, passes_mask_on] = start->creator;
+    if (passes_mask_on) original.mask = mask;
+    if (!passes_mask_on && mask) pthread_sigmask(SIG_SETMASK, &*mask, nullptr);
+    if (timer_slack > 0) prctl(PR_SET_TIMERSLACK, static_cast<unsigned long>(timer_slack));
+    start->body();
     return nullptr;
   }
 
@@ -117,12 +146,7 @@ void around_forks(ForkHandlers handlers) noexcept {
   pthread_atfork(handlers.before, handlers.in_parent, handlers.in_child);
 }
 
-void watch_forks() {
-  [[maybe_unused]] static const bool watching = [] {
-    check(pthread_atfork(nullptr, nullptr, [] { ++fork_generation; }), "pthread_atfork");
-    return true;
-  }();
-}
+void watch_forks() { watching_forks.store(true, relaxed); }
 
 std::unique_ptr<Thread> start_thread(std::function<void()> body, std::size_t stack_size) {
   return std::make_unique<PosixThread>(std::move(body), stack_size);
@@ -134,7 +158,11 @@ void with_signals_blocked(const std::function<void()>& start) {
   // A new thread inherits its creator's mask, so there is no moment at which it takes a signal.
   struct Restore {
     sigset_t mask{};
-    ~Restore() { pthread_sigmask(SIG_SETMASK, &mask, nullptr); }
+    const Original outer = original;
+    ~Restore() {
+      pthread_sigmask(SIG_SETMASK, &mask, nullptr);
+      original = outer;
+    }
   } previous;
   sigset_t blocked;
   sigfillset(&blocked);
@@ -143,6 +171,8 @@ void with_signals_blocked(const std::function<void()>& start) {
     sigdelset(&blocked, signal);
   }
   pthread_sigmask(SIG_BLOCK, &blocked, &previous.mask);
+  original.mask = original.mask.value_or(previous.mask);
+  original.passes_mask_on = true;
   start();
 }
 
@@ -158,6 +188,9 @@ void name_this_thread(const std::string& stem, std::uint64_t number) noexcept {
   prctl(PR_SET_NAME, name.data());
 }
 
-void sharpen_timeouts() noexcept { prctl(PR_SET_TIMERSLACK, 1UL); }  // 0 would mean the default
+void sharpen_timeouts() noexcept {
+  original.timer_slack = prctl(PR_GET_TIMERSLACK);
+  prctl(PR_SET_TIMERSLACK, 1UL);  // 0 would mean the default
+}
 
 }  // namespace crewpool::detail::os

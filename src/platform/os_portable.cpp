@@ -32,6 +32,19 @@ Bucket& bucket_of(const Word* word) {
   return buckets()[std::hash<const Word*>{}(word) % buckets().size()];
 }
 
+constinit Atomic<bool> watching_forks{false};  // relaxed: read only by the child of a fork
+
+#ifdef CREWPOOL_CAN_FORK
+// Before the program registers handlers of its own, which may destroy pools and make new ones.
+[[gnu::constructor(101)]] void count_forks() {
+  pthread_atfork(nullptr, nullptr, [] {
+    if (!watching_forks.load(relaxed)) return;
+    ++fork_generation;
+    ::new (&buckets()) Buckets;  // the old ones remember threads that the child does not have
+  });
+}
+#endif
+
 constexpr std::align_val_t page_alignment{false_sharing_range};
 
 template <class Time>
@@ -89,13 +102,8 @@ void around_forks([[maybe_unused]] ForkHandlers handlers) noexcept {
 }
 
 void watch_forks() {
-#ifdef CREWPOOL_CAN_FORK
   buckets();  // now, while failing to allocate them can still be reported
-  [[maybe_unused]] static const int watching = pthread_atfork(nullptr, nullptr, [] {
-    ++fork_generation;
-    ::new (&buckets()) Buckets;  // the old ones remember threads that the child does not have
-  });
-#endif
+  watching_forks.store(true, relaxed);
 }
 
 std::unique_ptr<Thread> start_thread(std::function<void()> body, std::size_t) {

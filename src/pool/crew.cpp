@@ -6,6 +6,15 @@
 #include "pool/pool.hpp"
 
 namespace crewpool::detail {
+namespace {
+
+std::string cause_of(const std::exception_ptr& failure) noexcept try {
+  return describe(failure);
+} catch (const std::bad_alloc&) {
+  return {};
+}
+
+}  // namespace
 
 // Releases the lock meanwhile. The caller must fill the slot that it returns; null means failure.
 Slot* Pool::start_worker(Lock& lock, bool idle) {
@@ -60,7 +69,7 @@ Worker* Pool::spawn(std::uint64_t number, std::string& failure) noexcept {
   } catch (const std::bad_alloc&) {
     // Describing it would fail too.
   } catch (...) {
-    failure = describe(std::current_exception());
+    failure = cause_of(std::current_exception());
   }
   if (!worker) return nullptr;
   worker->monitor.reset();

@@ -55,7 +55,7 @@ std::vector<Task> Pool::shutdown_now() {
 // Releases the lock meanwhile, if it terminates. The caller holds a reference to the pool.
 void Pool::terminate_if_done(Lock& lock) noexcept {
   if (state() != RunState::shutdown && state() != RunState::stop) return;
-  if (threads_or_starting() + leaving_ > 0 || sweeping_ || tombstones_ != 0) return;
+  if (threads_or_starting() + leaving_ + decorating_ > 0 || sweeping_ || tombstones_ != 0) return;
   if (queue_.census().entries > 0) return;
   advance_to(RunState::tidying);
   {
@@ -85,7 +85,13 @@ void Pool::close() {
 void Pool::wait_idle() {
   refuse_own_thread("wait_idle");
   Lock lock(*this);
-  if (!at_rest()) idle_waiters_.wait(lock);
+  for (Backoff backoff;;) {
+    if (!at_rest()) idle_waiters_.wait(lock);
+    // It polls, so that cancelling need not take the lock twice. Pairs with job_cancelled().
+    if (is_canceller || cancels_ended_.load(acquire) == totals_.cancelled) return;
+    const Unlocked unlocked(lock);
+    backoff.pause();
+  }
 }
 
 void Pool::refuse_own_thread(const char* call) const {

@@ -45,6 +45,8 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   bool needs_dressing(const TaskOptions& how) const noexcept;
   void dress(Task& task, const TaskOptions& how = {});
   void dress(Job& job, const TaskOptions& how = {});
+  // For a caller that may race the pool's destructor, and holds a reference. It reports an error.
+  bool dress_unless_shut_down(Task& task) noexcept;
   // Admits work that was accepted earlier, past the capacity if need be. False, leaving `task`
   // alone, only if the pool is shut down or can get neither a thread nor memory. The caller holds
   // a reference to the pool.
@@ -205,7 +207,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   template <class Judge>
   void sweep(Lock& lock, Judge judge);
   bool dequeue(Task& entry, JobRef::Next next) noexcept;
-  void job_cancelled() noexcept override;
+  void job_cancelled(PoolJob& job, std::uint32_t before) noexcept override;
   void tombstone_lost() noexcept override;
   void bury(Lock& lock) noexcept;
   bool evict_oldest(Lock& lock, Task& victim);
@@ -228,6 +230,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   // Stays set while the thread runs its stop hook and its thread-local destructors.
   static inline constinit thread_local const Pool* crew_of_this_thread = nullptr;
   static inline constinit thread_local Worker* this_worker = nullptr;
+  static inline constinit thread_local bool is_canceller = false;
 
   // Constant.
   const std::uint16_t fork_generation_ = os::fork_generation;
@@ -251,8 +254,9 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   Atomic<std::uint64_t> rejected_{0};  // these three are relaxed: they guard no data
   Atomic<std::uint64_t> ran_on_caller_{0};
   Atomic<std::uint64_t> expired_{0};
-  Atomic<bool> disowned_{false};   // relaxed: it guards no data
-  Atomic<std::int64_t> awake_{0};  // relaxed: a hint of how many workers are not asleep
+  Atomic<std::uint64_t> cancels_ended_{0};  // of the cancelled jobs, those whose captures are gone
+  Atomic<bool> disowned_{false};            // relaxed: it guards no data
+  Atomic<std::int64_t> awake_{0};           // relaxed: a hint of how many workers are not asleep
   Atomic<Instant> task_expected_by_{long_ago};  // relaxed: a hint of how long to spin
   std::mutex join_mutex_;
 
@@ -262,9 +266,10 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   Children children_ = Children::refused;  // of running tasks, once shut down
   bool sweeping_ = false;
 
-  std::int64_t starting_ = 0;  // being started, which may yet fail
-  std::int64_t threads_ = 0;   // taking tasks
-  std::int64_t leaving_ = 0;   // running their stop hook
+  std::int64_t starting_ = 0;    // being started, which may yet fail
+  std::int64_t threads_ = 0;     // taking tasks
+  std::int64_t leaving_ = 0;     // running their stop hook
+  std::int64_t decorating_ = 0;  // in dress_unless_shut_down()
   Link workers_;
   std::unique_ptr<os::Thread> last_to_leave_;
 

@@ -1,5 +1,7 @@
 // What happens to a task before admission, and after a refusal.
 
+#include <crewpool/platform/on_exit.hpp>
+
 #include <string>
 
 #include "pool/pool.hpp"
@@ -130,6 +132,27 @@ bool Pool::keeps_name_inside(const TaskOptions& how) const noexcept {
   task = dressed(std::move(task), how);
 }
 
+// The pool does not terminate meanwhile, so what its decorator refers to is still there.
+bool Pool::dress_unless_shut_down(Task& task) noexcept {
+  if (inherited()) return false;
+  Lock lock(*this);
+  if (!admits_caller()) return false;
+  ++decorating_;
+  bool succeeded = true;
+  {
+    const Unlocked unlocked(lock);
+    try {
+      dress(task);
+    } catch (...) {
+      errors_->report(std::current_exception());
+      succeeded = false;
+    }
+  }
+  --decorating_;
+  terminate_if_done(lock);
+  return succeeded;
+}
+
 // The wrapping goes inside the job, where cancelling can reach it.
 void Pool::dress(Job& job, const TaskOptions& how) {
   if (!needs_dressing(how)) return;
@@ -194,12 +217,14 @@ std::string Pool::reason_for(Fate fate) {
 // One out and one in, under one hold of the lock, so that no other submitter gets the place.
 bool Pool::displace_oldest(Task& task, const TaskOptions& how) {
   Task victim;
+  const OnExit even_if_the_new_one_fails{[&] {
+    if (victim) discard(victim, "is full, and dropped its oldest task");
+  }};
   Lock lock(*this);
   const bool evicted = evict_oldest(lock, victim);
   const Place place = admit(lock, Plea{.past_capacity = evicted});
   bury(lock);
   if (place.slot != nullptr) deliver(place, task, how);
-  if (evicted) discard(victim, "is full, and dropped its oldest task");
   return place.slot != nullptr;
 }
 

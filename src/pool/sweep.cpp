@@ -37,12 +37,16 @@ void Pool::sweep(Lock& lock, Judge judge) {
   if (state() != RunState::running) sleepers_.wake_all();  // it may have emptied the queue
 }
 
-void Pool::job_cancelled() noexcept {
-  if (inherited()) return;
+void Pool::job_cancelled(PoolJob& job, std::uint32_t before) noexcept {
+  if (inherited()) return job.end_body(before);
+  const auto outlives_the_call = another_ref(*this);
   Lock lock(*this);
   ++tombstones_;
   ++totals_.cancelled;
   bury(lock);
+  const Override cannot_wait_for_itself(is_canceller, true);
+  job.end_body(before);
+  cancels_ended_.fetch_add(1, release);  // pairs with wait_idle()
 }
 
 // Its submitter goes on to forfeit the place, which counts it again.

@@ -10,7 +10,7 @@ Frontier::~Frontier() {
   while (!leaves_.alone()) retire(static_cast<Node&>(*leaves_.next()));
 }
 
-void Frontier::add(Ref<FutureState> goal) { leaves_.push_back(*new Node(goal, nullptr)); }
+void Frontier::aim_at(Ref<FutureState> goal) { leaves_.push_back(*new Node(goal, nullptr)); }
 
 bool Frontier::advance() {
   bool changed = false;
@@ -45,7 +45,7 @@ Ref<FutureState> Frontier::only_step() const noexcept {
 
 // Its inputs take its place. False if it has none.
 bool Frontier::expand(Node& leaf) {
-  leaf.state->list_inputs(inputs_, FutureState::Purpose::block);
+  leaf.state->list_inputs(*this, FutureState::Purpose::block);
   if (inputs_.empty()) return false;
   Link& behind = *leaf.next();
   for (Ref<FutureState>& input : inputs_) {

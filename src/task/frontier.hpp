@@ -15,12 +15,12 @@
 
 namespace crewpool::detail {
 
-class Frontier {
+class Frontier final : FutureState::Inputs {
  public:
   explicit Frontier(std::function<bool()> done) : done_(std::move(done)) {}
   ~Frontier();
 
-  void add(Ref<FutureState> goal);
+  void aim_at(Ref<FutureState> goal);
   // Takes each step as far as it goes, until done. False if it is not done and nothing has changed.
   bool advance();
   // The same, but then sleeps until one of the steps changes or the Bell is rung for `done`.
@@ -37,6 +37,7 @@ class Frontier {
     std::size_t children = 0;
   };
 
+  void add(Ref<FutureState> input) override { inputs_.push_back(std::move(input)); }
   bool expand(Node& leaf);
   static void retire(Node& leaf) noexcept;
 

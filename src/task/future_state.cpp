@@ -77,18 +77,55 @@ bool FutureState::claim() noexcept {
   return unclaimed(update(unclaimed, [](std::uint32_t word) { return word | claimed | running; }));
 }
 
-bool FutureState::cancel(List* still_running) noexcept {
-  List inputs;  // a list, not recursion: a chain may be a million steps long
-  const bool settled_it = cancel_alone(inputs, still_running);
-  while (!inputs.empty()) {
-    const Ref<FutureState> input = std::move(inputs.back());
-    inputs.pop_back();
-    input->cancel_alone(inputs, still_running);
+// Walks up from a future to all that it waits for. It keeps a list, since a chain may be a million
+// steps long. Cancelling cannot fail, so a chain needs no memory, and a branch can do without.
+class FutureState::Canceller final : public Inputs {
+ public:
+  explicit Canceller(List* still_running) noexcept : still_running_(still_running) {}
+
+  void add(Ref<FutureState> input) noexcept override {
+    std::swap(input, next_);
+    if (input && !keep(later_, input)) input->cancel(still_running_);
   }
+
+  void cancel_the_rest() noexcept {
+    while (next_ || !later_.empty()) {
+      if (!next_) {
+        next_ = std::move(later_.back());
+        later_.pop_back();
+      }
+      std::exchange(next_, {})->cancel_alone(*this);
+    }
+  }
+
+  // False if somebody wants to wait for its body, and there is no memory to tell them of it.
+  bool note_running(FutureState& state) noexcept {
+    if (still_running_ == nullptr) return true;
+    Ref<FutureState> held = another_ref(state);
+    return keep(*still_running_, held);
+  }
+
+ private:
+  static bool keep(List& list, Ref<FutureState>& state) noexcept try {
+    list.push_back(std::move(state));
+    return true;
+  } catch (const std::bad_alloc&) {
+    return false;
+  }
+
+  List* const still_running_;
+  Ref<FutureState> next_;
+  List later_;
+};
+
+bool FutureState::cancel(List* still_running) noexcept {
+  Canceller canceller(still_running);
+  const bool settled_it = cancel_alone(canceller);
+  canceller.cancel_the_rest();
   return settled_it;
 }
 
-bool FutureState::cancel_alone(List& inputs, List* still_running) noexcept {
+bool FutureState::cancel_alone(Canceller& canceller) noexcept {
   const std::uint32_t before =
       update([](std::uint32_t word) { return outcome_in(word) == Outcome::pending; },
              [](std::uint32_t word) {
@@ -98,10 +135,14 @@ bool FutureState::cancel_alone(List& inputs, List* still_running) noexcept {
   if (outcome_in(before) != Outcome::pending) return false;
   // The reference taken above is for the captures that go next, which may own the caller's future.
   const std::uint32_t references = withdraw() ? 2 : 1;
-  if (still_running != nullptr && (before & running)) still_running->push_back(another_ref(*this));
-  list_inputs(inputs, Purpose::cancel);
+  const bool waits_here = (before & running) != 0 && !canceller.note_running(*this);
+  list_inputs(canceller, Purpose::cancel);
   on_cancel(before);
   announce(before);
+  if (waits_here) [[unlikely]] {
+    canceller.cancel_the_rest();  // its body may be waiting for them
+    wait_for_body();
+  }
   unref(references);
   return true;
 }

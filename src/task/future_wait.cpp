@@ -71,7 +71,7 @@ void FutureState::wait_as_worker() {
   refuse_if_inherited();
   if (help() && settled()) return;
   Frontier frontier([this] { return settled(); });
-  frontier.add(another_ref(*this));
+  frontier.aim_at(another_ref(*this));
   const auto advances = [&] { return frontier.advance(); };
   while (!settled()) {
     if (advances()) continue;

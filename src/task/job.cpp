@@ -72,9 +72,8 @@ void Job::on_cancel(std::uint32_t before) noexcept {
 }
 
 void PoolJob::on_cancel(std::uint32_t before) noexcept {
-  // The pool hears first: the destructors that follow may wait for it, or destroy it.
-  if (before & queued) home_.load(relaxed)->job_cancelled();  // published with `queued`
-  Job::on_cancel(before);
+  if ((before & queued) == 0) return end_body(before);
+  home_.load(relaxed)->job_cancelled(*this, before);  // published with `queued`
 }
 
 bool PoolJob::help() {

@@ -180,6 +180,21 @@ TEST_F(Asio, APoolThatIsShutDownOrGoneDecoratesNothing) {
   EXPECT_EQ(joined(), "elsewhere elsewhere");
 }
 
+TEST_F(Asio, APoolsDestructorWaitsForAPostThatIsInItsDecorator) {
+  start({.decorator = [&](Task task) {
+    gate.pass();
+    return task;
+  }});
+  Background poster([&] { asio::post(executor(), log.adder("ran")); });
+  gate.await_arrivals();
+  pool->shutdown();
+  EXPECT_NE(pool->state(), RunState::terminated);
+  gate.open();
+  pool.reset();
+  poster.join();
+  EXPECT_EQ(joined(), "ran");
+}
+
 TEST_F(Asio, ADecoratedHandlerIsNotDiscardedAsTheOldest) {
   start({.core_threads = 1,
          .queue_capacity = 1,

@@ -3,5 +3,5 @@ crewpool_test(pool_test
   LIBRARIES test_support)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  crewpool_test(process_test SOURCES process_test.cpp LIBRARIES test_support)
+  crewpool_test(process_test SOURCES process_test.cpp LIBRARIES test_interposers test_support)
 endif()

@@ -240,5 +240,24 @@ TEST(Resize, ASmallerQueueKeepsItsTasksAndBindsAtOnce) {
   EXPECT_EQ(log.text(), "a b c");
 }
 
+TEST(Resize, ThatMakesTheLastBusyThreadSurplusStillLetsAPauseCallBack) {
+  Gate gate;
+  Log log;
+  Gate idler;  // keeps the other thread from leaving first
+  std::atomic<bool> first = true;
+  ThreadPool pool({.core_threads = 2, .prestart = true, .on_thread_start = [&] {
+                     if (first.exchange(false)) idler.pass();
+                   }});
+  pool.execute([&] {
+    gate.pass();
+    pool.resize({.core_threads = 1, .max_threads = 1});
+  });
+  gate.await_arrivals();
+  pool.pause(log.adder("quiet"));
+  gate.open();
+  EXPECT_EQ(log.await(1), Strings{"quiet"});
+  idler.open();
+}
+
 }  // namespace
 }  // namespace crewpool::test

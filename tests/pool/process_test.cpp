@@ -7,26 +7,9 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
-#include <new>
 
+#include "support/interposers.hpp"
 #include "support/process.hpp"
-
-namespace {
-constinit thread_local std::size_t allocations = 0;
-}
-
-#ifdef CREWPOOL_SANITIZED
-// The sanitizers own operator new, and call this instead.
-extern "C" void __sanitizer_malloc_hook(const volatile void*, std::size_t) { ++allocations; }
-#else
-[[gnu::noinline]] void* operator new(std::size_t size) {
-  ++allocations;
-  if (void* memory = std::malloc(size)) return memory;
-  throw std::bad_alloc();
-}
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
-#endif
 
 namespace crewpool::test {
 namespace {
@@ -44,9 +27,9 @@ template <std::size_t Bytes>
 std::size_t allocations_to_queue(std::size_t tasks) {
   ThreadPool pool({.core_threads = 1, .prestart = true});
   pool.pause();
-  const std::size_t before = allocations;
+  const std::size_t before = allocations();
   for (std::size_t i = 0; i < tasks; ++i) pool.execute(Capture<Bytes>());
-  return allocations - before;
+  return allocations() - before;
 }
 
 TEST(Allocation, IsNotNeededForCapturesOfUpTo48Bytes) {
@@ -136,6 +119,48 @@ TEST(Fork, TheProgramsOwnHandlersCanMakeFutures) {
   ASSERT_EQ(pthread_atfork(make_futures, make_futures, make_futures), 0);
   make_futures();
   EXPECT_TRUE(holds_after_fork([] { return ready_future(true).get(); }));
+}
+
+TEST(Fork, AWorkersChildDoesNotRunAnInheritedJob) {
+  ThreadPool pool(1);
+  Future<bool> refused = pool.submit([&] {
+    const Future<void> queued = pool.submit([] {});
+    return holds_after_fork([&] { return throws<std::logic_error>([&] { queued.wait(); }); });
+  });
+  EXPECT_TRUE(refused.get());
+}
+
+// Whether `call` ends in std::terminate, though its caller would catch anything.
+bool terminates(const std::function<void()>& call) {
+  return holds_after_fork([&] {
+    std::set_terminate([] { _exit(0); });
+    try {
+      call();
+    } catch (...) {
+      _exit(1);
+    }
+    return false;
+  });
+}
+
+TEST(TerminateOnError, ASubmitterCannotCatchWhatItsOwnRunThrows) {
+  EXPECT_TRUE(terminates([] {
+    ThreadPool pool({.core_threads = 1,
+                     .queue_capacity = 0,
+                     .prestart = true,
+                     .when_full = WhenFull::caller_runs,
+                     .terminate_on_error = true});
+    pool.pause();
+    pool.execute([] {});
+    pool.execute(thrower("on the caller"));
+  }));
+}
+
+TEST(TerminateOnError, ShutdownCannotCatchWhatOnTerminatedThrows) {
+  EXPECT_TRUE(terminates([] {
+    ThreadPool pool({.terminate_on_error = true, .on_terminated = thrower("in the hook")});
+    pool.shutdown();
+  }));
 }
 
 // NOLINTBEGIN(concurrency-mt-unsafe): calling exit() is what these test

@@ -347,5 +347,57 @@ TEST(Reentry, EveryCallbackMayCallThePool) {
             "decorator factory start before after error stop terminated decorator rejected");
 }
 
+TEST(Resubmission, AWorkerRunsTheJobThatItsRejectionHandlerQueued) {
+  ThreadPool pool(
+      {.core_threads = 1, .queue_capacity = 0, .on_rejected = [](Task task, ThreadPool& full) {
+         EXPECT_TRUE(full.try_execute_for(patience, std::move(task)));
+       }});
+  EXPECT_EQ(pool.submit([&] { return pool.submit([] { return 7; }).get(); }).get(), 7);
+}
+
+TEST(Resubmission, CancellingFreesThePlaceInTheSecondPool) {
+  ThreadPool first({.core_threads = 1, .prestart = true});
+  ThreadPool second({.core_threads = 1, .prestart = true});
+  first.pause();
+  second.pause();
+  Future<void> future = first.submit([] {});
+  second.execute(std::move(first.shutdown_now().at(0)));
+  EXPECT_TRUE(future.cancel());
+  EXPECT_EQ(second.stats().queued, 0U);
+}
+
+TEST(Resubmission, AJobThatIsCancelledWhileItsPushFailsIsCountedOnce) {
+  struct FailingQueue : TaskQueue {
+    void push(QueuedTask) override {
+      EXPECT_TRUE(future.cancel());
+      throw std::runtime_error("no room");
+    }
+    QueuedTask pop() noexcept override { return {}; }
+    std::vector<QueuedTask> remove_withdrawn() override { return {}; }
+    Future<void> future;
+  };
+  const auto queue = std::make_shared<FailingQueue>();
+  ThreadPool first({.core_threads = 1, .prestart = true});
+  ThreadPool second({.core_threads = 1, .prestart = true, .queue = queue});
+  first.pause();
+  queue->future = first.submit([] {});
+  EXPECT_TRUE(
+      throws<std::runtime_error>([&] { second.execute(std::move(first.shutdown_now().at(0))); }));
+  second.shutdown();
+  EXPECT_TRUE(second.await_termination(patience));
+  EXPECT_EQ(second.stats().cancelled, 1U);
+}
+
+TEST(Resubmission, AJobThatHasRunDoesNothing) {
+  Log log;
+  ThreadPool first({.core_threads = 1, .prestart = true});
+  first.pause();
+  const Future<void> future = first.submit(log.adder("ran"));
+  Task task = std::move(first.shutdown_now().at(0));
+  task();
+  ThreadPool(1).execute(std::move(task));
+  EXPECT_EQ(log.text(), "ran");
+}
+
 }  // namespace
 }  // namespace crewpool::test

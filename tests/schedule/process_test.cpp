@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <list>
+#include <map>
 #include <optional>
 #include <stdexcept>
 
@@ -54,6 +56,30 @@ TEST(IdleScheduler, NeitherSpinsNorWakesUpWhileJobsWaitForTheirTimeOrForRoom) {
   scheduler.execute(nothing);
   EXPECT_TRUE(fall_silent(threads));
   gate.open();
+}
+
+TEST(IdleConsumers, SleepOnWhileAnItemWakesOneOfThem) {
+  if (!has_linux_back_end()) GTEST_SKIP() << "its sleepers share condition variables";
+  Log threads;
+  Log taken;
+  DelayQueue<int> queue;
+  std::list<Background> consumers;
+  for (int i = 0; i < 4; ++i) {
+    consumers.emplace_back([&] {
+      threads.add(std::filesystem::read_symlink("/proc/thread-self"));
+      while (queue.take()) taken.add("item");
+    });
+  }
+  const Strings all = threads.await(4);
+  EXPECT_TRUE(fall_silent(all));
+  std::map<std::string, std::string> before;
+  for (const std::string& thread : all) before[thread] = activity_of({thread});
+  queue.push(1, 10ms);
+  taken.await(1);
+  EXPECT_TRUE(fall_silent(all));
+  const auto woke = [&](const auto& thread) { return activity_of({thread}) != before[thread]; };
+  EXPECT_EQ(std::ranges::count_if(all, woke), 1);
+  queue.close();
 }
 
 TEST(Fork, AnInheritedSchedulerFailsAtOnceAndCanBeDestroyed) {

@@ -368,5 +368,21 @@ TEST_F(Decorator, ThatThrowsOrReturnsNothingFailsTheSubmissionAndCostsNoPlace) {
   EXPECT_EQ(log.text(), "");
 }
 
+TEST_F(Decorator, ThatStartsAJobElsewhereLeavesItCancellableWhileTheWrapperIsQueued) {
+  Task diverted;
+  ThreadPool pool({.core_threads = 1, .prestart = true, .decorator = [&](Task task) -> Task {
+                     diverted = std::move(task);
+                     return [] {};
+                   }});
+  pool.pause();
+  Future<void> future = pool.submit(gate.blocker());
+  const std::jthread elsewhere(std::ref(diverted));
+  gate.await_arrivals();
+  EXPECT_TRUE(future.cancel());
+  gate.open();
+  pool.shutdown();
+  EXPECT_TRUE(pool.await_termination(patience));
+}
+
 }  // namespace
 }  // namespace crewpool::test

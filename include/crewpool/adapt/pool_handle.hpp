@@ -16,8 +16,7 @@ class CREWPOOL_API PoolHandle {
 
   // Submits a task past the capacity if need be. One that the pool cannot take is destroyed unrun.
   // It gets no context: the caller may be posting for someone else, as a strand does.
-  // A pool that refuses work is not asked to decorate it. But a call that races the pool's
-  // destructor may be in the decorator after that has returned.
+  // A pool that refuses work is not asked to decorate it.
   void post_accepted(Task task) const noexcept;
   // Runs a task on the calling thread, with no context. Its exception goes to `on_error`.
   void run_here(Task task) const noexcept;

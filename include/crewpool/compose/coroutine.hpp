@@ -42,7 +42,7 @@ class CREWPOOL_API CoroutineState : public FutureState {
   Outcome result_ = Outcome::value;
 
  private:
-  void list_inputs(List& inputs, Purpose /*purpose*/) override { step_.add_if_pending(inputs); }
+  void list_inputs(Inputs& inputs, Purpose /*purpose*/) override { step_.add_if_pending(inputs); }
 
   Input step_;
   Context own_context_;

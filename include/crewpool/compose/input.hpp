@@ -36,7 +36,7 @@ class CREWPOOL_API Input {
   // cancel `next` with it.
   [[nodiscard]] bool await(FutureState& owner, Ref<FutureState> next) noexcept;
   // Returns whether there was one to add.
-  bool add_if_pending(FutureState::List& list);
+  bool add_if_pending(FutureState::Inputs& list);
 
  private:
   static constexpr std::uintptr_t locked = 1;  // for as long as it takes to retain the state
@@ -76,7 +76,7 @@ concept FutureRange =
     AnyFuture<std::ranges::range_value_t<R>> &&
     std::same_as<std::ranges::range_reference_t<R>, std::ranges::range_value_t<R>&>;
 
-// Takes the states of all the futures, or of none if one has no state.
+// Takes the states of all the futures, or of none if it throws. Nothing that follows may throw.
 template <class ForEach>
 std::vector<Input> take_inputs(ForEach for_each) {
   std::size_t count = 0;
@@ -88,10 +88,10 @@ std::vector<Input> take_inputs(ForEach for_each) {
 }
 
 template <FutureRange R>
-std::vector<Input> take_inputs_of(R& futures) {
-  return take_inputs([&](auto visit) {
+auto each_of(R& futures) {
+  return [&](auto visit) {
     for (auto& future : futures) visit(future);
-  });
+  };
 }
 
 }  // namespace crewpool::detail

@@ -5,6 +5,7 @@
 #include <crewpool/compose/completion_queue.hpp>
 #include <crewpool/compose/promise.hpp>
 #include <crewpool/platform/export.hpp>
+#include <crewpool/platform/on_exit.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
 #include <exception>
@@ -49,14 +50,6 @@ std::optional<Future<ResultOf<std::decay_t<F>>>> submit_by(Instant deadline, Thr
   }
   return pool.submit(std::forward<F>(body));  // NOLINT(bugprone-use-after-move): refused, so intact
 }
-
-template <class F>
-struct OnExit {
-  F action;
-  ~OnExit() { action(); }
-};
-template <class F>
-OnExit(F) -> OnExit<F>;
 
 // See task/misuse.hpp.
 struct BadTasks {

@@ -37,7 +37,7 @@ class CREWPOOL_API Step : public PoolJob, private Listener {
   void drop_input() noexcept;
   // Its body has returned a future, whose result will be its own. Takes over a reference.
   void finish_with(Ref<FutureState> inner) noexcept;
-  void list_inputs(List& inputs, Purpose /*purpose*/) override { input_.add_if_pending(inputs); }
+  void list_inputs(Inputs& inputs, Purpose /*purpose*/) override { input_.add_if_pending(inputs); }
 
  private:
   enum class Stage : std::uint8_t { waiting, released, forwarding };

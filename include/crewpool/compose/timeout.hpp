@@ -20,7 +20,7 @@ class CREWPOOL_API Timeout : public FutureState, private Listener {
  private:
   void expire();
   void on_settled() noexcept override;
-  void list_inputs(List& inputs, Purpose purpose) override;
+  void list_inputs(Inputs& inputs, Purpose purpose) override;
 
   Input input_;
   Input timer_;

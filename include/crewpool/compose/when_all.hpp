@@ -28,7 +28,7 @@ class CREWPOOL_API Gather : public FutureState, private Listener {
  private:
   void on_settled() noexcept override;
   Outcome store_result() noexcept;
-  void list_inputs(List& inputs, Purpose purpose) override;
+  void list_inputs(Inputs& inputs, Purpose purpose) override;
 
   std::vector<Input> inputs_;
   Atomic<std::size_t> awaited_{0};  // relaxed: the inputs order the listener, and others only scan
@@ -45,10 +45,10 @@ class GatherInto final : public Holding<T, Gather> {
   }
 };
 
-template <class Combine>
-auto gather(std::vector<Input> inputs, Combine /*stateless*/) {
+template <class ForEach, class Combine>
+auto gather(ForEach futures, Combine /*stateless*/) {
   using T = std::invoke_result_t<Combine, const std::vector<Input>&>;
-  auto* state = new GatherInto<T, Combine>(std::move(inputs));
+  auto* state = new GatherInto<T, Combine>(take_inputs(futures));  // which allocates first
   Future<T> future{Ref<FutureState>(state)};
   state->start();
   return future;
@@ -106,22 +106,21 @@ struct BadFutures {
 /// Thread-safe, but it uses up the futures.
 template <class T>
 auto when_all(std::vector<Future<T>>&& futures) {
-  return detail::gather(detail::take_inputs_of(futures), detail::IntoVector<T>{});
+  return detail::gather(detail::each_of(futures), detail::IntoVector<T>{});
 }
 
 /// The same for any other range of futures, which it leaves without their states.
 template <detail::FutureRange R>
 auto when_all(R&& futures) {
   using T = detail::ValueOf<std::ranges::range_value_t<R>>;
-  return detail::gather(detail::take_inputs_of(futures), detail::IntoVector<T>{});
+  return detail::gather(detail::each_of(futures), detail::IntoVector<T>{});
 }
 
 /// The same for futures of different types, as a std::tuple. Void stands there as std::monostate.
 template <class... Ts>
 requires(sizeof...(Ts) >
          0) Future<std::tuple<detail::Element<Ts>...>> when_all(Future<Ts>... futures) {
-  return detail::gather(detail::take_inputs([&](auto visit) { (visit(futures), ...); }),
-                        detail::IntoTuple<Ts...>{});
+  return detail::gather([&](auto visit) { (visit(futures), ...); }, detail::IntoTuple<Ts...>{});
 }
 
 /// @cond MISUSE

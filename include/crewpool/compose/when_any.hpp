@@ -27,7 +27,9 @@ class CREWPOOL_API Race : public FutureState {
 
  protected:
   // Throws std::invalid_argument if there are no inputs.
-  explicit Race(std::vector<Input> inputs);
+  template <class ForEach>
+  Race(std::size_t count, ForEach futures)
+      : judges_(checked(count)), inputs_(take_inputs(futures)) {}
   virtual Outcome store_winner(std::size_t index, FutureState& winner) noexcept = 0;
 
  private:
@@ -36,16 +38,19 @@ class CREWPOOL_API Race : public FutureState {
     Race* race = nullptr;
   };
 
-  void list_inputs(List& inputs, Purpose purpose) override;
+  void list_inputs(Inputs& inputs, Purpose purpose) override;
 
-  std::vector<Input> inputs_;
+  static std::size_t checked(std::size_t count);
+
   std::vector<Judge> judges_;  // one for each input
+  std::vector<Input> inputs_;
 };
 
 template <class T>
 class RaceOf final : public Holding<Winner<T>, Race> {
  public:
-  explicit RaceOf(std::vector<Input> inputs) : Holding<Winner<T>, Race>(std::move(inputs)) {}
+  template <class ForEach>
+  RaceOf(std::size_t count, ForEach futures) : Holding<Winner<T>, Race>(count, futures) {}
 
  private:
   Outcome store_winner(std::size_t index, FutureState& winner) noexcept override {
@@ -63,7 +68,8 @@ class RaceOf final : public Holding<Winner<T>, Race> {
 template <detail::FutureRange R>
 auto when_any(R&& futures) {
   using T = detail::ValueOf<std::ranges::range_value_t<R>>;
-  auto* race = new detail::RaceOf<T>(detail::take_inputs_of(futures));
+  const auto count = static_cast<std::size_t>(std::ranges::distance(futures));
+  auto* race = new detail::RaceOf<T>(count, detail::each_of(futures));
   Future<Winner<T>> future{detail::Ref<detail::FutureState>(race)};
   race->start();
   return future;

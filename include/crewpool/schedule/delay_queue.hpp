@@ -93,12 +93,14 @@ class DelayQueue : public DelayQueueBase {
 
   /// Never blocks. A negative delay counts as zero. Throws Rejected once closed.
   Ticket push(T value, Duration delay) { return push_at(std::move(value), in(delay)); }
-  /// The same, due at a time.
-  Ticket push_at(T value, SteadyTime due) {
+  /// The same, due at a time. One in any unit saturates, as a Deadline does.
+  template <class Span = SteadyTime::duration>
+  Ticket push_at(T value, std::chrono::time_point<std::chrono::steady_clock, Span> due) {
+    const SteadyTime saturated(Deadline(due).ticks);
     Ticket ticket;
     Item item = std::make_shared<Node>(std::move(value));
     ticket.item_ = item;
-    add(std::move(item), due);
+    add(std::move(item), saturated);
     return ticket;
   }
 

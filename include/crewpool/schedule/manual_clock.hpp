@@ -22,6 +22,11 @@ class CREWPOOL_API ManualClock {
  public:
   /// Its wall clock starts at `wall_start`, and its steady clock at the real one's time.
   explicit ManualClock(std::chrono::system_clock::time_point wall_start = {});
+  /// A time in any other unit saturates, as a Deadline does.
+  template <class Span>
+  explicit ManualClock(std::chrono::sys_time<Span> wall_start)
+      : ManualClock(std::chrono::floor<std::chrono::system_clock::duration>(
+            WallTime(Deadline(wall_start).ticks))) {}
   ManualClock(const ManualClock&) = delete;
   ManualClock& operator=(const ManualClock&) = delete;
 

@@ -37,6 +37,7 @@ class FutureBase {
   void wait() const { state().wait(); }
   /// True once it has settled. Never cancels; a timeout that is not positive only polls.
   bool wait_for(Duration timeout) const {
+    if (timeout == Duration::never()) wait();
     return done() || state().wait_until(detail::deadline_in(timeout));
   }
 
@@ -123,7 +124,10 @@ class Future : public FutureBase {
   T get() { return detail::take_value<T>(state()); }
 
   /// Turns this future into one that many can read.
-  SharedFuture<T> share() { return SharedFuture<T>(take_state()); }
+  SharedFuture<T> share() {
+    if (!valid()) detail::throw_no_state();
+    return SharedFuture<T>(std::make_shared<Future>(std::move(*this)));
+  }
 
   // The calls below are defined under compose/. Each gives a new future in place of this one, and
   // cancelling that cancels this.
@@ -161,8 +165,7 @@ class SharedFuture {
  public:
   SharedFuture() = default;
   /// @cond INTERNAL
-  explicit SharedFuture(detail::Ref<detail::FutureState> state)
-      : future_(std::make_shared<Future<T>>(std::move(state))) {}
+  explicit SharedFuture(std::shared_ptr<Future<T>> future) noexcept : future_(std::move(future)) {}
   /// @endcond
 
   /// Waits, then gives a reference to the value, which lives as long as any copy of this future.

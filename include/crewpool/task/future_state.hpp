@@ -43,6 +43,14 @@ class Listener {
 class CREWPOOL_API FutureState : public Recycled {
  public:
   using List = std::vector<Ref<FutureState>>;
+  // Is told of the futures that a state is waiting for.
+  class Inputs {
+   public:
+    virtual void add(Ref<FutureState> input) = 0;
+
+   protected:
+    ~Inputs() = default;
+  };
 
   FutureState(const FutureState&) = delete;
   FutureState& operator=(const FutureState&) = delete;
@@ -58,7 +66,7 @@ class CREWPOOL_API FutureState : public Recycled {
   bool wait_until(Instant deadline);
   void wait_for_body();
   // Also cancels whatever this future is waiting for. True if this call settled it. Those that it
-  // cancelled in mid-run are added to `still_running`.
+  // cancelled in mid-run are added to `still_running`, or waited for if it cannot grow.
   bool cancel(List* still_running = nullptr) noexcept;
   bool cancel_and_wait();
   // At most one listener before it settles. False, with nothing done, if it has settled.
@@ -150,7 +158,7 @@ class CREWPOOL_API FutureState : public Recycled {
   virtual void on_cancel(std::uint32_t /*before*/) noexcept {}
   // Adds the futures that it is waiting for now. To `block`, those that a worker may run for it.
   enum class Purpose { cancel, block };
-  virtual void list_inputs(List& /*inputs*/, Purpose /*purpose*/) {}
+  virtual void list_inputs(Inputs& /*inputs*/, Purpose /*purpose*/) {}
 
   Atomic<std::uint32_t> word_{2 * one_reference};
   bool has_value_ = false;
@@ -158,7 +166,9 @@ class CREWPOOL_API FutureState : public Recycled {
  private:
   friend class Frontier;
 
-  bool cancel_alone(List& inputs, List* still_running) noexcept;
+  class CREWPOOL_HIDDEN Canceller;
+
+  bool cancel_alone(Canceller& canceller) noexcept;
   void announce(std::uint32_t before) noexcept;
   void refuse_if_inherited() const;
   void wait_as_worker();

@@ -18,10 +18,13 @@
 
 namespace crewpool::detail {
 
+class PoolJob;
+
 // A queue, as its jobs see it. It stays alive until it has heard from each job that left.
 class JobHome {
  public:
-  virtual void job_cancelled() noexcept = 0;
+  // It frees the place, and then calls job.end_body(before), which may wait for it or destroy it.
+  virtual void job_cancelled(PoolJob& job, std::uint32_t before) noexcept = 0;
 
  protected:
   ~JobHome() = default;
@@ -88,6 +91,9 @@ class CREWPOOL_API Job : public FutureState {
 
 // A job that can hold a place in a pool's queue.
 class CREWPOOL_API PoolJob : public Job {
+ public:
+  void end_body(std::uint32_t before) noexcept { Job::on_cancel(before); }
+
  protected:
   void on_cancel(std::uint32_t before) noexcept override;
   bool help() override;

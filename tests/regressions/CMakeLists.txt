@@ -1,1 +1,0 @@
-crewpool_test(regressions_test SOURCES regressions_test.cpp LIBRARIES test_support)
