@@ -15,7 +15,7 @@ SANITIZER_OPTIONS = -DCMAKE_BUILD_TYPE=None \
   -DCMAKE_CXX_FLAGS="-Og -g1 -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all"
 
 MAKEFLAGS += --no-print-directory
-.PHONY: demo test sanitize bench service lint docs clean
+.PHONY: demo test sanitize model mutants bench service lint docs clean
 
 demo:
 	@command -v cmake >/dev/null && command -v c++ >/dev/null || \
@@ -37,6 +37,12 @@ test:
 
 sanitize:
 	$(call run_tests,build/$(firstword $(subst $(comma), ,$(SANITIZERS))),$(SANITIZER_OPTIONS))
+
+model mutants:
+	@scripts/ensure-packages.sh $(BUILD_PACKAGES) python3 relacy-dev
+	cmake -S . -B build/model -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=OFF -DCREWPOOL_MODEL=ON
+	cmake --build build/model -j $(JOBS) --target model_checker
+	tests/model/run.py build/model/tests/model --jobs $(JOBS) $(if $(filter mutants,$@),--mutants) $(ARGS)
 
 bench:
 	@scripts/ensure-packages.sh $(BUILD_PACKAGES) python3

@@ -7,13 +7,14 @@
 #include <cstdint>
 
 #include "platform/mutex.hpp"
+#include "pool/block_size.hpp"
 #include "pool/slot.hpp"
 
 namespace crewpool::detail {
 
 // A stretch of the queue: 32 KiB, header included.
 struct Block {
-  static constexpr std::uint32_t size = 511;
+  static constexpr std::uint32_t size = slots_in_block;
 
   std::uint64_t number = 0;  // blocks before it since the pool began
   Block* next = nullptr;

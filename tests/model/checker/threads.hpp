@@ -1,0 +1,42 @@
+#pragma once
+
+// Threads, sleep and time, with every choice drawn from one seed.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace model {
+
+using Nanoseconds = std::int64_t;
+inline constexpr Nanoseconds forever = INT64_MAX;
+
+// Makes `body` thread 0 of a new execution.
+void begin_threads(std::uint64_t seed, void (*body)());
+// Runs a thread. True for the last one to end.
+bool run_thread(unsigned index);
+
+unsigned current_thread();
+unsigned threads_started();
+unsigned start_thread(void* (*body)(void*), void* argument);
+void join_thread(unsigned index);
+void at_thread_exit(void (*destroy)(void*), void* object);
+std::byte* thread_locals();
+
+// Another thread may run here. Some values of `place` hold a thread up far more often than others.
+void step(int place);
+void yield();
+// From now on a thread that yields lets all others get on, as if each had a CPU of its own.
+void assume_no_preemption();
+
+// False if the deadline passed. Neither side orders any memory.
+bool sleep_on(const void* key, Nanoseconds deadline);
+void wake_sleepers(const void* key, bool all);
+Nanoseconds read_clock();
+
+// From 0 to `choices` - 1.
+unsigned choose(unsigned choices);
+// Fixed for the execution.
+unsigned cpu_count();
+bool load_may_be_stale();
+
+}  // namespace model

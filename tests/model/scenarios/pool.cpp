@@ -1,0 +1,270 @@
+// The queue, the wake-up protocol and the run states.
+
+#include <crewpool/task/context.hpp>
+
+#include <algorithm>
+#include <array>
+
+#include "scenarios/support.hpp"
+
+namespace scenarios {
+namespace {
+
+// Each task adds to its own element, so a task that ran twice shows, as does one that races.
+template <std::size_t count>
+struct Runs {
+  std::array<int, count> of{};
+  Count done;
+
+  Task task(std::size_t index) {
+    return [this, index, one = capture()] {
+      of[index] += *one;
+      done.add();
+    };
+  }
+  bool all_once() const { return std::ranges::count(of, 1) == count; }
+};
+
+// False if the pool refused it.
+bool offered(ThreadPool& pool, Task task) {
+  try {
+    pool.execute(std::move(task));
+    return true;
+  } catch (const Rejected&) {
+    return false;
+  }
+}
+
+SCENARIO(a_task_wakes_a_worker_whenever_it_comes) {
+  Runs<4> runs;
+  ThreadPool pool(1 + model::choose(2));
+  for (std::uint32_t i = 0; i < runs.of.size(); ++i) {
+    pool.execute(runs.task(i));
+    runs.done.await(i + 1);
+    dawdle();
+  }
+}
+
+SCENARIO(tasks_of_two_producers_run_once_while_blocks_are_reused) {
+  Runs<14> runs;
+  ThreadPool pool(2);
+  const auto produce = [&](std::size_t first) {
+    for (std::size_t i = first; i < runs.of.size(); i += 2) pool.execute(runs.task(i));
+  };
+  at_once([&] { produce(0); }, [&] { produce(1); });
+  pool.wait_idle();
+  CHECK(runs.all_once());
+}
+
+SCENARIO(one_worker_runs_tasks_in_order) {
+  int next = 0;
+  ThreadPool pool(1);
+  for (int i = 0; i < 8; ++i) pool.execute([&next, i] { CHECK(next++ == i); });
+  pool.close();
+  CHECK(next == 8);
+}
+
+SCENARIO(no_task_waits_while_a_worker_sleeps) {
+  Count met;
+  ThreadPool pool({.core_threads = 3, .prestart = true});
+  const auto meet = [&] {
+    met.add();
+    met.await(3);
+  };
+  for (unsigned i = model::choose(3); i > 0; --i) pool.execute([] {});
+  dawdle();
+  at_once([&] { pool.execute(meet); },
+          [&] {
+            pool.execute(meet);
+            pool.execute(meet);
+          });
+  met.await(3);
+}
+
+SCENARIO(a_task_from_a_busy_worker_reaches_another) {
+  Count child_ran;
+  ThreadPool pool({.core_threads = 2, .prestart = true});
+  dawdle();
+  pool.execute([&] {
+    pool.execute([&] { child_ran.add(); });
+    child_ran.await();
+  });
+  child_ran.await();
+}
+
+SCENARIO(a_pool_admits_exactly_its_threads_and_capacity) {
+  Gate gate;
+  Count admitted;
+  const std::size_t capacity = model::choose(3);
+  ThreadPool pool({.core_threads = 1, .max_threads = 2, .queue_capacity = capacity});
+  for (unsigned i = model::choose(4); i > 0; --i) pool.execute([] {});
+  pool.wait_idle();
+  const auto fill = [&] {
+    while (pool.try_execute([&] { gate.pass(); })) admitted.add();
+  };
+  at_once(fill, fill);
+  CHECK(admitted.read() == 2 + capacity);
+  gate.opened.add();
+}
+
+SCENARIO(a_blocked_submitter_gets_its_room) {
+  Runs<6> runs;
+  ThreadPool pool({.core_threads = 1 + model::choose(2), .queue_capacity = model::choose(3)});
+  const auto produce = [&](std::size_t first) {
+    for (std::size_t i = first; i < runs.of.size(); i += 2) pool.execute(runs.task(i));
+  };
+  at_once([&] { produce(0); }, [&] { produce(1); });
+  runs.done.await(6);
+}
+
+SCENARIO(the_last_worker_to_retire_strands_no_task) {
+  Runs<3> runs;
+  ThreadPool pool({.core_threads = 0, .max_threads = 1, .keep_alive = 20us});
+  for (std::uint32_t i = 0; i < runs.of.size(); ++i) {
+    pool.execute(runs.task(i));
+    runs.done.await(i + 1);
+    dawdle();
+  }
+}
+
+SCENARIO(resizing_strands_no_task) {
+  Runs<5> runs;
+  ThreadPool pool({.core_threads = 2, .queue_capacity = 2});
+  at_once(
+      [&] {
+        for (std::size_t i = 0; i < runs.of.size(); ++i) pool.execute(runs.task(i));
+      },
+      [&] {
+        dawdle();
+        pool.resize({.core_threads = 1, .max_threads = 1, .queue_capacity = 1});
+        pool.resize({.core_threads = 2, .max_threads = 2});
+      });
+  runs.done.await(5);
+}
+
+SCENARIO(nothing_runs_in_a_quiet_pool) {
+  Runs<5> runs;
+  Count quiet;
+  ThreadPool pool(2);
+  at_once(
+      [&] {
+        for (std::size_t i = 0; i < runs.of.size(); ++i) pool.execute(runs.task(i));
+      },
+      [&] {
+        dawdle();
+        pool.pause([&] {
+          CHECK(std::ranges::count(runs.of, 1) == runs.done.read());
+          pool.resume();
+          quiet.add();
+        });
+      });
+  quiet.await();
+  runs.done.await(5);
+}
+
+SCENARIO(a_task_that_races_shutdown_runs_or_is_refused) {
+  Runs<4> runs;
+  std::array<int, 4> accepted{};
+  ThreadPool pool({.core_threads = 1 + model::choose(2), .queue_capacity = 1 + model::choose(3)});
+  at_once(
+      [&] {
+        for (std::size_t i = 0; i < accepted.size(); ++i) accepted[i] = offered(pool, runs.task(i));
+      },
+      [&] {
+        dawdle();
+        pool.shutdown();
+      });
+  CHECK(pool.await_termination(Duration::never()));
+  CHECK(runs.of == accepted);
+}
+
+SCENARIO(a_task_that_races_shutdown_now_runs_or_is_refused_or_handed_back) {
+  Runs<5> runs;
+  std::array<int, 5> accepted{};
+  ThreadPool pool(1 + model::choose(2));
+  at_once(
+      [&] {
+        for (std::size_t i = 0; i < accepted.size(); ++i) accepted[i] = offered(pool, runs.task(i));
+      },
+      [&] {
+        dawdle();
+        for (Task& task : pool.shutdown_now()) task();
+      });
+  pool.close();
+  CHECK(runs.of == accepted);
+}
+
+SCENARIO(a_terminated_state_shows_what_the_tasks_did) {
+  Runs<1> runs;
+  ThreadPool pool(1);
+  pool.execute(runs.task(0));
+  pool.shutdown();
+  while (pool.state() != RunState::terminated) std::this_thread::yield();
+  CHECK(runs.all_once());
+}
+
+SCENARIO(closing_runs_the_children_of_running_tasks) {
+  Runs<3> runs;
+  ThreadPool pool({.core_threads = 2, .queue_capacity = model::choose(3)});
+  pool.execute([&] {
+    for (std::size_t i = 0; i < runs.of.size(); ++i) pool.execute(runs.task(i));
+  });
+  pool.close();
+  CHECK(runs.all_once());
+}
+
+SCENARIO(a_task_may_destroy_its_pool_before_execute_returns) {
+  Count destroyed;
+  auto* pool = new ThreadPool({.core_threads = 1 + model::choose(2)});
+  for (unsigned i = model::choose(4); i > 0; --i) pool->execute([] {});
+  dawdle();
+  pool->execute([pool, &destroyed] {
+    delete pool;
+    destroyed.add();
+  });
+  destroyed.await();
+}
+
+SCENARIO(discarding_the_oldest_loses_count_of_nothing) {
+  Runs<6> runs;
+  ThreadPool pool({.core_threads = 1, .queue_capacity = 2, .when_full = WhenFull::discard_oldest});
+  const auto produce = [&](std::size_t first) {
+    for (std::size_t i = first; i < runs.of.size(); i += 2) pool.execute(runs.task(i));
+  };
+  at_once([&] { produce(0); }, [&] { produce(1); });
+  pool.wait_idle();
+  const PoolStats stats = pool.stats();
+  CHECK(stats.completed == runs.done.read());
+  CHECK(stats.completed + stats.rejected == runs.of.size());
+}
+
+SCENARIO(whoever_has_a_result_finds_its_task_counted) {
+  model::assume_no_preemption();
+  ThreadPool pool(1);
+  for (std::uint64_t count = 1; count <= 3; ++count) {
+    pool.submit([] {}).get();
+    const PoolStats stats = pool.stats();
+    CHECK(stats.completed == count && stats.active == 0);
+  }
+}
+
+SCENARIO(a_context_outlives_the_tasks_that_share_it) {
+  ContextLocal<int> local;
+  ThreadPool pool(2);
+  const auto scope = local.set(1);
+  for (int i = 0; i < 3; ++i) pool.execute([&] { CHECK(*local.get() == 1); });
+}
+
+SCENARIO(submitters_share_the_record_of_a_task_name) {
+  Runs<6> runs;
+  ThreadPool pool({.core_threads = 1, .metrics = true});
+  const auto produce = [&](std::size_t first) {
+    for (std::size_t i = first; i < runs.of.size(); i += 2)
+      pool.execute(runs.task(i), {.name = "n"});
+  };
+  at_once([&] { produce(0); }, [&] { produce(1); });
+  runs.done.await(6);
+}
+
+}  // namespace
+}  // namespace scenarios

@@ -1,0 +1,149 @@
+// Firing, moving and cancelling timers.
+
+#include <crewpool/schedule/delay_queue.hpp>
+#include <crewpool/schedule/scheduler.hpp>
+
+#include "scenarios/support.hpp"
+
+namespace scenarios {
+namespace {
+
+// The longest is far enough off for the timekeeper to wake a worker ahead of it.
+std::chrono::microseconds short_delay() { return std::array{0us, 30us, 600us}[model::choose(3)]; }
+
+SCENARIO(a_near_timer_fires_behind_a_far_one_and_not_early) {
+  ThreadPool pool(1);
+  Scheduler scheduler(pool);
+  scheduler.schedule(1h, [] { model::fail("a far timer fired"); });
+  for (int i = 0; i < 2; ++i) {
+    dawdle();
+    const SteadyTime due = scheduler.now() + short_delay();
+    CHECK(scheduler.schedule_at(due, [&] { return scheduler.now(); }).get() >= due);
+  }
+}
+
+SCENARIO(a_wall_clock_timer_fires_behind_a_far_one) {
+  ThreadPool pool(1);
+  Scheduler scheduler(pool);
+  scheduler.schedule_at(scheduler.wall_now() + 1h, capture);
+  dawdle();
+  CHECK(*scheduler.schedule_at(scheduler.wall_now() + short_delay(), capture).get() == 1);
+}
+
+SCENARIO(a_worker_woken_for_a_timer_loses_no_task) {
+  Count met;
+  const auto meet = [&] {
+    met.add();
+    met.await(2);
+  };
+  ThreadPool pool({.core_threads = 2, .prestart = true});
+  Scheduler scheduler(pool);
+  const SteadyTime due = scheduler.now() + 2ms;
+  ScheduledFuture<void> timer = scheduler.schedule_at(due, meet);
+  std::this_thread::sleep_until(due - 100us);
+  dawdle(200us);
+  if (model::choose(2) == 0 && timer.cancel() && met.read() == 0) pool.execute(meet);
+  pool.execute(meet);
+  met.await(2);
+}
+
+SCENARIO(a_timer_runs_or_is_cancelled) {
+  int runs = 0;
+  ThreadPool pool(1);
+  Scheduler scheduler(pool);
+  ScheduledFuture<int> timer =
+      scheduler.schedule(short_delay(), [&runs, one = capture()] { return runs += *one; });
+  dawdle(1ms);
+  const bool cancelled = timer.cancel_and_wait();
+  CHECK(cancelled ? runs <= 1 : timer.get() == 1);
+  runs = -1;
+  scheduler.shutdown();
+  CHECK(scheduler.await_termination(Duration::never()) && runs == -1);
+}
+
+SCENARIO(a_moved_timer_runs_once) {
+  int runs = 0;
+  ThreadPool pool(1 + model::choose(2));
+  Scheduler scheduler(pool);
+  ScheduledFuture<int> timer = scheduler.schedule(short_delay(), [&] { return ++runs; });
+  dawdle(1ms);
+  if (timer.reschedule(1h)) CHECK(runs == 0 && timer.run_now());
+  CHECK(timer.get() == 1 && timer.counts().runs == 1);
+}
+
+SCENARIO(the_runs_of_a_series_never_overlap) {
+  int runs = 0;
+  Count ran;
+  ThreadPool pool(2);
+  Scheduler scheduler(pool);
+  ScheduledFuture<void> series = scheduler.schedule_at_fixed_rate(0us, 200us, [&] {
+    ++runs;
+    ran.add();
+  });
+  series.run_now();
+  ran.await(2);
+  CHECK(series.cancel_and_wait());
+  CHECK(runs >= 2);
+}
+
+SCENARIO(due_timers_wait_for_room) {
+  Count ran;
+  ThreadPool pool({.core_threads = 1, .queue_capacity = model::choose(2)});
+  Scheduler scheduler(pool);
+  for (int i = 0; i < 3; ++i) scheduler.execute([&] { ran.add(); });
+  scheduler.submit(capture).cancel();
+  ran.await(3);
+}
+
+SCENARIO(a_waiting_worker_runs_its_timer) {
+  ThreadPool pool({.core_threads = 1 + model::choose(2), .queue_capacity = model::choose(2)});
+  Scheduler scheduler(pool);
+  CHECK(*pool.submit([&] { return scheduler.schedule(short_delay(), capture).get(); }).get() == 1);
+}
+
+SCENARIO(a_timer_that_races_shutdown_now_runs_or_is_handed_back) {
+  ThreadPool pool(1);
+  Scheduler scheduler(pool);
+  ScheduledFuture<Capture> timer = scheduler.schedule(short_delay(), capture);
+  dawdle(1ms);
+  for (Task& task : scheduler.shutdown_now()) task();
+  CHECK(*timer.get() == 1);
+}
+
+SCENARIO(a_handle_outlives_its_scheduler) {
+  auto scheduler = std::make_unique<Scheduler>();
+  const auto use_and_drop = [](ScheduledFuture<Capture> timer) {
+    dawdle();
+    timer.run_now();
+    timer.cancel();
+  };
+  ScheduledFuture<Capture> first = scheduler->schedule(1h, capture);
+  ScheduledFuture<Capture> second = scheduler->schedule(1h, capture);
+  const Thread one([&] { use_and_drop(std::move(first)); });
+  const Thread other([&] { use_and_drop(std::move(second)); });
+  scheduler.reset();
+}
+
+SCENARIO(advancing_a_manual_clock_shows_what_the_jobs_did) {
+  int runs = 0;
+  ManualClock clock;
+  ThreadPool pool(1);
+  Scheduler scheduler(pool, {.clock = &clock});
+  scheduler.schedule_at_fixed_rate(1s, 1s, [&] { ++runs; });
+  clock.advance(2s);
+  CHECK(runs == 2);
+}
+
+SCENARIO(a_delayed_item_goes_to_one_taker_after_its_readers) {
+  DelayQueue<std::shared_ptr<int>> queue;
+  const auto take = [&] { CHECK(**queue.take() == 1); };
+  const Thread first(take);
+  const Thread second(take);
+  for (int i = 0; i < 2; ++i) {
+    queue.push(capture(), short_delay());
+    if (const auto copy = queue.peek()) CHECK(**copy == 1);
+  }
+}
+
+}  // namespace
+}  // namespace scenarios
