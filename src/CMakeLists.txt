@@ -34,6 +34,7 @@ add_library(crewpool
   pool/priority_queue.cpp
   pool/running.cpp
   pool/slot_queue.cpp
+  pool/standing_by.cpp
   pool/submission.cpp
   pool/sweep.cpp
   pool/thread_pool.cpp
@@ -42,6 +43,7 @@ add_library(crewpool
   pool/worker_monitor.cpp
   schedule/cadence.cpp
   schedule/delay_queue.cpp
+  schedule/inboxes.cpp
   schedule/manual_clock.cpp
   schedule/scheduler.cpp
   schedule/series.cpp

@@ -2,6 +2,7 @@
 #include <deque>
 #include <future>
 #include <utility>  // Boost 1.74's awaitable.hpp needs it and does not include it.
+#include <vector>
 
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/defer.hpp>
@@ -67,9 +68,12 @@ class Pool {
   }
 
   template <class F>
-  void hop(std::size_t times, F after_hop) {
+  void hop(std::size_t coroutines, std::size_t times, F after_hop) {
     const Executor executor = threads_.get_executor();
-    asio::co_spawn(executor, hopper(executor, times, after_hop), asio::use_future).get();
+    std::vector<std::future<void>> ends(coroutines);
+    for (auto& end : ends)
+      end = asio::co_spawn(executor, hopper(executor, times, after_hop), asio::use_future);
+    for (auto& end : ends) end.get();
   }
 
  private:

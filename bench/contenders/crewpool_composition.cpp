@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <utility>
+#include <vector>
 
 #include "workloads/composition.hpp"
 
@@ -25,8 +26,10 @@ struct Pool : crewpool::ThreadPool {
   }
 
   template <class F>
-  void hop(std::size_t times, F after_hop) {
-    hopper(*this, times, after_hop).get();
+  void hop(std::size_t coroutines, std::size_t times, F after_hop) {
+    std::vector<crewpool::Future<void>> ends(coroutines);
+    for (auto& end : ends) end = hopper(*this, times, after_hop);
+    for (auto& end : ends) end.get();
   }
 
   template <class F>

@@ -1,4 +1,3 @@
-#include <folly/coro/BlockingWait.h>
 #include <folly/coro/CurrentExecutor.h>
 #include <folly/coro/Task.h>
 #include <folly/executors/CPUThreadPoolExecutor.h>
@@ -11,6 +10,7 @@
 #include <cstdint>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "workloads/composition.hpp"
 #include "workloads/pool.hpp"
@@ -58,8 +58,12 @@ class Pool {
   }
 
   template <class F>
-  void hop(std::size_t times, F after_hop) {
-    folly::coro::blockingWait(folly::coro::co_withExecutor(&executor_, hopper(times, after_hop)));
+  void hop(std::size_t coroutines, std::size_t times, F after_hop) {
+    std::vector<folly::SemiFuture<folly::Unit>> ends;
+    while (ends.size() < coroutines) {
+      ends.push_back(folly::coro::co_withExecutor(&executor_, hopper(times, after_hop)).start());
+    }
+    for (auto& end : ends) std::move(end).get();
   }
 
  protected:

@@ -91,6 +91,7 @@ DEFAULT = [
     timed("continuations", lead(2)),
     timed("serial", lead(2)),
     timed("coroutine-hops", lead(2)),
+    timed("coroutine-hops-100"),
     timed("parallel-for"),
     timed("task-group"),
 ]

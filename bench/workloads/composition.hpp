@@ -54,14 +54,15 @@ Figures serial() {
   });
 }
 
-// Needs hop(times, f), which waits for a coroutine that calls f after each hop onto the pool.
+// Needs hop(coroutines, times, f), which waits for coroutines that call f after each hop onto the
+// pool. A lone one never finds another task in its way, and a pool may make use of that.
 template <class Pool>
-Figures coroutine_hops() {
+Figures coroutine_hops(std::size_t coroutines) {
   constexpr std::size_t hops = 20'000;
   Staffed<Pool> pool;
   return median_of([&]() -> Figures {
     const Stopwatch stopwatch;
-    pool.hop(hops, TinyTask<8>());
+    pool.hop(coroutines, hops / coroutines, TinyTask<8>());
     tally::await(hops);
     return {{"time", stopwatch.wall_per(hops)}};
   });
@@ -109,7 +110,8 @@ Rows serial_row() {
 
 template <class Pool>
 Rows coroutine_row() {
-  return {{"coroutine-hops", coroutine_hops<Pool>}};
+  return {{"coroutine-hops", [] { return coroutine_hops<Pool>(1); }},
+          {"coroutine-hops-100", [] { return coroutine_hops<Pool>(100); }}};
 }
 
 template <class Pool>

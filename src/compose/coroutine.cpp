@@ -29,6 +29,7 @@ class Suspension::Resumption final : public Holding<void, Step> {
     if (awaiter_.coroutine_ != nullptr) coroutine = another_ref(*awaiter_.coroutine_);
     const bool dressed = dress(pool, coroutine ? coroutine->own_context() : Context::current());
     owns_frame_ = true;
+    pool_ = pool;
     const Override guard(suspending, this);
     if (!dressed) {
       drop_body();
@@ -73,6 +74,8 @@ class Suspension::Resumption final : public Holding<void, Step> {
   }
 
   void perform() noexcept override {
+    if (suspending != this && awaiter_.coroutine_ != nullptr)
+      awaiter_.coroutine_->resumed_by = pool_;
     resume();
     finish_run(Outcome::value);
   }
@@ -108,6 +111,7 @@ class Suspension::Resumption final : public Holding<void, Step> {
 
   Suspension& awaiter_;
   std::coroutine_handle<> frame_;
+  const Pool* pool_ = nullptr;
   bool owns_frame_ = false;
   Atomic<bool> refused_{false};  // relaxed: a canceller that races may see either value
   Cancellation cancellation_;
@@ -140,6 +144,11 @@ bool Suspension::suspend(std::coroutine_handle<> frame) try {
 } catch (const std::bad_alloc&) {
   if (input_) input_->cancel_and_wait();  // it may be using the locals that this is about to unwind
   throw;
+}
+
+bool Suspension::is_needless_for(CoroutineState& coroutine) noexcept {
+  coroutine_ = &coroutine;
+  return coroutine.resumed_by == pool_ && pool_->would_run_a_child_next();
 }
 
 void Suspension::throw_if_cancelled() const {

@@ -6,6 +6,7 @@
 //   admission.cpp    a task's way in: a worker, the queue, or a wait for room
 //   submission.cpp   what happens to a task before admission, and after a refusal
 //   worker_loop.cpp  a worker's life: take, search, sleep, leave
+//   standing_by.cpp  keeping out of the way of other workers
 //   running.cpp      running one task: context, hooks, errors
 //   observing.cpp    telling a monitor of tasks, with PoolOptions::metrics
 //   crew.cpp         starting, resizing and joining the threads
@@ -72,6 +73,9 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   bool would_admit();
   void run_within_task(Task& task) noexcept;
   std::stop_token stop_token() const noexcept { return stop_.get_token(); }
+  // Whether a task that the calling worker submitted as its last act would start at once, on that
+  // worker, with no hook or decorator to tell that it had.
+  bool would_run_a_child_next() const noexcept;
   bool has_backlog() const noexcept { return queue_.has_entries(); }
   bool paused() const noexcept { return paused_.load(relaxed); }
   bool blocks_when_full() const noexcept {
@@ -162,14 +166,17 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   void work(Worker& self);
   Slot* next_slot(Worker& self);
   bool search(Worker& self);
-  enum class FirstLook { short_one, long_one };
-  void step_back(Worker& self);
-  bool stand_by(Worker& self, FirstLook first);
   bool take_or_sleep(Worker& self, Slot*& taken);
   bool sleep(Lock& lock, Worker& self);
   bool must_leave() const noexcept;
   bool may_retire() const noexcept;
   void hand_search_on() noexcept;
+
+  // standing_by.cpp
+  enum class FirstLook { short_one, long_one };
+  void step_back(Worker& self);
+  Restraint::Trial stand_by(Worker& self, FirstLook first,
+                            Restraint::Span pace = Restraint::tiny_task);
 
   // running.cpp
   void run_entry(Worker& self, Task& entry);

@@ -106,8 +106,15 @@ void Pool::run_out_of_turn(Task job) noexcept {
 void Pool::run_while_waiting(Task& job) noexcept {
   Worker& self = *this_worker;
   const Override as_host(this_thread.host, &self);
+  const Override nested(self.has_task_waiting, true);
   run(self, job);
   self.ending.store(Host::Ending::none, relaxed);  // the task that waited goes on
+}
+
+bool Pool::would_run_a_child_next() const noexcept {
+  return this_thread.home == this && !this_worker->has_task_waiting && !attends_submissions_ &&
+         !attends_runs_ && state() == RunState::running && queue_.head_is_open() &&
+         !queue_.has_entries();
 }
 
 void Pool::run_within_task(Task& task) noexcept {

@@ -9,6 +9,7 @@
 #include "platform/os.hpp"
 #include "platform/spin.hpp"
 #include "pool/monitor.hpp"
+#include "pool/restraint.hpp"
 #include "pool/slot_queue.hpp"
 #include "pool/tally.hpp"
 #include "task/this_thread.hpp"
@@ -19,8 +20,8 @@ struct alignas(false_sharing_range) Worker : Link, Host {
   // Its own thread's alone.
   SlotQueue::Reader reader;
   bool searching = false;
-  unsigned short_looks = 0;  // see Pool::step_back()
-  unsigned short_looks_wanted = 4;
+  bool has_task_waiting = false;  // below the one that it runs
+  Restraint restraint;
   Interlude interlude;
   Spinner spinner;
 

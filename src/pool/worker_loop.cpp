@@ -56,54 +56,12 @@ Slot* Pool::next_slot(Worker& self) {
 [[gnu::noinline]] bool Pool::search(Worker& self) {
   const auto worth_a_look = [this] { return queue_.has_entries() || !queue_.head_is_open(); };
   self.interlude.found_queue_empty = true;
+  self.restraint.ran_out_of_work();
   self.searching = self.searching || queue_.begin_search();
   if (self.searching && spin_until_time(task_expected_by_.load(relaxed), worth_a_look)) return true;
   const std::int64_t awake = awake_.load(relaxed);
   if (!self.searching && awake > 2) return spin_briefly(worth_a_look, 8);
   return self.spinner.spin_until(worth_a_look, self.searching && awake > 1 ? 16 : 2);
-}
-
-// Another worker got the task. Tiny tasks seem slow while two workers fight over the queue, and a
-// short look cannot tell. So now and then it takes a long one, the more rarely the less that pays.
-[[gnu::noinline]] void Pool::step_back(Worker& self) {
-  constexpr unsigned rarest = 256;
-  if (self.short_looks++ < self.short_looks_wanted) {
-    stand_by(self, FirstLook::short_one);
-    return;
-  }
-  const bool paid = stand_by(self, FirstLook::long_one);
-  self.short_looks = 0;
-  self.short_looks_wanted = paid ? 0 : std::min(2 * self.short_looks_wanted + 1, rarest);
-}
-
-// If the others keep up with the producers, or get through tasks
-// faster than the head's cache line can move between cores, one more taker would only slow them.
-// So this worker watches, holding the search to spare everyone their wake-ups, and steps in within
-// microseconds of that changing.
-// Returns whether it stayed for more than one look.
-[[gnu::noinline]] bool Pool::stand_by(Worker& self, FirstLook first) {
-  using std::chrono::nanoseconds;
-  constexpr nanoseconds tiny_task{100};
-  constexpr nanoseconds most_credit{10'000};  // enough to sit through a page fault
-  constexpr unsigned long_look = 96;
-  Instant since = now();
-  SlotQueue::Traffic before = queue_.traffic();
-  nanoseconds credit{};
-  for (bool stayed = false;; stayed = true) {
-    relax(stayed || first == FirstLook::long_one ? long_look : 8);
-    const Instant time = now();
-    const SlotQueue::Traffic after = queue_.traffic();
-    const std::int64_t taken = after.taken - before.taken;
-    const bool keeping_up = taken > 0 && after.taken >= before.admitted;
-    credit = std::min(credit + taken * tiny_task - (time - since), most_credit);
-    if (!keeping_up && credit < nanoseconds::zero()) return stayed;
-    credit = std::max(credit, nanoseconds::zero());
-    self.searching = self.searching || queue_.begin_search();
-    if (!self.searching && keeping_up) return stayed;  // one watcher is enough
-    since = time;
-    before = after;
-    std::this_thread::yield();
-  }
 }
 
 // The way through the lock. False if the worker has left the pool.

@@ -3,27 +3,27 @@
 // Where a busy scheduler's timeouts wait, unsorted, so that threads can set, move and cancel them
 // without the timetable's lock. Most never get any further.
 //
-// Like the tail of the pool's queue, the inboxes work on a lease. The timetable promises to sort
-// them into its store by a certain time, and they take any timer that can wait that long. All
-// others go through the timetable's lock, and may bring that time forward.
+// Like the tail of the pool's queue, the inboxes work on leases. The timetable promises to start
+// sorting them by a certain time, and they take any timer that has half its delay left by then. All
+// others go through the timetable's lock, and may bring that time forward. Each band of delays has
+// its own lease, so that a short timeout never waits while a million long ones are sorted.
 //
 // A timer enters and leaves the phase `unsorted` under its inbox's lock, which is taken after the
-// timetable's. Only the fast ways out do without the timetable's lock as well.
+// timetable's.
 
 #include <crewpool/schedule/timer.hpp>
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <mutex>
 
 #include "platform/mutex.hpp"
+#include "schedule/braid.hpp"
 #include "schedule/timer_plan.hpp"
 #include "task/shard.hpp"
 
 namespace crewpool::detail {
 
-// Thread-safe.
 class Inboxes {
  public:
   struct Totals {
@@ -32,133 +32,66 @@ class Inboxes {
     std::uint64_t cancelled = 0;
   };
 
-  // Each is false, with nothing done, if the caller must go through the timetable's lock.
+  // Thread-safe. Each is false if the caller must go through the timetable's lock instead.
+
   bool try_add(Timer& timer, const TimerPlan& plan, Timetable& owner) noexcept;
   bool try_move(Timer& timer, const TimerPlan& plan) noexcept;
   bool try_cancel(Timer& timer) noexcept;
 
-  // Under the timetable's lock.
+  // Under the timetable's lock. A timer that comes out is withdrawn, until the caller arms it.
 
-  Ticks sort_by() const noexcept { return sort_by_.load(relaxed); }
-  void promise_to_sort_by(Ticks time) noexcept { sort_by_.store(time, relaxed); }
-  void end_lease() noexcept { promise_to_sort_by(Ticks::max()); }
-
+  // Perhaps lets timers like this one in from now on. True if that brings a sorting forward.
+  bool lease_for(const TimerPlan& plan) noexcept;
   // Takes back a timer that the timetable holds.
   bool try_return(Timer& timer, const TimerPlan& plan) noexcept;
-  // The timer is withdrawn from then on. False if it is in no inbox.
+  // False if it is in no inbox.
   bool take(Timer& timer) noexcept;
-  // Hands over one inbox's oldest timers, up to `most`, and returns how many it has left.
-  template <class Sort>
-  std::size_t sort_some(std::size_t shard, std::size_t most, Sort sort) noexcept;
+
+  // When take_some() next has work.
+  Ticks next_sorting() const noexcept;
+  // Moves to `out` a few of the timers whose lease ends by `time`.
+  void take_some(Ticks time, Link& out) noexcept;
+  // None of those that take_some() has yet to move is due before this.
+  Ticks earliest_left() const noexcept;
+  bool sorting() const noexcept { return earliest_left() != Ticks::max(); }
   Totals totals() noexcept;
 
  private:
   using Phase = Timer::Phase;
 
   struct alignas(false_sharing_range) Inbox {
+    void file(Timer& timer, std::size_t band) noexcept;
     void add(Timer& timer, const TimerPlan& plan) noexcept;
-    bool take(Timer& timer) noexcept;
     void remove(Timer& timer) noexcept;
 
-    Link timers;  // oldest first
     Totals totals;
     Mutex mutex;  // guards the rest
+    std::array<Braid, TimerPlan::bands> timers;
+  };
+  struct Band {
+    // A lease costs a wake-up, and a detour for each timer that is not cancelled in time. So the
+    // more of those the last one had, the more timers must ask before there is another.
+    std::uint64_t requests_to_refuse = 16;
+    Ticks ended_at = Ticks::max();  // while its timers are being sorted
   };
 
   static bool unsorted(const Timer& timer) noexcept {
     return timer.phase_.load(relaxed) == Phase::unsorted;  // the inbox's lock confirms it
   }
-  // It counts only under an inbox's lock. The timetable ends the lease and then visits every inbox,
+  Ticks lease_end(std::size_t band) const noexcept { return lease_ends_[band].time.load(relaxed); }
+  // It counts only under an inbox's lock. The timetable ends a lease and then visits every inbox,
   // so it either finds a timer there, or that timer's thread finds the lease ended.
-  bool leased_for(const TimerPlan& plan) const noexcept { return sort_by() <= plan.sort_by; }
+  bool leased_for(const TimerPlan& plan) const noexcept {
+    return lease_end(plan.band) <= plan.sort_by;
+  }
+  bool take_some_of(std::size_t band, Link& out) noexcept;
 
-  alignas(false_sharing_range) Atomic<Ticks> sort_by_{Ticks::max()};  // relaxed: see leased_for()
+  struct LeaseEnd {
+    Atomic<Ticks> time{Ticks::max()};  // relaxed: see leased_for()
+  };
+  alignas(false_sharing_range) std::array<LeaseEnd, TimerPlan::bands> lease_ends_;
   std::array<Inbox, shard_count> inboxes_;
+  std::array<Band, TimerPlan::bands> bands_;  // guarded by the timetable's lock
 };
-
-inline void Inboxes::Inbox::add(Timer& timer, const TimerPlan& plan) noexcept {
-  timer.set_due(plan.time);
-  timer.phase_.store(Phase::unsorted, relaxed);
-  timers.push_back(timer.link);
-  ++totals.pending;
-}
-
-inline bool Inboxes::Inbox::take(Timer& timer) noexcept {
-  if (!unsorted(timer)) return false;
-  remove(timer);
-  return true;
-}
-
-inline void Inboxes::Inbox::remove(Timer& timer) noexcept {
-  timer.phase_.store(Phase::withdrawn, relaxed);
-  timer.link.unlink();
-  --totals.pending;
-}
-
-inline bool Inboxes::try_add(Timer& timer, const TimerPlan& plan, Timetable& owner) noexcept {
-  timer.shard_ = shard_of_this_thread();
-  if (!leased_for(plan)) return false;
-  Inbox& inbox = inboxes_[timer.shard_];
-  const std::lock_guard lock(inbox.mutex);
-  if (!leased_for(plan)) return false;
-  timer.timetable_ = &owner;
-  inbox.add(timer, plan);
-  ++inbox.totals.added;
-  return true;
-}
-
-inline bool Inboxes::try_return(Timer& timer, const TimerPlan& plan) noexcept {
-  if (!leased_for(plan)) return false;
-  Inbox& inbox = inboxes_[timer.shard_];
-  const std::lock_guard lock(inbox.mutex);
-  inbox.add(timer, plan);
-  return true;
-}
-
-inline bool Inboxes::try_move(Timer& timer, const TimerPlan& plan) noexcept {
-  if (!unsorted(timer)) return false;
-  const std::lock_guard lock(inboxes_[timer.shard_].mutex);
-  if (!unsorted(timer) || !leased_for(plan) || timer.settled()) return false;
-  timer.set_due(plan.time);
-  return true;
-}
-
-inline bool Inboxes::try_cancel(Timer& timer) noexcept {
-  if (!unsorted(timer)) return false;
-  Inbox& inbox = inboxes_[timer.shard_];
-  const std::lock_guard lock(inbox.mutex);
-  if (!inbox.take(timer)) return false;
-  ++inbox.totals.cancelled;
-  return true;
-}
-
-inline bool Inboxes::take(Timer& timer) noexcept {
-  if (!unsorted(timer)) return false;
-  Inbox& inbox = inboxes_[timer.shard_];
-  const std::lock_guard lock(inbox.mutex);
-  return inbox.take(timer);
-}
-
-template <class Sort>
-std::size_t Inboxes::sort_some(std::size_t shard, std::size_t most, Sort sort) noexcept {
-  Inbox& inbox = inboxes_[shard];
-  const std::lock_guard lock(inbox.mutex);
-  for (; most > 0 && !inbox.timers.alone(); --most) {
-    Timer& timer = Timer::of(inbox.timers.next());
-    inbox.remove(timer);
-    sort(timer);
-  }
-  return inbox.totals.pending;
-}
-
-inline Inboxes::Totals Inboxes::totals() noexcept {
-  Totals sum;
-  for (Inbox& inbox : inboxes_) {
-    const std::lock_guard lock(inbox.mutex);
-    sum = {sum.pending + inbox.totals.pending, sum.added + inbox.totals.added,
-           sum.cancelled + inbox.totals.cancelled};
-  }
-  return sum;
-}
 
 }  // namespace crewpool::detail

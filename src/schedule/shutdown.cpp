@@ -15,10 +15,7 @@ namespace crewpool::detail {
 
 // Comes before the state leaves `running`. No lease follows, so nothing below need know of inboxes.
 void Timetable::empty_inboxes() noexcept {
-  inboxes_.end_lease();
-  for (std::size_t shard = 0; shard < shard_count; ++shard) {
-    inboxes_.sort_some(shard, SIZE_MAX, [this](Timer& timer) { sort(timer); });
-  }
+  while (inboxes_.next_sorting() != Ticks::max()) sort_some(Ticks::max());
 }
 
 // The caller takes over the references of the timers that it picks.

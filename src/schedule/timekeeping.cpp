@@ -51,7 +51,7 @@ void Timetable::keep_time() {
     alarm_of(ClockKind::steady).bell.reset();
     const std::size_t fired = dispatch_due(lock);
     if (drained()) break;
-    sleep(lock, fired);
+    inboxes_.sorting() ? let_others_in(lock) : sleep(lock, fired);
   }
 
   state_ = RunState::tidying;
@@ -92,9 +92,8 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired) {
   Alarm& alarm = alarm_of(ClockKind::steady);
   const Instant start = now();
   // While another thread dispatches, what is due is its business, and it rings afterwards.
-  alarm.set_for = dispatcher_
-                      ? Ticks::min()
-                      : std::min(store_of(ClockKind::steady).next_due(), inboxes_.sort_by());
+  const Ticks next_due = store_of(ClockKind::steady).next_due();
+  alarm.set_for = dispatcher_ ? Ticks::min() : std::min(next_due, inboxes_.next_sorting());
   Instant until = clock_.is_real() && !dispatcher_ ? Instant(alarm.set_for) : never;
   if (!clock_.is_real()) {
     if (!dispatcher_ && time_to_next_locked() <= 0ns) return;
@@ -109,7 +108,7 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired) {
   }
   const bool wants_room = !ready_.alone() && !dispatcher_;
   // After a long sleep, wake early enough for a worker to wake as well, and spin for the rest.
-  const bool leads = until != never && until > start + longest_batch;
+  const bool leads = until != never && until == Instant(next_due) && until > start + longest_batch;
   const Instant wake_at = leads ? until - std::min(3 * oversleep_, longest_lead) : until;
 
   std::optional<Instant> woke_at;
@@ -133,10 +132,11 @@ std::size_t Timetable::dispatch_due(Lock& lock) {
   if (dispatcher_) return 0;  // one thread at a time, to keep the order
   dispatcher_ = &this_thread;
   const Serving serving(*this);
-  const Ticks steady_time = clock_.read(ClockKind::steady);
+  Ticks steady_time = clock_.read(ClockKind::steady);
+  sort_some(steady_time);
+  steady_time = std::min(steady_time, inboxes_.earliest_left() - Ticks(1));
   const bool any_wall = store_of(ClockKind::wall).size() > 0;
   const Ticks wall_time = any_wall ? clock_.read(ClockKind::wall) : Ticks::min();
-  if (inboxes_.sort_by() <= steady_time) sort_inboxes(lock);
   constexpr unsigned collections_a_handover = 32;
   unsigned collections = 0;
   std::size_t fired = 0;
@@ -158,22 +158,6 @@ std::size_t Timetable::dispatch_due(Lock& lock) {
   }
   watchers_.wake_all();
   return fired;
-}
-
-// Releases the lock meanwhile. Timers that come in on a new lease may stay.
-void Timetable::sort_inboxes(Lock& lock) noexcept {
-  constexpr std::size_t at_a_time = 4 * batch_size;
-  inboxes_.end_lease();
-  wanted_an_inbox_ = 0;
-  const auto sort_one = [this](Timer& timer) { sort(timer); };
-  for (std::size_t shard = 0; shard < shard_count; ++shard) {
-    std::size_t left = inboxes_.sort_some(shard, at_a_time, sort_one);
-    while (left > 0) {
-      let_others_in(lock);
-      const std::size_t batch = std::min(left, at_a_time);
-      left = std::min(left - batch, inboxes_.sort_some(shard, batch, sort_one));
-    }
-  }
 }
 
 // Moves some due timers to the ready list. True if there are no more.

@@ -85,13 +85,20 @@ void Timetable::add(Timer& timer, const TimerPlan& plan, bool waits) {
   lease_inboxes(plan);
 }
 
-// Sorting takes a wake-up of its own, so a few timers are not worth a lease.
 void Timetable::lease_inboxes(const TimerPlan& plan) noexcept {
-  constexpr std::uint32_t worth_a_lease = 16;
-  if (plan.sort_by == Ticks::min() || plan.sort_by >= inboxes_.sort_by()) return;
-  if (++wanted_an_inbox_ < worth_a_lease || state_ != RunState::running) return;
-  inboxes_.promise_to_sort_by(plan.sort_by);
+  if (state_ != RunState::running || !inboxes_.lease_for(plan)) return;
   if (plan.sort_by < alarm_of(ClockKind::steady).set_for) ring(ClockKind::steady);
+}
+
+// Sorts a few of the timers whose lease ends by `time`.
+void Timetable::sort_some(Ticks time) noexcept {
+  Link unsorted;
+  inboxes_.take_some(time, unsorted);
+  while (!unsorted.alone()) {
+    Timer& timer = Timer::of(unsorted.next());
+    timer.link.unlink();
+    sort(timer);
+  }
 }
 
 // Gives a timer its place among those with the same due time.
@@ -155,7 +162,7 @@ bool Timetable::request(Timer& timer, Timer::Request what, const TimerPlan& plan
     if (inboxes_.try_return(timer, plan)) return true;
   }
   timer.accept(what, time, /*busy=*/false);
-  phase == Phase::unsorted ? sort(timer) : arm(timer);
+  sort(timer);
   return true;
 }
 

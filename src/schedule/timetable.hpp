@@ -5,7 +5,7 @@
 // that finds no room stays in the ready list, and the pool rings when it has some.
 //
 //   timetable.cpp    adding, moving and withdrawing timers
-//   inboxes.hpp      the way past the lock for a busy scheduler's timeouts
+//   inboxes.cpp      the way past the lock for a busy scheduler's timeouts
 //   timekeeping.cpp  the thread: sleeping, collecting what is due, handing it over
 //   shutdown.cpp     which jobs outlive a shutdown, and waiting for those
 //   timer.cpp        one run of a one-shot job
@@ -108,6 +108,7 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   Alarm& alarm_of(ClockKind kind) noexcept { return alarms_[static_cast<std::size_t>(kind)]; }
   void add_under_lock(Timer& timer, const TimerPlan& plan, bool waits);
   void lease_inboxes(const TimerPlan& plan) noexcept;
+  void sort_some(Ticks time) noexcept;
   void sort(Timer& timer) noexcept;
   void arm(Timer& timer) noexcept;
   bool disarm(Timer& timer) noexcept;
@@ -130,7 +131,6 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   void watch_wall_clock();
   void sleep(Lock& lock, std::size_t just_fired);
   std::size_t dispatch_due(Lock& lock);
-  void sort_inboxes(Lock& lock) noexcept;
   bool collect(ClockKind kind, Ticks limit) noexcept;
   bool hand_over(Lock& lock, std::size_t& fired);
   void set_virtual_alarms() noexcept;
@@ -155,7 +155,6 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   RunState state_ = RunState::running;
   std::int64_t timers_added_ = 0;  // their references are counted in one go, at termination
   std::uint32_t last_sequence_ = 0;
-  std::uint32_t wanted_an_inbox_ = 0;  // timers, since the last sorting
   bool keeps_delayed_;
   bool keeps_periodic_;
   const ThisThread* dispatcher_ = nullptr;  // who is in dispatch_due()

@@ -102,9 +102,7 @@ Shelf* shelf_for(std::size_t size_class) noexcept {
   full_shelf->count = half_shelf + 1;
 }
 
-}  // namespace
-
-void* Recycled::operator new(std::size_t size) {  // NOLINT(misc-new-delete-overloads)
+inline void* allocate(std::size_t size) {
   if (size > largest) return ::operator new(size);
   Shelf* shelf = shelf_for(class_of(size));
   if (shelf == nullptr || shelf->count == 0) return take_from_depot(class_of(size), shelf);
@@ -120,13 +118,32 @@ void* Recycled::operator new(std::size_t size) {  // NOLINT(misc-new-delete-over
   return shelf->spares[--shelf->count];
 }
 
-void Recycled::operator delete(void* memory, std::size_t size) noexcept {
+inline void deallocate(void* memory, std::size_t size) noexcept {
   if (size > largest) return ::operator delete(memory);
   Shelf* shelf = shelf_for(class_of(size));
   if (shelf == nullptr || shelf->count == shelf->spares.size()) {
     return give_to_depot(class_of(size), shelf, memory);
   }
   shelf->spares[shelf->count++] = memory;
+}
+
+constexpr std::size_t padded(std::size_t size) {
+  constexpr std::size_t alignment = __STDCPP_DEFAULT_NEW_ALIGNMENT__;
+  return (size + alignment - 1) / alignment * alignment;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(misc-new-delete-overloads): each has a sized delete for its partner
+void* Recycled::operator new(std::size_t size) { return allocate(size); }
+void* RecycledFrame::operator new(std::size_t size) { return allocate(padded(size)); }
+// NOLINTEND(misc-new-delete-overloads)
+
+void Recycled::operator delete(void* memory, std::size_t size) noexcept {
+  deallocate(memory, size);
+}
+void RecycledFrame::operator delete(void* frame, std::size_t size) noexcept {
+  deallocate(frame, padded(size));
 }
 
 }  // namespace crewpool::detail

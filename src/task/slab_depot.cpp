@@ -70,15 +70,22 @@ void SlabDepot::give_back(std::size_t object_size, std::span<void* const> object
   const std::size_t within_slab = Slab::alignment(object_size) - 1;
   const std::size_t slab_offset = Slab::offset(object_size);
   const std::uint64_t reciprocal = UINT32_MAX / object_size + 1;  // spares a division an object
+  const auto place_of = [=](void* object) {
+    return reinterpret_cast<std::uintptr_t>(object) & within_slab;
+  };
+  const auto slab_of = [=](void* object) {
+    return std::launder(
+        reinterpret_cast<Slab*>(static_cast<std::byte*>(object) - place_of(object) + slab_offset));
+  };
+  for (void* object : objects) prefetch_to_write(slab_of(object));  // not one by one under the lock
+
   Link surplus;
   {
     const std::lock_guard lock(mutex_);
     for (void* object : objects) {
-      const std::size_t place = reinterpret_cast<std::uintptr_t>(object) & within_slab;
-      Slab& slab = *std::launder(
-          reinterpret_cast<Slab*>(static_cast<std::byte*>(object) - place + slab_offset));
+      Slab& slab = *slab_of(object);
       if (slab.free == 0) partly_free_.push_back(slab);
-      slab.free |= 1ULL << (place * reciprocal >> 32U);
+      slab.free |= 1ULL << (place_of(object) * reciprocal >> 32U);
       if (slab.free != slab.all) continue;
       slab.unlink();
       const bool kept = wholly_free_count_ < most_kept;

@@ -1,4 +1,6 @@
+#include <array>
 #include <coroutine>
+#include <cstdint>
 #include <thread>
 
 #include "compose/fixture.hpp"
@@ -229,6 +231,92 @@ TEST_F(Coroutines, AnotherLibrarysAwaiterMayResumeOrDestroyThem) {
   auto destroyed = guarded(Capture{{}, &frame});
   frame.destroy();
   EXPECT_TRUE(destroyed.cancelled());
+}
+
+// The tests below are of a hop onto the pool that the coroutine is on, which may be skipped.
+
+TEST_F(Coroutines, HopBehindWhatIsQueued) {
+  const auto coroutine = [&]() -> Future<void> {
+    co_await resume_on(pool);
+    pool.execute(log.adder("queued"));
+    co_await resume_on(pool);
+    log.add("hopped");
+  };
+  coroutine().get();
+  EXPECT_EQ(log.text(), "queued hopped");
+}
+
+TEST_F(Coroutines, HopOffTheStackOfWhoeverCalledOrResumedThem) {
+  std::coroutine_handle<> frame;
+  const auto inner = [&]() -> Future<void> {
+    co_await resume_on(pool);
+    log.add("inner");
+    pool.execute([&] {
+      frame.resume();
+      log.add("resumer");
+    });
+    Capture foreign{{}, &frame};
+    co_await foreign;
+    co_await resume_on(pool);
+    log.add("end");
+  };
+  const auto outer = [&]() -> Future<void> {
+    co_await resume_on(pool);
+    Future<void> child = inner();
+    log.add("caller");
+    co_await child;
+  };
+  outer().get();
+  EXPECT_EQ(log.text(), "caller inner resumer end");
+}
+
+TEST_F(Coroutines, ThatKeepHoppingNoticeCancellationPausesAndShutdown) {
+  const auto hop_for_ever = [&]() -> Future<void> {
+    for (;;) co_await resume_on(pool);
+  };
+  EXPECT_TRUE(hop_for_ever().cancel_and_wait());
+  Future<void> hopping = hop_for_ever();
+  pool.pause(log.adder("quiet"));
+  log.await(1);
+  pool.resume();
+  pool.shutdown();
+  EXPECT_EQ(fate_of(std::move(hopping)), "cancelled");
+}
+
+TEST_F(Coroutines, ThatKeepHoppingGiveAWaitingWorkerItsTaskBack) {
+  Promise<void> signal;
+  const auto hop_for_ever = [&]() -> Future<void> {
+    co_await resume_on(pool);
+    signal.set_value();
+    for (;;) co_await resume_on(pool);
+  };
+  auto waiter = pool.submit([&] {
+    CompletionQueue<void> both;
+    both.add(hop_for_ever());
+    both.add(signal.get_future());
+    return both.take().has_value();
+  });
+  EXPECT_TRUE(waiter.get());
+  pool.shutdown();
+}
+
+template <std::size_t Padding>
+Future<void> with_aligned_local(Future<void> signal, std::vector<std::uintptr_t>& addresses) {
+  std::max_align_t local{};
+  std::array<char, Padding> padding{};
+  addresses.push_back(reinterpret_cast<std::uintptr_t>(&local));
+  co_await signal;
+  EXPECT_NE(static_cast<void*>(&local), &padding);
+}
+
+TEST_F(Coroutines, AlignTheirLocalsWhateverTheSizeOfTheFrame) {
+  std::array<Promise<void>, 4> signals;
+  std::vector<std::uintptr_t> addresses;
+  for (std::size_t i = 0; i < signals.size(); ++i) {
+    (i < 2 ? with_aligned_local<8> : with_aligned_local<16>)(signals[i].get_future(), addresses);
+  }
+  for (const auto address : addresses) EXPECT_EQ(address % alignof(std::max_align_t), 0U);
+  for (auto& signal : signals) signal.set_value();
 }
 
 TEST_F(Coroutines, AwaitVeryManyTimesUnderAWaitingWorker) {

@@ -78,6 +78,45 @@ TEST(BusyScheduler, PutsAJobForTheSameTimeBehindATimeout) {
   EXPECT_EQ(log.await(2), (Strings{"first", "second"}));
 }
 
+TEST(BusyScheduler, PutsAMovedJobBehindOthersForThatTimeAsAQuietOneDoes) {
+  for (const bool busy : {false, true}) {
+    Log log;
+    ThreadPool pool(1);
+    Scheduler scheduler(pool);
+    const Handles others = busy ? far_timers(scheduler) : Handles();
+    auto moved = scheduler.schedule(1h, log.adder("moved"));
+    const SteadyTime time = scheduler.now() + 10ms;
+    scheduler.schedule_at(time, log.adder("stayed"));
+    moved.reschedule_at(time);
+    EXPECT_EQ(log.await(2), (Strings{"stayed", "moved"}));
+  }
+}
+
+TEST(BusyScheduler, RunsTimeoutsOfAllLengthsInTheOrderOfTheirDueTimes) {
+  ThreadPool pool(1);
+  Scheduler scheduler(pool);
+  // What the scheduler read for a job's due time lies between these two.
+  struct Window {
+    SteadyTime earliest;
+    SteadyTime latest;
+  };
+  std::vector<Window> windows(5 * many);
+  std::vector<std::size_t> order;
+  Handles handles;
+  for (std::size_t i = 0; i < windows.size(); ++i) {
+    const auto delay = 1ms * (1 + i * 7 % 60);
+    windows[i].earliest = scheduler.now() + delay;
+    handles.push_back(scheduler.schedule(delay, [&order, i] { order.push_back(i); }));
+    windows[i].latest = scheduler.now() + delay;
+  }
+  for (auto& handle : handles) ASSERT_TRUE(handle.wait_for(patience));
+  SteadyTime reached = SteadyTime::min();
+  for (const std::size_t i : order) {
+    ASSERT_GE(windows[i].latest, reached);
+    reached = std::max(reached, windows[i].earliest);
+  }
+}
+
 TEST(BusyScheduler, CancelsEveryTimeoutAtItsEndAndLeavesTheHandlesUsable) {
   std::optional<Scheduler> scheduler(std::in_place);
   Handles handles = far_timers(*scheduler);

@@ -23,7 +23,10 @@ namespace detail {
 class CREWPOOL_API CoroutineState : public FutureState {
  public:
   // The coroutine leaves and enters threads that have contexts of their own.
-  void leave_thread() noexcept { own_context_ = std::move(threads_context_).install(); }
+  void leave_thread() noexcept {
+    resumed_by = nullptr;
+    own_context_ = std::move(threads_context_).install();
+  }
   void enter_thread() noexcept { threads_context_ = std::move(own_context_).install(); }
   // While it has left its thread.
   Context own_context() const noexcept { return own_context_; }
@@ -35,6 +38,9 @@ class CREWPOOL_API CoroutineState : public FutureState {
   void conclude(std::coroutine_handle<> frame) noexcept;
   // Another library's awaiter has destroyed the suspended frame. Gives up a reference.
   void abandon() noexcept { finish(Outcome::cancelled); }
+
+  // The pool whose task it is now, with nobody's code below it. Its own thread's alone.
+  const Pool* resumed_by = nullptr;
 
  protected:
   CoroutineState() noexcept : threads_context_(Context::current()) { claim(); }
@@ -78,6 +84,8 @@ class CREWPOOL_API Suspension {
 
   FutureState& input() const noexcept { return *input_; }
   void throw_if_cancelled() const;
+  // True if a hop would only have this worker take the coroutine straight back.
+  bool is_needless_for(CoroutineState& coroutine) noexcept;
 
  private:
   class CREWPOOL_HIDDEN Resumption;
@@ -94,6 +102,7 @@ class CREWPOOL_API Suspension {
 
 struct PoolAwaiter : Suspension {
   explicit PoolAwaiter(ThreadPool& pool) : Suspension(pool) {}
+  using Suspension::is_needless_for;
   static bool await_ready() noexcept { return false; }
   void await_resume() const { throw_if_cancelled(); }
 };

@@ -35,7 +35,13 @@ struct BadAwaitable {
 // Carries the coroutine's context across any awaiter, this library's or another's.
 template <class Awaiter>
 struct WithContext {
-  bool await_ready() { return awaiter.await_ready(); }
+  bool await_ready() {
+    if constexpr (std::is_same_v<std::remove_cvref_t<Awaiter>, PoolAwaiter>) {
+      return awaiter.is_needless_for(state);
+    } else {
+      return awaiter.await_ready();
+    }
+  }
 
   template <class Promise>
   auto await_suspend(std::coroutine_handle<Promise> frame) {
@@ -61,7 +67,7 @@ struct WithContext {
 };
 
 template <class T>
-class CoroutinePromiseBase : public Recycled {
+class CoroutinePromiseBase : public RecycledFrame {
  public:
   CoroutinePromiseBase() = default;
   CoroutinePromiseBase(const CoroutinePromiseBase&) = delete;

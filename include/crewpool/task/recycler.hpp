@@ -22,4 +22,11 @@ struct CREWPOOL_API Recycled {
   }
 };
 
+// The same for a coroutine's frame, whose size need not be a multiple of its alignment.
+struct CREWPOOL_API RecycledFrame {
+  // NOLINTNEXTLINE(misc-new-delete-overloads): the sized delete below is its partner
+  static void* operator new(std::size_t size);
+  static void operator delete(void* frame, std::size_t size) noexcept;
+};
+
 }  // namespace crewpool::detail
