@@ -4,6 +4,8 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 FOLDER ?= .
 PORT ?= 8080
 SANITIZERS ?= thread
+SECONDS = 60
+COPIES = 1
 
 BUILD_PACKAGES := g++ cmake
 TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev pkg-config python3 libcctz-dev tzdata libboost-dev \
@@ -11,11 +13,12 @@ TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev pkg-config python3 libcctz-dev t
   libtomlplusplus-dev
 
 comma := ,
+SANITIZER_FOLDER = build/$(firstword $(subst $(comma), ,$(SANITIZERS)))
 SANITIZER_OPTIONS = -DCMAKE_BUILD_TYPE=None \
   -DCMAKE_CXX_FLAGS="-Og -g1 -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all"
 
 MAKEFLAGS += --no-print-directory
-.PHONY: demo test sanitize model mutants bench service lint docs clean
+.PHONY: demo test sanitize differential soak fuzz model mutants bench service lint docs clean
 
 demo:
 	@command -v cmake >/dev/null && command -v c++ >/dev/null || \
@@ -36,7 +39,34 @@ test:
 	$(call run_tests,build/test,-DCREWPOOL_EXAMPLES=ON $(CMAKE_OPTIONS))
 
 sanitize:
-	$(call run_tests,build/$(firstword $(subst $(comma), ,$(SANITIZERS))),$(SANITIZER_OPTIONS))
+	$(call run_tests,$(SANITIZER_FOLDER),$(SANITIZER_OPTIONS))
+
+# build_target FOLDER, TARGET, CMAKE_OPTIONS
+define build_target
+@scripts/ensure-packages.sh $(TEST_PACKAGES)
+cmake -S . -B $(1) --log-level=NOTICE $(3)
+cmake --build $(1) -j $(JOBS) --target $(2)
+endef
+
+differential:
+	@scripts/ensure-packages.sh default-jdk-headless
+	$(call build_target,build/test,differential_player)
+	tests/differential/compare.py build/test/tests/differential/differential_player $(ARGS)
+
+soak: SANITIZERS =
+soak: SOAK_FOLDER = $(if $(SANITIZERS),$(SANITIZER_FOLDER),build/test)
+soak:
+	$(call build_target,$(SOAK_FOLDER),crewpool_stress,$(if $(SANITIZERS),$(SANITIZER_OPTIONS)))
+	seq $(COPIES) | xargs -P 0 -I {} $(if $(CPUS),taskset -c $(CPUS)) \
+	  $(SOAK_FOLDER)/tests/stress/crewpool_stress --seconds $(SECONDS) \
+	  $(if $(SANITIZERS),,--torrent 1000000) $(ARGS)
+
+fuzz:
+	@scripts/ensure-packages.sh clang libclang-rt-dev
+	$(call build_target,build/fuzz,fuzz_cron,-DCMAKE_CXX_COMPILER=clang++ -DCREWPOOL_FUZZ=ON)
+	@mkdir -p build/fuzz/corpus
+	cd build/fuzz && tests/cron/fuzz_cron corpus -dict=$(CURDIR)/tests/cron/fuzz_cron.dict \
+	  -max_total_time=$(SECONDS) $(ARGS)
 
 model mutants:
 	@scripts/ensure-packages.sh $(BUILD_PACKAGES) python3 relacy-dev

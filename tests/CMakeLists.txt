@@ -21,6 +21,7 @@ add_subdirectory(observe)
 add_subdirectory(adapters)
 add_subdirectory(stress)
 add_subdirectory(faults)
+add_subdirectory(differential)
 
 if(CREWPOOL_EXAMPLES)
   add_subdirectory(bench)
