@@ -131,7 +131,8 @@ std::size_t Pool::prestart(std::int64_t most) {
 std::size_t Pool::start_core_workers(Lock& lock, std::int64_t most) {
   std::int64_t started = 0;
   const auto has_use = [&] {
-    return state() == RunState::running || (state() == RunState::shutdown && queue_.has_entries());
+    return state() == RunState::running ||
+           (state() == RunState::shutdown && queue_.census().entries > tombstones_);
   };
   while (started < most && threads_or_starting() < limits_.core && has_use() &&
          start_idle_worker(lock)) {
