@@ -26,12 +26,14 @@ add_library(crewpool
   pool/block_store.cpp
   pool/crew.cpp
   pool/custom_order.cpp
+  pool/delivery.cpp
   pool/lifecycle.cpp
   pool/limits.cpp
   pool/monitor.cpp
   pool/observing.cpp
   pool/pool.cpp
   pool/priority_queue.cpp
+  pool/refusal.cpp
   pool/running.cpp
   pool/slot_queue.cpp
   pool/standing_by.cpp
@@ -42,7 +44,9 @@ add_library(crewpool
   pool/worker_loop.cpp
   pool/worker_monitor.cpp
   schedule/cadence.cpp
+  schedule/catching_up.cpp
   schedule/delay_queue.cpp
+  schedule/dispatch.cpp
   schedule/inboxes.cpp
   schedule/manual_clock.cpp
   schedule/scheduler.cpp

@@ -100,8 +100,7 @@ class Suspension::Resumption final : public Holding<void, Step> {
       suspending = nullptr;
       return;
     }
-    const RunningBody body{awaiter_.coroutine_, this_thread.running};
-    const Override mark(this_thread.running, &body);
+    const RunningBody body(awaiter_.coroutine_);
     frame_.resume();
   }
 

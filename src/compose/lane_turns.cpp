@@ -81,9 +81,8 @@ bool Lanes::run_until(std::size_t key, const FutureState& goal) noexcept {
   Lock lock(mutex_);
   Lane* lane = claim_turn(key, std::nullopt);
   if (lane == nullptr) return false;
-  const Host::Ending ending = this_thread.host->ending.load(relaxed);
+  const SideWork for_the_task_that_waits;
   drive(lock, key, *lane, [&](std::size_t) { return goal.settled(); });
-  this_thread.host->ending.store(ending, relaxed);  // the task that waited goes on
   return true;
 }
 

@@ -58,11 +58,8 @@ void Step::run_on(Pool* pool) noexcept {
   Task task = AcceptedJobRef(*this);
   if (pool == nullptr) {
     const ContextSwap not_the_settlers(Context{});
-    // The run ends no task of this thread's, and must not hide how the settler's did.
-    Host* host = this_thread.host;
-    const auto ending = host != nullptr ? host->ending.load(relaxed) : Host::Ending::none;
+    const SideWork after_the_settlers_own;
     task();
-    if (host != nullptr) host->ending.store(ending, relaxed);  // as in Job::note_ending()
   } else if (!pool->resume_work(task)) {
     if (pool->state() == RunState::running) on_refusal();
     job_of(task)->abandon(pool->rejection("could not take a continuation"));

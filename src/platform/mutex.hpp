@@ -80,4 +80,11 @@ class Unlocked {
   Lock& lock_;
 };
 
+// Gives waiting threads a chance at a lock, in the middle of a long job.
+template <class Lock>
+void let_others_in(Lock& lock) noexcept {
+  const Unlocked unlocked(lock);
+  relax(4);
+}
+
 }  // namespace crewpool::detail

@@ -20,6 +20,7 @@
 #include <utility>
 
 #include "platform/os.hpp"
+#include "platform/utf8.hpp"
 
 namespace crewpool::detail::os {
 namespace {
@@ -181,8 +182,7 @@ void name_this_thread(const std::string& stem, std::uint64_t number) noexcept {
   std::array<char, 24> suffix{'-'};
   const auto suffix_size = static_cast<std::size_t>(
       std::to_chars(suffix.data() + 1, &suffix.back(), number).ptr - suffix.data());
-  std::size_t kept = std::min(stem.size(), longest - std::min(longest, suffix_size));
-  while (kept > 0 && (stem[kept] & 0xC0) == 0x80) --kept;  // not inside a UTF-8 character
+  const std::size_t kept = shortened(stem, longest - std::min(longest, suffix_size)).size();
   std::array<char, longest + suffix.size()> name{};
   std::copy(suffix.begin(), suffix.end(), std::copy_n(stem.begin(), kept, name.begin()));
   prctl(PR_SET_NAME, name.data());

@@ -3,12 +3,14 @@
 // The machinery behind ThreadPool. Tasks pass through the queue's two lock-free ends; everything
 // else is ordinary code under one lock, and unlock() derives from it what those ends may do.
 //
-//   admission.cpp    a task's way in: a worker, the queue, or a wait for room
-//   submission.cpp   what happens to a task before admission, and after a refusal
+//   submission.cpp   a task's way in: checks, context and decorator
+//   admission.cpp    finding it a place: a worker, the queue, or a wait for room
+//   delivery.cpp     putting it there
+//   refusal.cpp      what becomes of it if there is none
 //   worker_loop.cpp  a worker's life: take, search, sleep, leave
 //   standing_by.cpp  keeping out of the way of other workers
 //   running.cpp      running one task: context, hooks, errors
-//   observing.cpp    telling a monitor of tasks, with PoolOptions::metrics
+//   observing.cpp    telling the monitor of tasks, with PoolOptions::metrics
 //   crew.cpp         starting, resizing and joining the threads
 //   sweep.cpp        taking tasks out of the middle of the queue
 //   lifecycle.cpp    run states, pausing and waiting
@@ -143,6 +145,8 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   Place overflow();
   bool stays_full() const noexcept;
   void wait_for_room(Lock& lock, Instant deadline);
+
+  // delivery.cpp
   void deliver(Place place, Task& task, const TaskOptions& how);
   void fill(Place place, Task& task, int priority);
   void publish(Place place, Task&& task) noexcept;
@@ -157,6 +161,8 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   Task dressed(Task task, const TaskOptions& how);
   Task with_deadline(Task task, Duration patience);
   Plea plea_until(Instant deadline) const noexcept;
+
+  // refusal.cpp
   void refuse(Task& task, Fate fate, const TaskOptions& how, ThreadPool& owner);
   bool displace_oldest(Task& task, const TaskOptions& how);
   void discard(Task& task, std::string_view why);

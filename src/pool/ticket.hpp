@@ -8,42 +8,17 @@
 // task out of the queue must call Ticket::take() before the task is destroyed or leaves the pool.
 
 #include <crewpool/platform/atomic.hpp>
-#include <crewpool/pool/options.hpp>
+#include <crewpool/platform/duration.hpp>
 #include <crewpool/task/recycler.hpp>
 
-#include <algorithm>
 #include <array>
-#include <cstdint>
 #include <memory>
 #include <string_view>
 
+#include "pool/task_name.hpp"
 #include "task/task_access.hpp"
 
 namespace crewpool::detail {
-
-// A name that needs no allocation. One that is too long is cut between two UTF-8 characters.
-class TaskName {
- public:
-  TaskName() noexcept {}  // NOLINT(modernize-use-equals-default): that would zero the letters
-  explicit TaskName(std::string_view name) noexcept { assign(name); }
-
-  void assign(std::string_view name) noexcept {
-    std::size_t size = std::min(name.size(), task_name_limit);
-    const auto splits_a_character = [&] {
-      return size < name.size() && (name[size] & 0xC0) == 0x80;
-    };
-    for (int spared = 0; spared < 3 && splits_a_character(); ++spared) --size;
-    std::copy_n(name.data(), size, letters_.data());
-    size_ = static_cast<std::uint8_t>(size);
-  }
-
-  bool empty() const noexcept { return size_ == 0; }
-  std::string_view view() const noexcept { return {letters_.data(), size_}; }
-
- private:
-  std::uint8_t size_ = 0;
-  std::array<char, task_name_limit> letters_;
-};
 
 class Ticket : TaskOps, public Recycled {
  public:

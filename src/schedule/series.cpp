@@ -67,8 +67,7 @@ void Series::take_turn(bool runs) noexcept {
 
   Outcome outcome = Outcome::pending;
   {
-    const RunningBody body{this, this_thread.running};
-    const Override mark(this_thread.running, &body);
+    const RunningBody body(this);
     try {
       outcome = play_turn(runs, turn);
     } catch (...) {

@@ -89,7 +89,7 @@ std::vector<Task> Timetable::shutdown_now() {
   {
     const Lock lock(mutex_);
     empty_inboxes();
-    tasks.reserve(active() + stores_[0].size() + stores_[1].size());
+    tasks.reserve(active() + armed());
     running.reserve(active());  // nothing below can throw
     state_ = std::max(state_, RunState::stop);
     withdraw_all(waiting, [](const Timer&) { return true; });

@@ -142,7 +142,7 @@ void Timetable::announce_if_at_rest() noexcept {
 }
 
 bool Timetable::drained() const noexcept {
-  return state_ != RunState::running && active() + stores_[0].size() + stores_[1].size() == 0;
+  return state_ != RunState::running && active() + armed() == 0;
 }
 
 bool Timetable::request(Timer& timer, Timer::Request what, const TimerPlan& plan) {
@@ -234,7 +234,7 @@ SchedulerStats Timetable::stats() {
   const std::size_t due_or_running = active();  // first: a run is counted before it leaves
   const JobCounts runs = in_pool_.totals();
   const Inboxes::Totals unsorted = inboxes_.totals();
-  return {.pending = unsorted.pending + stores_[0].size() + stores_[1].size(),
+  return {.pending = unsorted.pending + armed(),
           .active = due_or_running,
           .runs = runs.runs,
           .failures = runs.failures,

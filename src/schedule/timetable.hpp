@@ -6,7 +6,9 @@
 //
 //   timetable.cpp    adding, moving and withdrawing timers
 //   inboxes.cpp      the way past the lock for a busy scheduler's timeouts
-//   timekeeping.cpp  the thread: sleeping, collecting what is due, handing it over
+//   timekeeping.cpp  the thread, and its sleep
+//   dispatch.cpp     collecting what is due, and handing it over
+//   catching_up.cpp  following a ManualClock
 //   shutdown.cpp     which jobs outlive a shutdown, and waiting for those
 //   timer.cpp        one run of a one-shot job
 //   series.cpp       one run of a repeating job, and the planning of the next
@@ -114,6 +116,7 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   bool disarm(Timer& timer) noexcept;
   Context context_for_hooks(Timer& timer) const noexcept;
   void leave_ready(Timer& timer) noexcept;
+  std::size_t armed() const noexcept { return stores_[0].size() + stores_[1].size(); }
   std::size_t active() const noexcept { return due_ + in_pool_.size(); }
   void announce_if_at_rest() noexcept;
   bool drained() const noexcept;
@@ -130,9 +133,13 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   void keep_time();
   void watch_wall_clock();
   void sleep(Lock& lock, std::size_t just_fired);
+
+  // dispatch.cpp
   std::size_t dispatch_due(Lock& lock);
   bool collect(ClockKind kind, Ticks limit) noexcept;
   bool hand_over(Lock& lock, std::size_t& fired);
+
+  // catching_up.cpp
   void set_virtual_alarms() noexcept;
   Ticks time_to_next_locked() noexcept;
 

@@ -46,14 +46,12 @@ bool FutureState::finish(Outcome outcome) noexcept {
     return (word & listened) == 0 && word >= 2 * one_reference;
   };
   const os::Word* address = &word_;
-  const std::uint32_t before =
-      update([](std::uint32_t word) { return outcome_in(word) == Outcome::pending; },
-             [&](std::uint32_t word) {
-               const std::uint32_t settled = word | static_cast<std::uint32_t>(outcome) | claimed;
-               return (settled & ~(running | sleepers)) - (hands_over(word) ? one_reference : 0);
-             });
+  const std::uint32_t before = update(is_pending, [&](std::uint32_t word) {
+    const std::uint32_t settled = word | static_cast<std::uint32_t>(outcome) | claimed;
+    return (settled & ~(running | sleepers)) - (hands_over(word) ? one_reference : 0);
+  });
 
-  const bool won = outcome_in(before) == Outcome::pending;
+  const bool won = is_pending(before);
   if (won && hands_over(before)) {
     if (before & sleepers) wake(address, before);
     return true;
@@ -126,13 +124,11 @@ bool FutureState::cancel(List* still_running) noexcept {
 }
 
 bool FutureState::cancel_alone(Canceller& canceller) noexcept {
-  const std::uint32_t before =
-      update([](std::uint32_t word) { return outcome_in(word) == Outcome::pending; },
-             [](std::uint32_t word) {
-               word |= static_cast<std::uint32_t>(Outcome::cancelled) | claimed;
-               return (word & ~(queued | sleepers)) + one_reference;
-             });
-  if (outcome_in(before) != Outcome::pending) return false;
+  const std::uint32_t before = update(is_pending, [](std::uint32_t word) {
+    word |= static_cast<std::uint32_t>(Outcome::cancelled) | claimed;
+    return (word & ~(queued | sleepers)) + one_reference;
+  });
+  if (!is_pending(before)) return false;
   // The reference taken above is for the captures that go next, which may own the caller's future.
   const std::uint32_t references = withdraw() ? 2 : 1;
   const bool waits_here = (before & running) != 0 && !canceller.note_running(*this);
@@ -157,8 +153,7 @@ bool FutureState::listen(Listener& listener) noexcept {
   Listener* none = nullptr;
   if (settled() || !listener_.compare_exchange_strong(none, &listener, acquire, acquire))
     return false;
-  return outcome_in(update([](std::uint32_t word) { return outcome_in(word) == Outcome::pending; },
-                           [](std::uint32_t word) { return word | listened; })) == Outcome::pending;
+  return is_pending(update(is_pending, [](std::uint32_t word) { return word | listened; }));
 }
 
 bool FutureState::listen_for_body(Listener& listener) noexcept {

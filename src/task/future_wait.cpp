@@ -107,9 +107,7 @@ void FutureState::wake(const os::Word* address, std::uint32_t before) noexcept {
 }
 
 void FutureState::wait_for_body() {
-  for (const RunningBody* body = this_thread.running; body != nullptr; body = body->outer) {
-    if (body->state == this) return;  // it would wait for itself
-  }
+  if (RunningBody::belongs_to(this)) return;  // it would wait for itself
   // Pairs with the release in finish().
   const auto returned = [this] { return (word_.load(acquire) & running) == 0; };
   if (!spinner.spin_until(returned)) sleep_until(never, returned);

@@ -37,8 +37,7 @@ Context Job::envelope_context() const noexcept {
 
 // The job counts as running, and a capture's destructor may call cancel_and_wait() on it.
 void Job::drop_claimed_body() noexcept {
-  const RunningBody body{this, this_thread.running};
-  const Override mark(this_thread.running, &body);
+  const RunningBody body(this);
   drop_body();
 }
 
@@ -49,8 +48,8 @@ bool Job::unqueue(std::uint32_t also_set) noexcept {
 }
 
 bool Job::give_back_claim() noexcept {
-  const auto pending = [](std::uint32_t word) { return outcome_in(word) == Outcome::pending; };
-  return pending(update(pending, [](std::uint32_t word) { return word & ~(claimed | running); }));
+  return is_pending(
+      update(is_pending, [](std::uint32_t word) { return word & ~(claimed | running); }));
 }
 
 void Job::note_ending(Outcome outcome) noexcept {
@@ -92,8 +91,7 @@ void JobRef::operator()() {
   Job* job = std::exchange(job_, nullptr);
   if (job == nullptr) return;  // a body runs at most once
   if (stage_ != Stage::claimed && !job->claim()) return job->unref();
-  const RunningBody body{job, this_thread.running};
-  const Override mark(this_thread.running, &body);
+  const RunningBody body(job);
   job->perform();
 }
 

@@ -17,6 +17,7 @@
 namespace crewpool::detail {
 
 class FutureState;
+class RunningBody;
 class WorkerHome;
 
 // Whoever runs tasks: a worker, or a submitter running its own.
@@ -28,11 +29,6 @@ struct Host {
   // Set just before the running task's future settles. Whoever sees the future settled sees this
   // too, through the future's own release and acquire.
   Atomic<Ending> ending{Ending::none};
-};
-
-struct RunningBody {
-  const FutureState* state;
-  const RunningBody* outer;
 };
 
 // Trivially destructible, so that access needs no guard and still works during thread exit.
@@ -47,5 +43,43 @@ struct ThisThread {
 };
 
 inline constinit thread_local ThisThread this_thread{};
+
+// Marks the body of a future as running on this thread, so that it never waits for itself.
+class RunningBody {
+ public:
+  explicit RunningBody(const FutureState* state) noexcept
+      : state_(state), outer_(std::exchange(this_thread.running, this)) {}
+  ~RunningBody() { this_thread.running = outer_; }
+  RunningBody(const RunningBody&) = delete;
+  RunningBody& operator=(const RunningBody&) = delete;
+
+  static bool belongs_to(const FutureState* state) noexcept {
+    for (const RunningBody* body = this_thread.running; body != nullptr; body = body->outer_) {
+      if (body->state_ == state) return true;
+    }
+    return false;
+  }
+
+ private:
+  const FutureState* state_;
+  const RunningBody* outer_;
+};
+
+// For work that ends no task of this thread's, and so must not change how that one ended.
+class SideWork {
+ public:
+  SideWork() noexcept
+      : host_(this_thread.host),
+        ending_(host_ != nullptr ? host_->ending.load(relaxed) : Host::Ending::none) {}
+  ~SideWork() {
+    if (host_ != nullptr) host_->ending.store(ending_, relaxed);
+  }
+  SideWork(const SideWork&) = delete;
+  SideWork& operator=(const SideWork&) = delete;
+
+ private:
+  Host* host_;
+  Host::Ending ending_;
+};
 
 }  // namespace crewpool::detail

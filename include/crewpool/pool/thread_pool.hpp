@@ -5,8 +5,8 @@
 #include <crewpool/platform/export.hpp>
 #include <crewpool/pool/options.hpp>
 #include <crewpool/pool/stats.hpp>
+#include <crewpool/task/call_job.hpp>
 #include <crewpool/task/future.hpp>
-#include <crewpool/task/job.hpp>
 #include <crewpool/task/task.hpp>
 
 #include <cstddef>

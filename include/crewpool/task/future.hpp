@@ -4,7 +4,7 @@
 #include <crewpool/platform/export.hpp>
 #include <crewpool/task/callable.hpp>
 #include <crewpool/task/errors.hpp>
-#include <crewpool/task/future_state.hpp>
+#include <crewpool/task/holding.hpp>
 #include <crewpool/task/misuse.hpp>
 
 #include <memory>

@@ -15,9 +15,6 @@
 
 #include <cstdint>
 #include <exception>
-#include <memory>
-#include <new>
-#include <type_traits>
 #include <vector>
 
 namespace crewpool::detail {
@@ -108,6 +105,7 @@ class CREWPOOL_API FutureState : public Recycled {
   static constexpr std::uint32_t most_references = UINT32_MAX / one_reference;
 
   static Outcome outcome_in(std::uint32_t word) noexcept { return Outcome{word & outcome_bits}; }
+  static constexpr auto is_pending = [](std::uint32_t word) { return (word & outcome_bits) == 0; };
   // Follows a write that cleared `sleepers`. The state itself may be gone by now.
   static void wake(const Atomic<std::uint32_t>* address, std::uint32_t before) noexcept;
 
@@ -179,63 +177,6 @@ class CREWPOOL_API FutureState : public Recycled {
   std::uint16_t fork_generation_;
   Atomic<Listener*> listener_{nullptr};  // published by the flag that says it is there
   Failure* failure_ = nullptr;           // owned
-};
-
-// A result of any type: a value, a reference or nothing.
-template <class T>
-struct Value {
-  T value;
-  T take() { return std::forward<T>(value); }
-};
-template <>
-struct Value<void> {
-  void take() const noexcept {}
-};
-
-// Where a value may come to live. A void result takes no space.
-template <class T>
-struct Room {
-  Room() {}   // NOLINT(modernize-use-equals-default): the union would delete it
-  ~Room() {}  // NOLINT(modernize-use-equals-default)
-  union {
-    Value<T> value;
-  };
-};
-template <>
-struct Room<void> {
-  static inline Value<void> value;
-};
-
-// Adds room for a value of type T to a kind of state.
-template <class T, class State = FutureState>
-class Holding : public State {
- public:
-  void drop_value() noexcept final {
-    if (std::exchange(this->has_value_, false)) room_.value.~Value<T>();
-  }
-
- protected:
-  template <class... Args>
-  explicit Holding(Args&&... args) : State(std::forward<Args>(args)...) {}
-  ~Holding() override { drop_value(); }
-
-  // Stores what `produce` returns or throws.
-  template <class Produce>
-  Outcome store_result_of(Produce&& produce) noexcept {
-    return this->outcome_of([&] {
-      if constexpr (std::is_void_v<T>) {
-        produce();
-      } else {
-        ::new (&room_.value) Value<T>{produce()};
-        this->has_value_ = true;
-      }
-    });
-  }
-
- private:
-  void* value_address() noexcept final { return &room_.value; }
-
-  [[no_unique_address]] Room<T> room_;
 };
 
 }  // namespace crewpool::detail
