@@ -1,5 +1,7 @@
 // What becomes of a task that was not admitted: the policies, and the error that says why.
 
+#include <crewpool/platform/on_exit.hpp>
+
 #include <string>
 
 #include "pool/pool.hpp"

@@ -1,7 +1,5 @@
 // What happens to a task before admission.
 
-#include <crewpool/platform/on_exit.hpp>
-
 #include <string>
 
 #include "pool/pool.hpp"
