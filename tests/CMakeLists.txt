@@ -2,12 +2,17 @@ find_package(GTest REQUIRED)
 include(GoogleTest)
 
 # One program per layer. Each test runs in its own process, so a hang names its test.
+# INTERNALS are the files of src/ that it tests directly, and that a shared library would hide.
 function(crewpool_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;INTERNALS")
   add_executable(${name} ${arg_SOURCES})
+  if(BUILD_SHARED_LIBS)
+    list(TRANSFORM arg_INTERNALS PREPEND ${PROJECT_SOURCE_DIR}/src/)
+    target_sources(${name} PRIVATE ${arg_INTERNALS})
+  endif()
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${name} PRIVATE crewpool::crewpool GTest::gtest_main ${arg_LIBRARIES})
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 120)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 PROPERTIES TIMEOUT 120)
 endfunction()
 
 add_subdirectory(support)

@@ -16,7 +16,7 @@
 namespace crewpool::detail {
 namespace {
 
-constinit thread_local Spinner spinner;
+constinit thread_local Spinner future_spinner;
 
 // A thread that reads a batch of results catches up with their worker again and again, and each
 // look takes from the worker the line that it is about to write. So it lets the worker get ahead.
@@ -47,7 +47,7 @@ bool FutureState::sleep_until(Instant deadline, Done done, std::uint32_t flags) 
     if (done()) break;
     in_time = os::wait(word_, word, deadline);
   }
-  spinner.slept_since(start);
+  future_spinner.slept_since(start);
   return done();
 }
 
@@ -64,7 +64,7 @@ void FutureState::wait() {
 bool FutureState::wait_until(Instant deadline) {
   const auto done = [this] { return settled(); };
   if (deadline == long_ago) return done();
-  return spinner.spin_until(done) || sleep_until(deadline, done);
+  return future_spinner.spin_until(done) || sleep_until(deadline, done);
 }
 
 void FutureState::wait_as_worker() {
@@ -76,12 +76,12 @@ void FutureState::wait_as_worker() {
   while (!settled()) {
     if (advances()) continue;
     if (const Ref<FutureState> step = frontier.only_step()) {
-      if (!spinner.spin_until(advances))
+      if (!future_spinner.spin_until(advances))
         step->sleep_until(never, advances, slept_on | helper_sleeps);
-    } else if (!spinner.spin_until([this] { return settled(); })) {
+    } else if (!future_spinner.spin_until([this] { return settled(); })) {
       const Instant start = now();
       frontier.advance_or_sleep();
-      spinner.slept_since(start);
+      future_spinner.slept_since(start);
     }
   }
 }
@@ -110,7 +110,7 @@ void FutureState::wait_for_body() {
   if (RunningBody::belongs_to(this)) return;  // it would wait for itself
   // Pairs with the release in finish().
   const auto returned = [this] { return (word_.load(acquire) & running) == 0; };
-  if (!spinner.spin_until(returned)) sleep_until(never, returned);
+  if (!future_spinner.spin_until(returned)) sleep_until(never, returned);
 }
 
 }  // namespace crewpool::detail

@@ -13,7 +13,7 @@ namespace crewpool::test {
 using namespace std::chrono_literals;
 
 // Steps in a chain. Either number would overflow the stack if each step took a frame.
-#ifdef CREWPOOL_SANITIZED
+#if defined(CREWPOOL_SANITIZED) || defined(CREWPOOL_EMULATED)
 inline constexpr int very_many = 60'000;
 #else
 inline constexpr int very_many = 1'000'000;

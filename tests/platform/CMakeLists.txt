@@ -1,1 +1,4 @@
-crewpool_test(platform_test SOURCES platform_test.cpp LIBRARIES test_support)
+crewpool_test(platform_test
+  SOURCES platform_test.cpp
+  INTERNALS platform/cgroup.cpp
+  LIBRARIES test_support)

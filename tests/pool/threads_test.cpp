@@ -304,7 +304,9 @@ TEST_F(LinuxThreads, BlockAsynchronousSignalsUnlessToldNotToAndLeaveTheSubmitter
 #endif
 
 TEST(Lifetime, BlockedSubmittersAreRefusedByAPoolThatIsBeingDestroyed) {
-  if (!has_linux_back_end()) GTEST_SKIP() << "cannot tell when a submitter is inside the pool";
+#ifndef __linux__
+  GTEST_SKIP() << "cannot tell when a submitter is inside the pool";
+#endif
   Gate gate;
   Log log;
   auto pool = std::make_unique<ThreadPool>(PoolOptions{.core_threads = 1, .queue_capacity = 0});

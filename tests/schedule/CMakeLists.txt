@@ -1,5 +1,6 @@
 crewpool_test(schedule_test
   SOURCES inbox_test.cpp lifecycle_test.cpp ordering_test.cpp pool_test.cpp timing_test.cpp
+  INTERNALS schedule/timer_store.cpp
   LIBRARIES test_support)
 
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")

@@ -1,1 +1,4 @@
-crewpool_test(task_test SOURCES task_test.cpp future_test.cpp slab_depot_test.cpp LIBRARIES test_support)
+crewpool_test(task_test
+  SOURCES task_test.cpp future_test.cpp slab_depot_test.cpp
+  INTERNALS task/slab_depot.cpp
+  LIBRARIES test_support)

@@ -108,8 +108,11 @@ template <class F, std::size_t Size = sizeof(F), std::size_t Alignment = alignof
 concept FitsInline = Size <= sizeof(TaskStorage) && Alignment <= alignof(TaskStorage) &&
                      std::is_nothrow_move_constructible_v<F>;
 
+// Asking libc++ whether std::ref(task) can be copied would come back to this question.
 template <class F>
-concept TaskBody = !std::same_as<std::remove_cvref_t<F>, Task> && Callable<F>;
+concept TaskBody =
+    !std::same_as<std::remove_cvref_t<F>, Task> &&
+    (std::same_as<std::remove_cvref_t<F>, std::reference_wrapper<Task>> || Callable<F>);
 
 // Stands in for a body that does not fit.
 template <class F>
