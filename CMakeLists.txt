@@ -1,8 +1,13 @@
 cmake_minimum_required(VERSION 3.21)
-project(crewpool VERSION 0.1.0 LANGUAGES CXX
+project(crewpool LANGUAGES CXX
         DESCRIPTION "An elastic, bounded thread pool and scheduler for C++20 services")
+include(cmake/Version.cmake)
 
-option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests" ON)
+  option(BUILD_SHARED_LIBS "Build shared libraries" OFF)
+endif()
+option(CREWPOOL_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(CREWPOOL_EXAMPLES "Build the examples" OFF)
 option(CREWPOOL_SERVICE "Build the example HTTP service" OFF)
 option(CREWPOOL_MODEL "Build the model checker" OFF)
@@ -19,10 +24,11 @@ if(CREWPOOL_STRICT)
                       -Wold-style-cast -Woverloaded-virtual -Werror)
 endif()
 
-include(GNUInstallDirs)
 include(cmake/Package.cmake)
 add_subdirectory(src)
-crewpool_install_package()
+if(PROJECT_IS_TOP_LEVEL AND CREWPOOL_INSTALL)
+  include(cmake/Archives.cmake)
+endif()
 
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()

@@ -1,4 +1,17 @@
-include(CMakePackageConfigHelpers)
+# How the libraries reach their users: as targets, and with CREWPOOL_INSTALL, as installed files.
+
+if(CREWPOOL_INSTALL)
+  include(CMakePackageConfigHelpers)
+  include(GNUInstallDirs)
+  set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/crewpool)
+  configure_package_config_file(cmake/crewpool-config.cmake.in crewpool-config.cmake
+                                INSTALL_DESTINATION ${package_dir})
+  write_basic_package_version_file(crewpool-config-version.cmake COMPATIBILITY SameMinorVersion)
+  install(DIRECTORY include/crewpool TYPE INCLUDE)
+  install(FILES ${PROJECT_BINARY_DIR}/crewpool-config.cmake
+                ${PROJECT_BINARY_DIR}/crewpool-config-version.cmake
+          DESTINATION ${package_dir})
+endif()
 
 # Makes a shared library export only what platform/export.hpp marks. <role> is CORE or ADDON.
 function(crewpool_hide_internals target role)
@@ -13,15 +26,17 @@ function(crewpool_hide_internals target role)
   if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
     set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
     set_target_properties(${target} PROPERTIES LINK_DEPENDS ${exports})
+    if(role STREQUAL "ADDON")
+      set_property(TARGET ${target} APPEND PROPERTY INSTALL_RPATH $ORIGIN)  # where the core lies
+    endif()
     # Its own calls go direct. It is never unloaded, since a thread may still be on its way out.
     target_link_options(${target} PRIVATE
       LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions LINKER:-z,nodelete)
   endif()
 endfunction()
 
-# Publishes a library as crewpool::<name>, in the build tree and in the installed package.
-# One that NEEDS <Package> gets an export file of its own and takes any cmake/Find<Package>.cmake along,
-# so that consumers without that package can still use the rest.
+# Publishes a library as crewpool::<name>. One that NEEDS <Package> gets an export file of its own
+# and takes any cmake/Find<Package>.cmake along, so that consumers without it can use the rest.
 function(crewpool_export target name)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "NEEDS" "")
   add_library(crewpool::${name} ALIAS ${target})
@@ -30,25 +45,37 @@ function(crewpool_export target name)
     POSITION_INDEPENDENT_CODE ON
     VERSION ${PROJECT_VERSION}
     SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  if(NOT CREWPOOL_INSTALL)
+    if(NOT PROJECT_IS_TOP_LEVEL)
+      set_target_properties(${target} PROPERTIES EXCLUDE_FROM_ALL ON)  # built only if it is linked
+    endif()
+    return()
+  endif()
   if(arg_NEEDS)
-    set(destination ${CMAKE_INSTALL_LIBDIR}/cmake/crewpool)
     install(TARGETS ${target} EXPORT crewpool-${name}-targets)
-    install(EXPORT crewpool-${name}-targets NAMESPACE crewpool:: DESTINATION ${destination})
-    install(FILES ${PROJECT_SOURCE_DIR}/cmake/Find${arg_NEEDS}.cmake DESTINATION ${destination}
+    install(EXPORT crewpool-${name}-targets NAMESPACE crewpool:: DESTINATION ${package_dir})
+    install(FILES ${PROJECT_SOURCE_DIR}/cmake/Find${arg_NEEDS}.cmake DESTINATION ${package_dir}
             OPTIONAL)
   else()
     install(TARGETS ${target} EXPORT crewpool-targets)
   endif()
 endfunction()
 
-function(crewpool_install_package)
-  set(destination ${CMAKE_INSTALL_LIBDIR}/cmake/crewpool)
-  configure_package_config_file(cmake/crewpool-config.cmake.in crewpool-config.cmake
-                                INSTALL_DESTINATION ${destination})
-  write_basic_package_version_file(crewpool-config-version.cmake COMPATIBILITY SameMinorVersion)
-  install(DIRECTORY include/crewpool TYPE INCLUDE)
-  install(EXPORT crewpool-targets NAMESPACE crewpool:: DESTINATION ${destination})
-  install(FILES ${PROJECT_BINARY_DIR}/crewpool-config.cmake
-                ${PROJECT_BINARY_DIR}/crewpool-config-version.cmake
-          DESTINATION ${destination})
+# Installs a pkg-config file whose paths are relative to itself. A build is either static or
+# shared, so everything that it needs is public, and `--static` makes no difference.
+function(crewpool_pkg_config target)
+  if(NOT CREWPOOL_INSTALL)
+    return()
+  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "REQUIRES;LIBS" "")
+  string(REPLACE _ - module ${target})
+  file(RELATIVE_PATH to_headers
+       ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+  set(cflags -pthread)
+  if(BUILD_SHARED_LIBS)
+    string(APPEND cflags " -DCREWPOOL_SHARED")
+  endif()
+  configure_file(${PROJECT_SOURCE_DIR}/cmake/crewpool.pc.in ${module}.pc @ONLY)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/${module}.pc
+          DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()

@@ -90,6 +90,10 @@ target_compile_options(crewpool PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-semantic-i
 target_link_libraries(crewpool PUBLIC Threads::Threads)
 crewpool_hide_internals(crewpool CORE)
 crewpool_export(crewpool crewpool)
+crewpool_pkg_config(crewpool LIBS -pthread)
+if(CREWPOOL_INSTALL)
+  install(EXPORT crewpool-targets NAMESPACE crewpool:: DESTINATION ${package_dir})
+endif()
 
 add_subdirectory(adapt)
 add_subdirectory(cron)

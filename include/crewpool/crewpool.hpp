@@ -20,3 +20,4 @@
 #include <crewpool/schedule/delay_queue.hpp>
 #include <crewpool/schedule/scheduler.hpp>
 #include <crewpool/task/context.hpp>
+#include <crewpool/version.hpp>

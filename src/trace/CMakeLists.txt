@@ -12,3 +12,4 @@ target_link_libraries(crewpool_trace
   PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 crewpool_hide_internals(crewpool_trace ADDON)
 crewpool_export(crewpool_trace trace)
+crewpool_pkg_config(crewpool_trace REQUIRES crewpool)

@@ -1,13 +1,19 @@
-# Installs this build, and builds and runs a program of its own against the installed package.
-set(prefix ${CMAKE_CURRENT_BINARY_DIR}/prefix)
-add_test(NAME package_installs
-  COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${prefix})
-add_test(NAME package_is_found_and_works
-  COMMAND ${CMAKE_CTEST_COMMAND}
-    --build-and-test ${CMAKE_CURRENT_SOURCE_DIR}/consumer ${CMAKE_CURRENT_BINARY_DIR}/consumer
-    --build-generator ${CMAKE_GENERATOR}
-    --build-options -DCMAKE_PREFIX_PATH=${prefix} -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}
-                    -DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS}
-    --test-command consumer)
-set_tests_properties(package_installs PROPERTIES FIXTURES_SETUP installed)
-set_tests_properties(package_is_found_and_works PROPERTIES FIXTURES_REQUIRED installed)
+# Each test builds and runs consumer/ in a temporary folder, with crewpool brought in another way.
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING OR NOT CREWPOOL_INSTALL)
+  return()
+endif()
+
+set(components "")
+foreach(component asio cron httplib prometheus trace)
+  if(TARGET crewpool::${component})
+    string(APPEND components " ${component}")
+  endif()
+endforeach()
+
+foreach(way this_build shared_build fetch_content subdirectory)
+  add_test(NAME package_${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ways_in.sh ${way})
+  set_tests_properties(package_${way} PROPERTIES TIMEOUT 600 COST 30)
+  set_property(TEST package_${way} PROPERTY ENVIRONMENT
+    "BUILD=${PROJECT_BINARY_DIR}" "VERSION=${PROJECT_VERSION}" "COMPONENTS=${components}"
+    "CXX=${CMAKE_CXX_COMPILER}" "CXXFLAGS=${CMAKE_CXX_FLAGS}")
+endforeach()

@@ -1,0 +1,23 @@
+# What `cpack` makes of a build: a tarball and a Debian package.
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_NAME ${PROJECT_NAME})
+set(CPACK_PACKAGE_VENDOR ${PROJECT_NAME})
+set(CPACK_PACKAGE_CONTACT ${PROJECT_NAME} CACHE STRING "The maintainer that a .deb names")
+foreach(part MAJOR MINOR PATCH)
+  set(CPACK_PACKAGE_VERSION_${part} ${PROJECT_VERSION_${part}})
+endforeach()
+set(CPACK_PACKAGE_FILE_NAME
+  ${PROJECT_NAME}-${PROJECT_VERSION}-${CMAKE_SYSTEM_NAME}-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_SOURCE_IGNORE_FILES "/\\.git/" "^${PROJECT_SOURCE_DIR}/build/")
+set(CPACK_VERBATIM_VARIABLES ON)
+
+set(CPACK_DEBIAN_PACKAGE_NAME lib${PROJECT_NAME}-dev)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Headers, libraries, and files for CMake and pkg-config.")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS
+  "libboost-dev, libcctz-dev, libcpp-httplib-dev, prometheus-cpp-dev, tzdata")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ${BUILD_SHARED_LIBS})
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ${BUILD_SHARED_LIBS})
+
+include(CPack)

@@ -1,0 +1,98 @@
+#!/usr/bin/env bash
+# Usage: ways_in.sh this_build|shared_build|fetch_content|subdirectory
+# CMakeLists.txt sets BUILD, VERSION, COMPONENTS, CXX and CXXFLAGS.
+set -euxo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+source=$here/../..
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+cp -r "$here/consumer" consumer
+
+read -ra components <<<"$COMPONENTS"
+compiled=()  # those that are libraries, not headers alone
+for component in "${components[@]}"; do
+  [[ $component == asio || $component == httplib ]] || compiled+=("$component")
+done
+
+works() { [ "$("$@")" = "$VERSION" ]; }
+
+# with_cmake FOLDER CMAKE_OPTION...
+with_cmake() {
+  cmake -S consumer -B "$1" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "${@:2}"
+  cmake --build "$1"
+  works "$1/consumer"
+}
+
+# with_find_package FOLDER PREFIX COMPONENT...
+with_find_package() {
+  with_cmake "$1" -DCMAKE_PREFIX_PATH="$work/$2" -DWANTED_VERSION="$VERSION" \
+    -DWANTED_COMPONENTS="$(IFS=';' && echo "${*:3}")"
+  grep "^crewpool_DIR:PATH=$work/$2/" "$1/CMakeCache.txt"
+}
+
+# Builds it as a program, and as a plug-in that Python loads with dlopen.
+# shellcheck disable=SC2046,SC2086  # these are lists of flags
+with_pkg_config() {
+  local -x PKG_CONFIG_PATH LD_LIBRARY_PATH
+  PKG_CONFIG_PATH=$(dirname "$(find "$work/$1" -name crewpool.pc)")
+  LD_LIBRARY_PATH=$PKG_CONFIG_PATH/..
+  local modules=("${compiled[@]/#/crewpool-}" crewpool)
+  works pkg-config --modversion crewpool
+  $CXX $CXXFLAGS -std=c++20 -fPIC -c consumer/main.cpp "${compiled[@]/#/-DWITH_}" \
+    $(pkg-config --cflags "${modules[@]}")
+  $CXX $CXXFLAGS main.o -o program $(pkg-config --libs "${modules[@]}")
+  works ./program
+  $CXX $CXXFLAGS main.o -shared -o plugin.so $(pkg-config --libs "${modules[@]}")
+  works python3 -c 'import ctypes; ctypes.CDLL("./plugin.so").main()'
+}
+
+# installed BUILD COMPONENT...
+installed() {
+  cmake --install "$1" --prefix "$work/first"
+  mv first moved
+  with_find_package from-moved moved "${@:2}"
+  with_pkg_config moved
+
+  cpack --config "$1/CPackConfig.cmake" -B archives
+  mkdir tarball
+  tar -xf archives/crewpool-"$VERSION"-*.tar.gz -C tarball --strip-components=1
+  with_find_package from-tarball tarball
+  works dpkg-deb --field archives/libcrewpool-dev_*.deb Version
+  dpkg-deb --extract archives/libcrewpool-dev_*.deb deb
+  with_find_package from-deb deb/usr
+}
+
+# as_subproject CMAKE_OPTION...
+as_subproject() {
+  with_cmake parent "$@"
+  python3 "$here/check_subproject.py" parent
+  ctest --test-dir parent --show-only | grep 'Total Tests: 0'
+  cmake --install parent --prefix unwanted
+  [ ! -e unwanted ]
+}
+
+this_build() { installed "$BUILD" "${components[@]}"; }
+
+shared_build() {
+  cmake -S "$source" -B shared -DBUILD_SHARED_LIBS=ON -DBUILD_TESTING=OFF -DCREWPOOL_STRICT=ON \
+    -DCMAKE_BUILD_TYPE=None
+  cmake --build shared
+  installed shared "${compiled[@]}"
+  dpkg-deb --field archives/*.deb Depends | grep libc6
+  python3 "$here/check_exports.py" moved "$BUILD"
+}
+
+fetch_content() {
+  mkdir repository
+  cp -r "$source"/{CMakeLists.txt,cmake,examples,include,src,tests} repository
+  git -C repository init --quiet --initial-branch=main
+  git -C repository add .
+  git -C repository -c user.name=test -c user.email= -c commit.gpgsign=false commit --quiet -m Copy
+  as_subproject -DCREWPOOL_URL="file://$work/repository"
+}
+
+subdirectory() { as_subproject -DCREWPOOL_FOLDER="$source" -DBUILD_SHARED_LIBS=ON; }
+
+"$1"
