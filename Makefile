@@ -4,13 +4,14 @@ JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 FOLDER ?= .
 PORT ?= 8080
 SANITIZERS ?= thread
+PLATFORMS ?= portable clang libcxx aarch64 mingw dll
 SECONDS = 60
 COPIES = 1
 
 BUILD_PACKAGES := g++ cmake
 TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev pkg-config python3 libcctz-dev tzdata libboost-dev \
   libcpp-httplib-dev nlohmann-json3-dev prometheus-cpp-dev prometheus libspdlog-dev \
-  libtomlplusplus-dev
+  libtomlplusplus-dev git dpkg-dev file
 
 comma := ,
 SANITIZER_FOLDER = build/$(firstword $(subst $(comma), ,$(SANITIZERS)))
@@ -18,7 +19,7 @@ SANITIZER_OPTIONS = -DCMAKE_BUILD_TYPE=None \
   -DCMAKE_CXX_FLAGS="-Og -g1 -fsanitize=$(SANITIZERS) -fno-sanitize-recover=all"
 
 MAKEFLAGS += --no-print-directory
-.PHONY: demo test sanitize differential soak fuzz model mutants bench service lint docs clean
+.PHONY: demo test sanitize portability differential soak fuzz model mutants bench service lint docs clean
 
 demo:
 	@command -v cmake >/dev/null && command -v c++ >/dev/null || \
@@ -73,6 +74,10 @@ model mutants:
 	cmake -S . -B build/model -DCMAKE_BUILD_TYPE=None -DBUILD_TESTING=OFF -DCREWPOOL_MODEL=ON
 	cmake --build build/model -j $(JOBS) --target model_checker
 	tests/model/run.py build/model/tests/model --jobs $(JOBS) $(if $(filter mutants,$@),--mutants) $(ARGS)
+
+portability:
+	@scripts/ensure-packages.sh $(TEST_PACKAGES)
+	set -e; for each in $(PLATFORMS); do JOBS=$(JOBS) scripts/portability.sh $$each $(ARGS); done
 
 bench:
 	@scripts/ensure-packages.sh $(BUILD_PACKAGES) python3

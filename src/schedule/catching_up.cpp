@@ -28,7 +28,11 @@ bool Timetable::catch_up(Wait wait) {
       // Test jobs are short, and a day of them should not pay for a sleep each.
       const Unlocked unlocked(lock);
       static constinit thread_local Spinner spinner;
-      spinner.spin_until([&] { return Lock(mutex_), at_rest(); }, 8);
+      const auto comes_to_rest = [&] {
+        const Lock looking(mutex_);
+        return at_rest();
+      };
+      spinner.spin_until(comes_to_rest, 8);
     }
     watchers_.wait_until(lock, never, at_rest);
   }
