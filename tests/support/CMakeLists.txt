@@ -12,4 +12,6 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   add_library(test_interposers OBJECT interposers.cpp)
   target_include_directories(test_interposers PUBLIC ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(test_interposers PUBLIC crewpool::crewpool ${CMAKE_DL_LIBS})
+  # A sanitizer calls some of them before it is ready for instrumented code.
+  target_compile_options(test_interposers PRIVATE -fno-sanitize=all)
 endif()
