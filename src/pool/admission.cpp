@@ -43,8 +43,9 @@ Pool::Place Pool::admit(Lock& lock, Plea plea) {
 
     // 1. Neither grow past the core nor refuse on account of a worker that is all but free.
     const bool is_drastic = grows ? threads_or_starting() >= limits_.core : gives_up;
-    if (is_drastic && std::exchange(may_be_finishing, false) && await_finishing_workers(lock)) {
-      continue;
+    if (is_drastic && std::exchange(may_be_finishing, false)) {
+      await_finishing_workers(lock);
+      continue;  // even if there was none: one may have gone idle since room() was read
     }
     // 2. A new worker carries the task, unless it must not start yet.
     if (grows) {

@@ -20,6 +20,7 @@ Pool::Pool(PoolOptions options)
       has_task_hooks_(options_.before_task || options_.after_task),
       attends_submissions_(options_.decorator || monitor_),
       attends_runs_(has_task_hooks_ || monitor_),
+      wraps_runs_(has_task_hooks_ || options_.decorator),
       limits_(Limits::from(options_)) {}
 
 // Whatever the holder changed, the flags in the queue's ends are made to agree with it here, and
@@ -59,26 +60,34 @@ bool Pool::at_rest() const noexcept {
   return entries <= tombstones_ && idle == threads_or_starting();
 }
 
+Pool::Endings Pool::endings() const noexcept {
+  Endings seen;
+  for (const Link* link = workers_.next(); link != &workers_; link = link->next()) {
+    const auto* worker = static_cast<const Worker*>(link);
+    seen.completed += worker->completed.read();
+    // Pairs with the release in next_slot(), which follows the worker's counting.
+    if (worker == this_thread.host || worker->ending.load(acquire) == Host::Ending::none) continue;
+    seen.any = true;
+    seen.any_unhindered = seen.any_unhindered || worker->ends_unhindered.load(relaxed);
+  }
+  return seen;
+}
+
 // A worker settles a future a moment before it counts the task and goes idle. Whoever has seen the
-// result would be surprised to find the worker still busy, so give it that moment. The wait is
-// bounded, since a hook may hold the worker up. Returns whether the lock was released.
-bool Pool::await_finishing_workers(Lock& lock) {
-  const auto any_finishing = [this] {
-    for (const Link* link = workers_.next(); link != &workers_; link = link->next()) {
-      const auto* worker = static_cast<const Worker*>(link);
-      // Pairs with the release in next_slot(), which follows the worker's counting.
-      if (worker != this_thread.host && worker->ending.load(acquire) != Host::Ending::none) {
-        return true;
-      }
-    }
-    return false;
-  };
-  bool released = false;
-  for (Backoff backoff; !backoff.would_sleep() && any_finishing(); released = true) {
+// result would be surprised to find the worker still busy, so give it that moment. May release the
+// lock meanwhile.
+void Pool::await_finishing_workers(Lock& lock) {
+  Endings seen = endings();
+  // The moment is brief if user code may be holding the worker up, or if tasks keep ending.
+  // Otherwise the worker has only been preempted.
+  const std::uint64_t last_of_these = seen.completed + static_cast<std::uint64_t>(threads_);
+  unsigned naps_left = 1000;
+  for (Backoff backoff; seen.any; seen = endings()) {
+    const bool preempted = seen.any_unhindered && seen.completed <= last_of_these;
+    if (backoff.would_sleep() && (!preempted || naps_left-- == 0)) break;
     const Unlocked unlocked(lock);
     backoff.pause();
   }
-  return released;
 }
 
 PoolStats Pool::stats() {

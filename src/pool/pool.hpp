@@ -238,7 +238,13 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   std::int64_t backlog() const noexcept;
   std::int64_t room() const noexcept { return limits_.capacity - backlog(); }
   bool at_rest() const noexcept;
-  bool await_finishing_workers(Lock& lock);
+  struct Endings {
+    bool any = false;
+    bool any_unhindered = false;
+    std::uint64_t completed = 0;
+  };
+  Endings endings() const noexcept;
+  void await_finishing_workers(Lock& lock);
 
   // Stays set while the thread runs its stop hook and its thread-local destructors.
   static inline constinit thread_local const Pool* crew_of_this_thread = nullptr;
@@ -256,6 +262,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   // One test at each end of the queue stands for all the options that a plain task does without.
   const bool attends_submissions_;
   const bool attends_runs_;
+  const bool wraps_runs_;  // in user code
 
   // Written under mutex_, and read by anyone. They change rarely, so they lie with the constants.
   Atomic<RunState> state_{RunState::running};

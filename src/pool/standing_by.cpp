@@ -11,6 +11,7 @@ namespace crewpool::detail {
 using namespace std::chrono_literals;
 
 [[gnu::noinline]] void Pool::step_back(Worker& self) {
+  self.ends_unhindered.store(false, relaxed);  // a hint
   if (!self.restraint.wants_trial()) {
     stand_by(self, FirstLook::short_one);
     return;

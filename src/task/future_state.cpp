@@ -42,17 +42,14 @@ void FutureState::unref(std::uint32_t references) noexcept {
 bool FutureState::finish(Outcome outcome) noexcept {
   // Where it can, the settling write also gives up our reference. The reader is then the last
   // owner, and frees the state without an atomic operation, on the thread that allocated it.
-  const auto hands_over = [](std::uint32_t word) {
-    return (word & listened) == 0 && word >= 2 * one_reference;
-  };
   const os::Word* address = &word_;
   const std::uint32_t before = update(is_pending, [&](std::uint32_t word) {
     const std::uint32_t settled = word | static_cast<std::uint32_t>(outcome) | claimed;
-    return (settled & ~(running | sleepers)) - (hands_over(word) ? one_reference : 0);
+    return (settled & ~(running | sleepers)) - (settles_quietly(word) ? one_reference : 0);
   });
 
   const bool won = is_pending(before);
-  if (won && hands_over(before)) {
+  if (won && settles_quietly(before)) {
     if (before & sleepers) wake(address, before);
     return true;
   }

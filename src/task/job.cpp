@@ -54,6 +54,10 @@ bool Job::give_back_claim() noexcept {
 
 void Job::note_ending(Outcome outcome) noexcept {
   if (Host* host = this_thread.host) {
+    const bool is_sole_job = host->sole_job == this;
+    if (is_sole_job) host->sole_job = nullptr;
+    // Relaxed: a guess, which only decides how long to wait for this worker.
+    host->ends_unhindered.store(is_sole_job && settles_quietly(word_.load(relaxed)), relaxed);
     host->ending.store(outcome == Outcome::failed ? Host::Ending::failed : Host::Ending::normal,
                        relaxed);
   }

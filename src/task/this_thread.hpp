@@ -29,6 +29,10 @@ struct Host {
   // Set just before the running task's future settles. Whoever sees the future settled sees this
   // too, through the future's own release and acquire.
   Atomic<Ending> ending{Ending::none};
+  // Set with it: no user code comes between this ending and the worker's next look at the queue.
+  Atomic<bool> ends_unhindered{false};
+  // The job that is all there is to the running task, if any. Its own thread's alone.
+  const FutureState* sole_job = nullptr;
 };
 
 // Trivially destructible, so that access needs no guard and still works during thread exit.

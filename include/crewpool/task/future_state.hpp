@@ -106,6 +106,10 @@ class CREWPOOL_API FutureState : public Recycled {
 
   static Outcome outcome_in(std::uint32_t word) noexcept { return Outcome{word & outcome_bits}; }
   static constexpr auto is_pending = [](std::uint32_t word) { return (word & outcome_bits) == 0; };
+  // Whoever settles it has no listener to call, and will not be its last owner.
+  static bool settles_quietly(std::uint32_t word) noexcept {
+    return (word & listened) == 0 && word >= 2 * one_reference;
+  }
   // Follows a write that cleared `sleepers`. The state itself may be gone by now.
   static void wake(const Atomic<std::uint32_t>* address, std::uint32_t before) noexcept;
 

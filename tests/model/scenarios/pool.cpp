@@ -56,6 +56,15 @@ SCENARIO(tasks_of_two_producers_run_once_while_blocks_are_reused) {
   CHECK(runs.all_once());
 }
 
+SCENARIO(a_worker_is_free_once_its_result_has_been_seen) {
+  ThreadPool pool({.core_threads = 1, .queue_capacity = 0});
+  for (int round = 0; round < 2; ++round) {
+    pool.submit([] {}).get();
+    CHECK(pool.try_execute([] {}));
+    pool.wait_idle();
+  }
+}
+
 SCENARIO(one_worker_runs_tasks_in_order) {
   int next = 0;
   ThreadPool pool(1);
