@@ -75,9 +75,13 @@ void FutureState::wait_as_worker() {
   const auto advances = [&] { return frontier.advance(); };
   while (!settled()) {
     if (advances()) continue;
-    if (const Ref<FutureState> step = frontier.only_step()) {
+    const Ref<FutureState> step = frontier.only_step();
+    // Relaxed: in sleep_until() it follows this thread's own write to the word.
+    const auto needs_bell = [&] { return (step->word_.load(relaxed) & watched) != 0; };
+    if (step && !needs_bell()) {
+      const auto stirs = [&] { return advances() || needs_bell(); };
       if (!future_spinner.spin_until(advances))
-        step->sleep_until(never, advances, slept_on | helper_sleeps);
+        step->sleep_until(never, stirs, slept_on | helper_sleeps);
     } else if (!future_spinner.spin_until([this] { return settled(); })) {
       const Instant start = now();
       frontier.advance_or_sleep();
@@ -96,8 +100,14 @@ bool FutureState::cancel_and_wait() {
 }
 
 void FutureState::rouse_sleepers() noexcept {
-  // Pairs with the write of either flag. Other threads could do nothing, and sleep on.
-  const std::uint32_t before = word_.fetch_and(~(helper_sleeps | watched), acq_rel);
+  // To clear the flag is not enough: a second worker could set it again before the first has gone
+  // to sleep on the old word. So `watched` is set and stays, and workers use the Bell from then on.
+  const std::uint32_t before =
+      update([](std::uint32_t) { return true; },
+             [](std::uint32_t word) {
+               return word & helper_sleeps ? (word ^ helper_sleeps) | watched : word;
+             });
+  // Threads that are not workers could do nothing, and sleep on.
   wake(&word_, before & helper_sleeps ? before : before & watched);
 }
 

@@ -138,11 +138,11 @@ void JobRef::enlist(JobHome& home) noexcept {
     return;
   }
   const auto unclaimed = [](std::uint32_t word) { return (word & Job::claimed) == 0; };
-  const std::uint32_t before = job_->update(
-      unclaimed, [](std::uint32_t word) { return (word | Job::queued) & ~Job::sleepers; });
+  const std::uint32_t before =
+      job_->update(unclaimed, [](std::uint32_t word) { return word | Job::queued; });
   stage_ = unclaimed(before) ? Stage::enlisted : Stage::loose;
   // A waiting worker may now be able to run it.
-  if (before & Job::sleepers) Job::wake(&job_->word_, before);
+  if (before & Job::sleepers) job_->rouse_sleepers();
 }
 
 bool JobRef::is_tombstone() const noexcept {

@@ -9,8 +9,10 @@ import pathlib
 import re
 import subprocess
 import sys
+import tomllib
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
+BEYOND_THE_CHECKER = ROOT / "tests/model/beyond_the_checker.toml"
 WEAKER = {
     "acquire": ["relaxed"],
     "release": ["relaxed"],
@@ -19,7 +21,7 @@ WEAKER = {
 }
 STRONGEST_BELOW_SEQ_CST = {"load": "acquire", "failed_swap": "acquire", "store": "release"}
 
-Result = collections.namedtuple("Result", "fault reached output")
+Result = collections.namedtuple("Result", "scenario fault reached output")
 
 
 def output_of(*command):
@@ -31,14 +33,14 @@ def in_parallel(function, items):
         yield from zip(items, pool.map(function, items))
 
 
-def run(scenario, executions, seed, *mutant):
-    command = [options.build / "model_checker", scenario, str(executions), str(seed), *mutant]
+def run(scenarios, executions, seed, mutant=""):
+    command = [options.build / "model_checker", str(executions), str(seed), mutant, *scenarios]
     process = subprocess.run(command, check=False, stdout=subprocess.PIPE, text=True)
-    verdict = re.search(r"^FAILED .*?: (.*)", process.stdout, re.M)
+    verdict = re.search(r"^FAILED (\w+), execution \d+: (.*)", process.stdout, re.M)
     if process.returncode != 0 and not verdict:
-        sys.exit(f"the checker ended with status {process.returncode} in {scenario}")
+        sys.exit(f"the checker ended with status {process.returncode} in {scenarios}")
     reached = set(re.findall(r"^reached (?:\.\./)*(.*)", process.stdout, re.M))
-    return Result(verdict[1] if verdict else "", reached, process.stdout)
+    return Result(*(verdict.groups() if verdict else ("", "")), reached, process.stdout)
 
 
 def source_of(offset):
@@ -64,11 +66,11 @@ def check_scenarios():
     faults = dict(line.split(" ", 1) for line in listing if re.search(options.only, line))
     reaching = collections.defaultdict(list)
     passed = 0
-    for name, result in in_parallel(lambda s: run(s, options.executions, options.seed), faults):
+    for name, result in in_parallel(lambda s: run([s], options.executions, options.seed), faults):
         if result.fault == faults[name]:
             passed += 1
         else:
-            explain(result.output or "")
+            explain(result.output)
             print(f"{name}: expected {faults[name] or 'no fault'}, found {result.fault or 'none'}")
         for ordering in result.reached if not faults[name] else []:
             reaching[ordering].append(name)
@@ -97,17 +99,24 @@ def mutants_of(ordering):
 
 
 def hunt(mutant, scenarios):
-    """Gives each scenario a few executions, then more, since most mutants die at once."""
-    executions = 8
-    while executions <= 2 * options.executions:
-        for scenario in scenarios:
-            attempt = (scenario, executions, options.seed + executions)
-            if fault := run(*attempt, mutant).fault:
-                if run(*attempt).fault:
-                    sys.exit("%s fails as it is, with --executions %d --seed %d" % attempt)
-                return f"{fault} in {scenario}"
-        executions *= 4
+    """How the mutant died, if it did. Most die at once, so the rounds start short."""
+    seed = options.seed
+    for executions in (4, 32, 256, options.executions, options.executions):
+        seed += 1
+        result = run(scenarios, executions, seed, mutant)
+        if not result.fault:
+            continue
+        if run([result.scenario], executions, seed).fault:
+            sys.exit(f"{result.scenario} fails unweakened: --executions {executions} --seed {seed}")
+        return f"{result.fault} in {result.scenario}"
     return None
+
+
+def excuses(entry, mutant):
+    """Whether an entry of beyond_the_checker.toml is about this mutant."""
+    file, line, change = mutant.split(":", 2)
+    code = (ROOT / file).read_text().splitlines()[int(line) - 1]
+    return file == entry["file"] and entry["code"] in code and change in entry["mutants"]
 
 
 def check_mutants(reaching):
@@ -115,17 +124,24 @@ def check_mutants(reaching):
         mutant: scenarios
         for ordering, scenarios in sorted(reaching.items())
         for mutant in mutants_of(ordering)
-        if not mutant.startswith("tests/") and re.search(options.mutants, mutant)
+        if not mutant.startswith("tests/")
     }
+    problems = [f"UNREACHED {place}" for place in unreached(reaching)]
+    excused = set()
+    for entry in tomllib.loads(BEYOND_THE_CHECKER.read_text())["ordering"]:
+        if matches := {mutant for mutant in mutants if excuses(entry, mutant)}:
+            excused |= matches
+        else:
+            problems.append(f"STALE {BEYOND_THE_CHECKER.name}: {entry['file']}: {entry['code']}")
+
+    hunted = [m for m in mutants if m not in excused and re.search(options.mutants, m)]
     killed = 0
-    for mutant, death in in_parallel(lambda m: hunt(m, mutants[m]), mutants):
+    for mutant, death in in_parallel(lambda m: hunt(m, mutants[m]), hunted):
         print(f"killed {mutant}: {death}" if death else f"SURVIVED {mutant}", flush=True)
         killed += bool(death)
-    missed = [place for place in unreached(reaching) if re.search(options.mutants, place)]
-    for place in missed:
-        print(f"UNREACHED {place}")
-    print(f"{killed} of {len(mutants)} mutants killed, {len(missed)} orderings unreached")
-    return killed == len(mutants) and not missed
+    print(*problems, f"{killed} of {len(hunted)} mutants killed", sep="\n")
+    print(f"{len(excused)} more are listed in {BEYOND_THE_CHECKER.name}")
+    return killed == len(hunted) and not problems
 
 
 parser = argparse.ArgumentParser(description=__doc__)

@@ -93,7 +93,7 @@ class CREWPOOL_API FutureState : public Recycled {
  protected:
   static constexpr std::uint32_t outcome_bits = 3;
   static constexpr std::uint32_t slept_on = 1U << 2U;
-  static constexpr std::uint32_t watched = 1U << 3U;  // by a worker that sleeps on the Bell
+  static constexpr std::uint32_t watched = 1U << 3U;  // workers wait for it on the Bell
   static constexpr std::uint32_t sleepers = slept_on | watched;
   static constexpr std::uint32_t listened = 1U << 4U;
   static constexpr std::uint32_t queued = 1U << 5U;   // it holds a place in a pool's queue

@@ -1,5 +1,6 @@
-// Lists the scenarios, or runs one until it fails. run.py is the way to call it.
+// Lists the scenarios, or runs some until one fails. run.py is the way to call it.
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -40,12 +41,19 @@ void begin_execution() {
   begin_threads(seed << 32U | executions_begun, chosen.body);
 }
 
-void run(std::uint64_t executions) {
+void prepare() {
   std::set_terminate([] { fail("std::terminate"); });
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGABRT}) {
     std::signal(signal, [](int) { fail("crash"); });
   }
-  image::capture(reinterpret_cast<const void*>(chosen.body));
+  image::capture(reinterpret_cast<const void*>(scenarios().front().body));
+}
+
+void run(std::string_view name, std::uint64_t executions) {
+  const auto entry = std::ranges::find(scenarios(), name, &Entry::name);
+  if (entry == scenarios().end()) std::_Exit(2);
+  chosen = *entry;
+  executions_begun = 0;
   relacy::simulate(executions, begin_execution, [](unsigned thread) {
     if (run_thread(thread)) memory::end();
   });
@@ -59,18 +67,17 @@ Scenario::Scenario(const char* name, void (*body)(), const char* fault) {
 
 }  // namespace model
 
-// Arguments: none, or SCENARIO EXECUTIONS SEED [MUTANT].
+// Arguments: none, or EXECUTIONS SEED MUTANT SCENARIO..., where the mutant may be empty.
 int main(int count, char** arguments) {
-  for (const model::Entry& entry : model::scenarios()) {
-    if (count < 4) {
+  if (count < 5) {
+    for (const model::Entry& entry : model::scenarios()) {
       std::printf("%s %s\n", entry.name, entry.fault);
-    } else if (entry.name == std::string_view(arguments[1])) {
-      model::chosen = entry;
-      model::seed = std::strtoull(arguments[3], nullptr, 10);
-      if (count > 4) model::weaken(arguments[4]);
-      model::run(std::strtoull(arguments[2], nullptr, 10));
-      return 0;
     }
+    return 0;
   }
-  return count < 4 ? 0 : 2;
+  model::seed = std::strtoull(arguments[2], nullptr, 10);
+  if (*arguments[3] != 0) model::weaken(arguments[3]);
+  model::prepare();
+  for (int i = 4; i < count; ++i)
+    model::run(arguments[i], std::strtoull(arguments[1], nullptr, 10));
 }

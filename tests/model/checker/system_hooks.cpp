@@ -105,8 +105,9 @@ int __wrap_nanosleep(const timespec* span, timespec*) {
   return 0;
 }
 
-int __wrap_clock_gettime(clockid_t, timespec* time) {
-  const Nanoseconds now = model::read_clock();
+int __wrap_clock_gettime(clockid_t clock, timespec* time) {
+  const Nanoseconds tick = clock == CLOCK_MONOTONIC_COARSE ? 4'000'000 : 1;
+  const Nanoseconds now = model::read_clock() / tick * tick;
   *time = {now / second, now % second};
   return 0;
 }

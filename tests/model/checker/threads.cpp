@@ -79,13 +79,6 @@ Thread* any_thread(Suits suits) {
 bool is_ready(const Thread& thread) { return thread.state == Thread::ready; }
 bool is_free(const Thread& thread) { return is_ready(thread) && thread.held_until <= steps; }
 
-void pass_time(Nanoseconds span) {
-  time_now += span;
-  for (Thread& thread : std::span(threads).first(thread_count)) {
-    if (thread.state == Thread::asleep && thread.deadline <= time_now) thread.state = Thread::ready;
-  }
-}
-
 bool end_a_short_sleep() {
   Nanoseconds first = forever;
   for (const Thread& thread : std::span(threads).first(thread_count)) {
@@ -270,6 +263,13 @@ void wake_sleepers(const void* key, bool all) {
 Nanoseconds read_clock() {
   count_step(5 * temper.step_time);
   return time_now;
+}
+
+void pass_time(Nanoseconds span) {
+  time_now += span;
+  for (Thread& thread : std::span(threads).first(thread_count)) {
+    if (thread.state == Thread::asleep && thread.deadline <= time_now) thread.state = Thread::ready;
+  }
 }
 
 unsigned cpu_count() { return temper.cpus; }

@@ -32,6 +32,7 @@ void assume_no_preemption();
 bool sleep_on(const void* key, Nanoseconds deadline);
 void wake_sleepers(const void* key, bool all);
 Nanoseconds read_clock();
+void pass_time(Nanoseconds span);
 
 // From 0 to `choices` - 1.
 unsigned choose(unsigned choices);

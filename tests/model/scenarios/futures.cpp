@@ -1,6 +1,8 @@
 // Settling, cancelling, waiting for and chaining futures.
 
+#include <crewpool/compose/completion_queue.hpp>
 #include <crewpool/compose/continuation.hpp>
+#include <crewpool/compose/coroutine_promise.hpp>
 #include <crewpool/compose/promise.hpp>
 #include <crewpool/compose/serial_executor.hpp>
 #include <crewpool/compose/task_group.hpp>
@@ -59,6 +61,17 @@ SCENARIO(every_reader_of_a_shared_future_wakes) {
   promise.set_value(capture());
 }
 
+SCENARIO(a_cancel_that_comes_too_late_sees_what_came_before) {
+  int data = 0;
+  Promise<void> promise;
+  Future<void> future = promise.get_future();
+  at_once([&] { CHECK(future.cancel() || data == 1); },
+          [&] {
+            data = 1;
+            promise.set_value();
+          });
+}
+
 SCENARIO(one_of_two_setters_and_a_canceller_wins) {
   Promise<Capture> promise;
   Future<Capture> future = promise.get_future();
@@ -107,6 +120,38 @@ SCENARIO(a_cancel_may_race_shutdown_now) {
   future.wait();
 }
 
+SCENARIO(a_cancel_may_race_the_move_of_its_task_to_another_pool) {
+  ThreadPool first(maybe_decorating(1));
+  ThreadPool second(maybe_decorating(1));
+  first.pause();
+  Future<Capture> future = first.submit(capture);
+  at_once([&] { cancel_soon(future); },
+          [&] {
+            for (Task& task : first.shutdown_now()) second.execute(std::move(task));
+          });
+}
+
+SCENARIO(a_waiting_worker_runs_a_task_that_moves_to_its_pool) {
+  ThreadPool first(maybe_decorating(1));
+  ThreadPool second(1);
+  first.pause();
+  Future<Capture> result =
+      second.submit([moved = first.submit(capture)]() mutable { return moved.get(); });
+  dawdle();
+  for (Task& task : first.shutdown_now()) second.execute(std::move(task));
+  CHECK(*result.get() == 1);
+}
+
+SCENARIO(a_decorator_may_have_another_thread_drop_its_task) {
+  ThreadPool other(1);
+  const auto give_away = [&](Task task) -> Task {
+    other.execute([dropped = std::move(task)] {});
+    return [one = capture()] { CHECK(*one == 1); };
+  };
+  ThreadPool pool({.core_threads = 1, .decorator = give_away});
+  pool.submit(capture).wait();
+}
+
 SCENARIO(cancel_and_wait_outlasts_the_body) {
   int data = 0;
   ThreadPool pool(maybe_decorating(1));
@@ -115,7 +160,12 @@ SCENARIO(cancel_and_wait_outlasts_the_body) {
     ++data;
   });
   dawdle();
-  future.cancel_and_wait();
+  if (model::choose(2) == 0) {
+    future.cancel_and_wait();
+  } else {
+    future.cancel();
+    detail::FutureAccess::state(future).wait_for_body();  // as a TaskGroup does
+  }
   data = 0;
 }
 
@@ -200,6 +250,40 @@ SCENARIO(a_worker_waits_for_several_futures_at_once) {
   };
   at_once([&] { set_soon(first); }, [&] { set_soon(second); });
   CHECK(sum.get() == 2);
+}
+
+SCENARIO(a_worker_that_waits_on_a_completion_queue_hears_of_each_future) {
+  ThreadPool pool(1);
+  Promise<Capture> never_set;
+  CompletionQueue<Capture> queue;
+  queue.add(never_set.get_future());
+  Future<Capture> taken = pool.submit([&] { return queue.take()->get(); });
+  dawdle();
+  queue.add(ready_future(capture()));
+  CHECK(*taken.get() == 1);
+}
+
+// The work that it awaits writes to its frame.
+Future<void> await_work_on_a_local(ThreadPool& pool, bool nested) {
+  co_await resume_on(pool);
+  const Capture local = capture();
+  Future<void> work = nested ? await_work_on_a_local(pool, false) : pool.submit([&] { ++*local; });
+  co_await work;
+}
+
+SCENARIO(a_cancelled_coroutine_outlasts_what_it_awaits) {
+  ThreadPool pool(maybe_decorating(1 + model::choose(2)));
+  Future<void> coroutine = await_work_on_a_local(pool, model::choose(2) == 0);
+  dawdle();
+  coroutine.cancel_and_wait();
+}
+
+Future<void> await_a_promise(Future<Capture> value) { CHECK(*co_await value == 1); }
+
+SCENARIO(a_coroutine_is_resumed_once_by_its_input_or_its_canceller) {
+  Promise<Capture> promise;
+  Future<void> coroutine = await_a_promise(promise.get_future());
+  at_once([&] { promise.set_value(capture()); }, [&] { coroutine.cancel_and_wait(); });
 }
 
 SCENARIO(when_any_takes_one_result_and_frees_the_other) {

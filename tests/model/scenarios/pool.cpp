@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "pool/pool.hpp"
 #include "scenarios/support.hpp"
 
 namespace scenarios {
@@ -222,6 +223,20 @@ SCENARIO(closing_runs_the_children_of_running_tasks) {
   CHECK(runs.all_once());
 }
 
+SCENARIO(workers_go_past_the_capacity_while_others_wait_for_room) {
+  Runs<9> runs;
+  ThreadPool pool({.core_threads = 2, .queue_capacity = 1});
+  const auto produce = [&](std::size_t first) {
+    for (std::size_t i = first; i < runs.of.size(); i += 3) pool.execute(runs.task(i));
+  };
+  pool.execute([&] { produce(0); });
+  pool.execute([&] { produce(1); });
+  produce(2);
+  runs.done.await(9);
+  pool.wait_idle();
+  CHECK(runs.all_once());
+}
+
 SCENARIO(a_task_may_destroy_its_pool_before_execute_returns) {
   Count destroyed;
   auto* pool = new ThreadPool({.core_threads = 1 + model::choose(2)});
@@ -264,15 +279,18 @@ SCENARIO(a_context_outlives_the_tasks_that_share_it) {
   for (int i = 0; i < 3; ++i) pool.execute([&] { CHECK(*local.get() == 1); });
 }
 
+// Only a task whose wait is not timed shares a record, and a thread's first few are timed.
 SCENARIO(submitters_share_the_record_of_a_task_name) {
-  Runs<6> runs;
+  Count warm;
   ThreadPool pool({.core_threads = 1, .metrics = true});
-  const auto produce = [&](std::size_t first) {
-    for (std::size_t i = first; i < runs.of.size(); i += 2)
-      pool.execute(runs.task(i), {.name = "n"});
+  const auto produce = [&] {
+    auto* monitor = detail::PoolAccess::pool(pool)->monitor();
+    while (monitor->wants_wait_timed()) continue;
+    warm.add();
+    warm.await(2);
+    for (int i = 0; i < 2; ++i) pool.execute([] {}, {.name = "shared"});
   };
-  at_once([&] { produce(0); }, [&] { produce(1); });
-  runs.done.await(6);
+  at_once(produce, produce);
 }
 
 }  // namespace

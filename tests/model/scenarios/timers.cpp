@@ -2,6 +2,7 @@
 
 #include <crewpool/schedule/delay_queue.hpp>
 #include <crewpool/schedule/scheduler.hpp>
+#include <crewpool/task/context.hpp>
 
 #include "scenarios/support.hpp"
 
@@ -101,6 +102,64 @@ SCENARIO(a_waiting_worker_runs_its_timer) {
   CHECK(*pool.submit([&] { return scheduler.schedule(short_delay(), capture).get(); }).get() == 1);
 }
 
+// Each run that the waiting worker makes leaves an entry in the pool, for the other to find later.
+SCENARIO(a_waiting_worker_shares_a_series_with_another) {
+  int runs = 0;
+  ThreadPool pool({.core_threads = 2, .on_error = [](const std::exception_ptr&) {}});
+  Scheduler scheduler(pool);
+  const auto stop_at_the_fourth = [&] {
+    if (++runs == 4) throw Cancelled("enough");
+  };
+  pool.submit([&] {
+        scheduler.schedule_with_fixed_delay(0us, 1us, stop_at_the_fourth, {.stop_on_error = true})
+            .wait();
+      })
+      .get();
+  CHECK(runs == 4);
+}
+
+SCENARIO(hooks_see_the_context_of_a_timer_that_may_be_cancelled) {
+  ContextLocal<int> local;
+  ThreadPool pool({.core_threads = 1, .before_task = [&] { CHECK(*local.get() == 1); }});
+  Scheduler scheduler(pool);
+  const auto scope = local.set(1);
+  ScheduledFuture<Capture> timer = scheduler.schedule(short_delay(), capture);
+  dawdle(1ms);
+  timer.cancel();
+}
+
+// Delays this long wait unsorted, away from the timetable's lock.
+SCENARIO(long_timeouts_fire_on_time_unless_moved_or_cancelled) {
+  ThreadPool pool(1);
+  Scheduler scheduler(pool);
+  const auto pass = [](std::chrono::nanoseconds time) { model::pass_time(time.count()); };
+  ScheduledFuture<Capture> far = scheduler.schedule(40ms, capture);
+  const auto set_a_timeout = [&] {
+    ScheduledFuture<Capture> timer = scheduler.schedule(40ms, capture);
+    pass(model::choose(3) * 20ms);
+    dawdle();
+    if (model::choose(2) == 0) timer.reschedule(model::choose(2) == 0 ? 12ms : 40ms);
+    if (model::choose(3) == 0 && timer.cancel()) return;
+    pass(std::max(timer.remaining(), 0ns));
+    CHECK(*timer.get() == 1);
+  };
+  at_once(set_a_timeout, set_a_timeout);
+}
+
+SCENARIO(a_long_timeout_that_races_shutdown_is_refused_or_cancelled) {
+  ThreadPool pool(1);
+  Scheduler scheduler(pool);
+  ScheduledFuture<Capture> first = scheduler.schedule(1h, capture);
+  const Thread ends([&] { scheduler.shutdown(); });
+  first.reschedule(2h);
+  try {
+    scheduler.schedule(2h, capture).wait();
+  } catch (const Rejected&) {
+    CHECK(scheduler.state() != RunState::running);
+  }
+  first.wait();
+}
+
 SCENARIO(a_timer_that_races_shutdown_now_runs_or_is_handed_back) {
   ThreadPool pool(1);
   Scheduler scheduler(pool);
@@ -130,7 +189,8 @@ SCENARIO(advancing_a_manual_clock_shows_what_the_jobs_did) {
   ThreadPool pool(1);
   Scheduler scheduler(pool, {.clock = &clock});
   scheduler.schedule_at_fixed_rate(1s, 1s, [&] { ++runs; });
-  clock.advance(2s);
+  scheduler.schedule(1500ms, [&] { ++runs; });
+  clock.advance(1500ms);
   CHECK(runs == 2);
 }
 
