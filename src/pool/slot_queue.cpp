@@ -42,7 +42,7 @@ void SlotQueue::give_way(std::uint64_t lap) noexcept {
 
 SlotQueue::Census SlotQueue::census() const noexcept {
   const Head head = head_.load(acquire);  // first, so that it cannot have passed the tail
-  const Tail tail = tail_.load(acquire);
+  const Tail tail = tail_.load(relaxed);
   return {.entries = position(tail_block_.load(relaxed), tail.index()) -
                      position(head_block_.load(relaxed), head.index()),
           .idle = head.idle()};
@@ -66,7 +66,7 @@ std::uint64_t SlotQueue::overdrawn() const noexcept {
 
 SlotQueue::Claim SlotQueue::claim(std::int64_t more) {
   Block* block = tail_block_.load(relaxed);
-  const bool new_block = tail_.load(acquire).index() == Block::size;
+  const bool new_block = tail_.load(relaxed).index() == Block::size;  // as end_lease() saw it
   if (new_block) {
     block = block->next = store_.take(block);
     tail_block_.store(block, relaxed);
@@ -139,7 +139,7 @@ bool SlotQueue::begin_search_if_needed() noexcept {
 }
 
 SlotQueue::Cursor SlotQueue::front() const noexcept {
-  return {head_block_.load(relaxed), head_.load(acquire).index()};
+  return {head_block_.load(relaxed), head_.load(relaxed).index()};  // as set_open() saw it
 }
 
 void SlotQueue::skip(std::int64_t entries) noexcept {

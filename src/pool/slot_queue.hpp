@@ -82,8 +82,8 @@ class SlotQueue {
   // A reader that finds it empty is counted as idle from then on.
   Taken try_take(Reader& reader) noexcept { return take_in_block(reader, Access::if_open); }
   void report(Reader& reader) noexcept;
-  // May be out of date by the time it returns.
-  bool has_entries() const noexcept { return has_entries(tail_.load(acquire)); }
+  // May be out of date by the time it returns, and orders nothing.
+  bool has_entries() const noexcept { return has_entries(tail_.load(relaxed)); }
   // Hints to spin on, which order nothing. Progress changes when a worker takes a task or idles.
   bool head_is_open() const noexcept { return head_.load(relaxed).open(); }
   std::uint64_t progress() const noexcept { return head_.load(relaxed).with_open(false).bits; }
@@ -151,10 +151,11 @@ class SlotQueue {
   Slot* hand_out(Reader& reader, Block& block, std::uint32_t index, std::uint32_t limit) noexcept;
   static void give_way(std::uint64_t lap) noexcept;
   void move_head_to_next_block() noexcept;
-  bool has_entries(Tail tail) const noexcept { return !head_.load(acquire).level_with(tail); }
+  // Relaxed: a head of any age that is level with `tail` proves those tasks taken.
+  bool has_entries(Tail tail) const noexcept { return !head_.load(relaxed).level_with(tail); }
 
-  // Every change to an end is acq_rel, and pairs with the changes before and after it. So each one
-  // sees the block pointer, and the tasks' effects, of all that came before.
+  // Every change to an end is a release, and pairs with the acquire that begins each later one. So
+  // each sees the block pointer, and the tasks' effects, of all that came before.
   template <class End, class Change>
   static End update(Atomic<End>& word, Change change) noexcept {
     End seen = word.load(acquire);
@@ -189,7 +190,8 @@ SlotQueue::Claim SlotQueue::claim_if() noexcept {
     Block* block = tail_block_.load(relaxed);
     const Tail next = seen.advanced().with_searching(seen.searching() || seen.sleepers());
     Tail found = seen;
-    if (tail_.compare_exchange_strong(found, next, acq_rel, relaxed)) [[likely]] {
+    // Pairs with end_lease(), so that `block` was read before claim() replaces it.
+    if (tail_.compare_exchange_strong(found, next, release, relaxed)) [[likely]] {
       const std::uint32_t index = seen.index();
       if (index + slots_ahead < Block::size) prefetch_to_write(&block->slots[index + slots_ahead]);
       return {&block->slots[index], seen.needs_searcher()};
@@ -227,11 +229,11 @@ inline SlotQueue::Taken SlotQueue::take_in_block(Reader& reader, Access access) 
 
     if (index >= seen.limit()) {
       if (std::exchange(reader.on_its_heels, false)) return {.miss = Miss::caught_up};
-      const Tail tail = tail_.load(acquire);
+      const Tail tail = tail_.load(relaxed);  // the head orders the block, and a slot its task
       if (seen.level_with(tail)) {
         if (reader.idle) return {.miss = Miss::empty};
         reader.idle =
-            head_.compare_exchange_strong(found, seen.with_more_idle(1), acq_rel, relaxed);
+            head_.compare_exchange_strong(found, seen.with_more_idle(1), release, relaxed);
         continue;
       }
       if (index == Block::size) return {.miss = Miss::needs_lock};

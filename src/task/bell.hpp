@@ -15,11 +15,12 @@ namespace crewpool::detail {
 class Bell {
  public:
   // Both sides write the word, so either the ring finds the sleeper or the look finds the change.
-  static std::uint32_t expect() noexcept { return word.fetch_or(expected, acq_rel) | expected; }
+  // The acquire pairs with the release in ring().
+  static std::uint32_t expect() noexcept { return word.fetch_or(expected, acquire) | expected; }
   static void sleep(std::uint32_t ticket) noexcept { os::wait(word, ticket, never); }
 
   static void ring() noexcept {
-    if ((word.fetch_add(one_ring, acq_rel) & expected) == 0) return;
+    if ((word.fetch_add(one_ring, release) & expected) == 0) return;
     word.fetch_and(~expected, relaxed);  // whoever set it meanwhile is woken too
     os::wake(&word);
   }

@@ -32,8 +32,8 @@ void Frontier::advance_or_sleep() {
   Announcer::tell_postponed();
   const std::uint32_t ticket = Bell::expect();
   for (Link* leaf = leaves_.next(); leaf != &leaves_; leaf = leaf->next()) {
-    // Pairs with whichever write next clears it, as in FutureState::sleep_until().
-    static_cast<Node*>(leaf)->state->word_.fetch_or(FutureState::watched, acq_rel);
+    // Relaxed, as in FutureState::sleep_until(): advance() acquires the word next.
+    static_cast<Node*>(leaf)->state->word_.fetch_or(FutureState::watched, relaxed);
   }
   if (!advance()) Bell::sleep(ticket);
 }

@@ -43,7 +43,7 @@ bool FutureState::sleep_until(Instant deadline, Done done, std::uint32_t flags) 
   Announcer::tell_postponed();
   const Instant start = now();
   for (bool in_time = true; in_time;) {
-    const std::uint32_t word = word_.fetch_or(flags, acq_rel) | flags;
+    const std::uint32_t word = word_.fetch_or(flags, relaxed) | flags;  // `done` acquires it next
     if (done()) break;
     in_time = os::wait(word_, word, deadline);
   }

@@ -17,7 +17,7 @@ Task Job::opening() {
 }
 
 void Job::wrap(Task envelope) {
-  envelope_.store(new Envelope{{}, std::move(envelope)}, release);  // pairs with take_envelope()
+  envelope_.store(new Envelope{{}, std::move(envelope)}, relaxed);  // published with the job
 }
 
 // A canceller claims the job before it takes the envelope. So whoever finds the envelope gone
@@ -26,12 +26,12 @@ bool Job::wrapped() const noexcept { return envelope_.load(acquire) != nullptr; 
 
 Task Job::take_envelope() noexcept {
   if (!wrapped()) return {};
-  const std::unique_ptr<Envelope> envelope(envelope_.exchange(nullptr, acq_rel));
+  const std::unique_ptr<Envelope> envelope(envelope_.exchange(nullptr, release));  // see above
   return envelope ? std::move(envelope->task) : Task();
 }
 
 Context Job::envelope_context() const noexcept {
-  Envelope* envelope = envelope_.load(acquire);  // pairs with wrap()
+  Envelope* envelope = envelope_.load(relaxed);  // published with the job
   return envelope != nullptr ? TaskAccess::context(envelope->task) : Context();
 }
 
@@ -81,8 +81,8 @@ void PoolJob::on_cancel(std::uint32_t before) noexcept {
 
 bool PoolJob::help() {
   WorkerHome* home = this_thread.home;
-  // The acquire pairs with enlist(), which wrote home_ before it set `queued`.
-  if ((word_.load(acquire) & queued) == 0 || home_.load(relaxed) != home) return false;
+  // Relaxed: unqueue() confirms a yes, and whoever is about to sleep asks again after settled().
+  if ((word_.load(relaxed) & queued) == 0 || home_.load(relaxed) != home) return false;
   if (!unqueue(0)) return false;
   retain();
   // Read again: it may just have been handed back and resubmitted, and that pool must be told.
@@ -116,7 +116,9 @@ void JobRef::abandon(std::exception_ptr reason) noexcept {
     job->dismiss_failure();  // a refusal is a fate, not an error
     return outcome;
   };
-  if (stage_ == Stage::claimed) {
+  // An opening leaves the envelope alone: a worker would take the job for one that has no envelope.
+  if (stage_ == Stage::opening && !job->claim()) return job->unref();
+  if (stage_ == Stage::claimed || stage_ == Stage::opening) {
     job->drop_claimed_body();
     job->finish(store_outcome());
   } else {
