@@ -5,7 +5,7 @@ get_target_property(library_sources crewpool SOURCES)
 list(REMOVE_ITEM library_sources platform/cgroup.cpp)
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 set(scenarios scenarios/support.cpp scenarios/checker.cpp scenarios/pool.cpp
-  scenarios/futures.cpp scenarios/timers.cpp)
+  scenarios/futures.cpp scenarios/timers.cpp scenarios/parts.cpp)
 
 add_library(model_subject SHARED ${library_sources} ${scenarios})
 get_target_property(unity crewpool UNITY_BUILD)

@@ -109,6 +109,17 @@ SCENARIO(cancelling_makes_room_in_a_full_queue) {
   CHECK(*kept.get() == 1);
 }
 
+SCENARIO(an_idle_pool_has_no_cancelled_task_left_to_destroy) {
+  int destroyed = 0;
+  ThreadPool pool(1);
+  pool.pause();
+  std::shared_ptr<void> counted(nullptr, [&](void*) { ++destroyed; });
+  Future<void> future = pool.submit([counted = std::move(counted)] {});
+  const Thread cancels([&] { future.cancel(); });
+  pool.wait_idle();
+  CHECK(destroyed == 1);
+}
+
 SCENARIO(a_cancel_may_race_shutdown_now) {
   ThreadPool pool(maybe_decorating(1));
   pool.execute([] { dawdle(); });

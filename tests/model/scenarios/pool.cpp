@@ -172,6 +172,23 @@ SCENARIO(nothing_runs_in_a_quiet_pool) {
   runs.done.await(5);
 }
 
+// A worker may be about to take the task throughout, and find the head as it left it.
+SCENARIO(a_task_that_starts_after_a_pause_sees_what_was_done_in_it) {
+  int data = 0;
+  Count resumed;
+  ThreadPool pool({.core_threads = 1, .prestart = true});
+  for (std::uint32_t round = 1; round <= 2; ++round) {
+    pool.execute([&] { ++data; });
+    dawdle(50us);
+    pool.pause([&] {
+      ++data;
+      pool.resume();
+      resumed.add();
+    });
+    resumed.await(round);
+  }
+}
+
 SCENARIO(a_task_that_races_shutdown_runs_or_is_refused) {
   Runs<4> runs;
   std::array<int, 4> accepted{};

@@ -102,7 +102,6 @@ SCENARIO(a_waiting_worker_runs_its_timer) {
   CHECK(*pool.submit([&] { return scheduler.schedule(short_delay(), capture).get(); }).get() == 1);
 }
 
-// Each run that the waiting worker makes leaves an entry in the pool, for the other to find later.
 SCENARIO(a_waiting_worker_shares_a_series_with_another) {
   int runs = 0;
   ThreadPool pool({.core_threads = 2, .on_error = [](const std::exception_ptr&) {}});
@@ -116,6 +115,23 @@ SCENARIO(a_waiting_worker_shares_a_series_with_another) {
       })
       .get();
   CHECK(runs == 4);
+}
+
+SCENARIO(an_entry_left_in_the_pool_starts_a_later_run_with_its_new_plans) {
+  Gate gate;
+  Count ran;
+  ThreadPool pool({.core_threads = 2, .prestart = true});
+  Scheduler scheduler(pool);
+  pool.execute([&] { gate.pass(); });
+  gate.entered.await();
+  ScheduledFuture<void> series = scheduler.schedule_at_fixed_rate(1ms, 1h, [&] { ran.add(); });
+  pool.execute([&] { series.wait(); });  // it runs the job out of turn, and the entry stays
+  ran.await();
+  gate.opened.add();
+  series.run_now();
+  ran.await(2);
+  series.cancel();
+  pool.wait_idle();
 }
 
 SCENARIO(hooks_see_the_context_of_a_timer_that_may_be_cancelled) {
