@@ -13,7 +13,8 @@
 
 namespace crewpool {
 
-/// The version of these headers, as "major.minor.patch".
+/// The version of these headers, as "major.minor.patch". For `#if`, the parts are the macros
+/// `CREWPOOL_VERSION_MAJOR`, `CREWPOOL_VERSION_MINOR` and `CREWPOOL_VERSION_PATCH`.
 inline constexpr std::string_view version_string =
     CREWPOOL_DOTTED(CREWPOOL_VERSION_MAJOR, CREWPOOL_VERSION_MINOR, CREWPOOL_VERSION_PATCH);
 
