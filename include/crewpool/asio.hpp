@@ -34,8 +34,15 @@ class AsioContext : public boost::asio::execution_context {
   /// Waits like join(), so finish or cancel pending operations first. Where join() would throw,
   /// unfinished work terminates the program.
   ~AsioContext() {
-    if (!runner_.work().is_zero()) join();
-    shutdown();  // Asio's services, while the runner is still there
+    const auto finish_work = [this] {
+      if (!runner_.work().is_zero()) join();
+    };
+    // Asio's services end while the runner is still there, since they may post as they go.
+    finish_work();
+    shutdown();
+    finish_work();
+    destroy();
+    finish_work();
   }
 
   /// Thread-safe; never throws.

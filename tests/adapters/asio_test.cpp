@@ -252,6 +252,22 @@ TEST_F(Asio, JoinWaitsUntilAnErrorHasBeenReported) {
   gate.open();
 }
 
+struct Farewell : asio::execution_context::service {
+  explicit Farewell(asio::execution_context& owner) : service(owner) {}
+  void shutdown() override {}
+
+  static inline asio::execution_context::id id;
+  std::shared_ptr<void> last_words;
+};
+
+TEST_F(Asio, AServiceMayPostAsItIsDestroyed) {
+  start();
+  asio::use_service<Farewell>(*context).last_words =
+      on_destruction([this, executor = executor()] { asio::post(executor, place_adder()); });
+  context.reset();
+  EXPECT_EQ(log.text(), "pool");
+}
+
 TEST_F(Asio, JoinInAHandlerThrows) {
   start();
   asio::post(executor(), [&] { context->join(); });

@@ -111,7 +111,7 @@ class Delay : public testing::Test {
   static constexpr int ways = 8;
 
   // How many fall due `within` that much virtual time.
-  int due_after(Duration delay, Duration within) {
+  static int due_after(Duration delay, Duration within) {
     std::atomic<int> due = 0;
     const auto count = [&] { ++due; };
     const auto sleeper = [&](Scheduler& on) -> Future<void> {

@@ -63,7 +63,9 @@ Future<void> call_after_a_nap(Scheduler& scheduler, Body body) {
 
 // So that the next task needs a new block.
 void fill_a_block(ThreadPool& paused) {
-  const Shortage no_blocks(Resource::pages);
+  paused.prestart();
+  // The portable back end takes its blocks from the heap.
+  const Shortage no_blocks(has_linux_back_end() ? Resource::pages : Resource::heap);
   for (int i = 0; i < 1000 && gets_by([&] { paused.execute([] {}); });) ++i;
 }
 
@@ -273,7 +275,7 @@ TEST(NoThread, ASerialExecutorTurnsDownATaskWithoutMovingIt) {
 // Work that was accepted while there was memory.
 class NoMemory : public testing::Test {
  protected:
-  void without_memory(const std::function<void()>& action) {
+  static void without_memory(const std::function<void()>& action) {
     const Hoard spares;
     const Shortage shortage(Resource::memory);
     action();
@@ -296,14 +298,14 @@ TEST_F(NoMemory, AChainOfAnyLengthIsCancelled) {
 TEST_F(NoMemory, CancelAndWaitReachesEveryInputAndOutlastsTheirBodies) {
   Gate started;
   std::atomic<int> running = 3;
-  std::vector<Future<void>> inputs;
-  for (int i = 0; i < 3; ++i) {
-    inputs.push_back(pool.submit([&](const std::stop_token& token) {
+  std::vector<Future<void>> inputs(3);
+  for (Future<void>& input : inputs) {
+    input = pool.submit([&](const std::stop_token& token) {
       started.pass();
       await_stop(token);
       let_pass(1ms);
       --running;
-    }));
+    });
   }
   started.open();
   started.await_arrivals(3);
