@@ -101,13 +101,17 @@ def mutants_of(ordering):
 def hunt(mutant, scenarios):
     """How the mutant died, if it did. Most die at once, so the rounds start short."""
     seed = options.seed
-    for executions in (4, 32, 256, options.executions, options.executions):
+    for executions in (4, 32, 256, 1024, 4096):
         seed += 1
         result = run(scenarios, executions, seed, mutant)
         if not result.fault:
             continue
-        if run([result.scenario], executions, seed).fault:
-            sys.exit(f"{result.scenario} fails unweakened: --executions {executions} --seed {seed}")
+        # The same schedule must pass with the ordering as it is written.
+        ordering = mutant.rpartition(":")[0]
+        as_written = f"{ordering}:{ordering.rpartition(':')[2]}"
+        if (control := run([result.scenario], executions, seed, as_written)).fault:
+            explain(control.output)
+            sys.exit(f"{result.scenario} fails with no ordering weakened")
         return f"{result.fault} in {result.scenario}"
     return None
 

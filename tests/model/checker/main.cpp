@@ -1,6 +1,7 @@
 // Lists the scenarios, or runs some until one fails. run.py is the way to call it.
 
 #include <algorithm>
+#include <cmath>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -19,18 +20,12 @@
 namespace model {
 namespace {
 
-struct Entry {
-  const char* name;
-  void (*body)();
-  const char* fault;
-};
-
-std::vector<Entry>& scenarios() {
-  static std::vector<Entry> all;
+std::vector<Scenario>& scenarios() {
+  static std::vector<Scenario> all;
   return all;
 }
 
-Entry chosen;
+Scenario chosen;
 std::uint64_t seed;
 std::uint64_t executions_begun = 0;
 
@@ -50,19 +45,21 @@ void prepare() {
 }
 
 void run(std::string_view name, std::uint64_t executions) {
-  const auto entry = std::ranges::find(scenarios(), name, &Entry::name);
+  const auto entry = std::ranges::find(scenarios(), name, &Scenario::name);
   if (entry == scenarios().end()) std::_Exit(2);
   chosen = *entry;
   executions_begun = 0;
-  relacy::simulate(executions, begin_execution, [](unsigned thread) {
+  const double scaled = std::ceil(static_cast<double>(executions) * chosen.effort);
+  relacy::simulate(static_cast<std::uint64_t>(scaled), begin_execution, [](unsigned thread) {
     if (run_thread(thread)) memory::end();
   });
 }
 
 }  // namespace
 
-Scenario::Scenario(const char* name, void (*body)(), const char* fault) {
-  scenarios().push_back({name, body, fault});
+bool add_scenario(const Scenario& scenario) {
+  scenarios().push_back(scenario);
+  return true;
 }
 
 }  // namespace model
@@ -70,7 +67,7 @@ Scenario::Scenario(const char* name, void (*body)(), const char* fault) {
 // Arguments: none, or EXECUTIONS SEED MUTANT SCENARIO..., where the mutant may be empty.
 int main(int count, char** arguments) {
   if (count < 5) {
-    for (const model::Entry& entry : model::scenarios()) {
+    for (const model::Scenario& entry : model::scenarios()) {
       std::printf("%s %s\n", entry.name, entry.fault);
     }
     return 0;

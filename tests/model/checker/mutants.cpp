@@ -7,6 +7,8 @@
 #include <string>
 #include <tuple>
 
+#include "checker/threads.hpp"
+
 namespace model {
 namespace {
 
@@ -23,6 +25,7 @@ void weaken(std::string_view mutant) {
   weakened = mutant.substr(0, mutant.rfind(':'));
   const auto* name = std::ranges::find(order_names, mutant.substr(weakened.size() + 1));
   weaker_order = static_cast<std::memory_order>(name - order_names.begin());
+  hold_often_at(std::stoi(std::string(mutant.substr(mutant.find(':') + 1))));
 }
 
 std::memory_order ordering_at(Place at, const char* operation, std::memory_order order) {

@@ -2,9 +2,13 @@
 
 namespace model {
 
-// A static one of these adds a scenario. With a `fault`, the checker must find that in it.
 struct Scenario {
-  Scenario(const char* name, void (*body)(), const char* fault = "");
+  const char* name;
+  void (*body)();
+  const char* fault = "";  // what the checker must find in it
+  double effort = 1;       // scales the number of executions
 };
+
+bool add_scenario(const Scenario& scenario);
 
 }  // namespace model

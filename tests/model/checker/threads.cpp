@@ -51,6 +51,7 @@ std::uint64_t random_state;
 Temper temper;
 std::uint64_t steps;
 Nanoseconds time_now;
+int favourite_place = -1;
 bool stuck = false;
 
 // SplitMix64's finaliser.
@@ -210,7 +211,8 @@ std::byte* thread_locals() { return threads[current].locals.data(); }
 void step(int place) {
   count_step(temper.step_time);
   const bool holds_here = temper.hold_odds != 0 &&
-                          mix(temper.salt + static_cast<unsigned>(place)) % temper.hold_odds == 0;
+                          (place == favourite_place ||
+                           mix(temper.salt + static_cast<unsigned>(place)) % temper.hold_odds == 0);
   if (holds_here && choose(3) == 0) {
     threads[current].held_until = steps + (4U << choose(9));
   } else if (choose(temper.switch_odds) != 0) {
@@ -218,6 +220,8 @@ void step(int place) {
   }
   reschedule();
 }
+
+void hold_often_at(int place) { favourite_place = place; }
 
 void yield() {
   count_step(10'000);

@@ -24,6 +24,8 @@ std::byte* thread_locals();
 
 // Another thread may run here. Some values of `place` hold a thread up far more often than others.
 void step(int place);
+// Makes this one of those values in most executions.
+void hold_often_at(int place);
 void yield();
 // From now on a thread that yields lets all others get on, as if each had a CPU of its own.
 void assume_no_preemption();

@@ -5,7 +5,7 @@
 namespace scenarios {
 namespace {
 
-SCENARIO_WITH_FAULT(checker_finds_a_store_that_is_buffered, "check failed: saw_x || saw_y") {
+SCENARIO(checker_finds_a_store_that_is_buffered, .fault = "check failed: saw_x || saw_y") {
   Atomic<bool> x;
   Atomic<bool> y;
   bool saw_x = false;
@@ -18,7 +18,7 @@ SCENARIO_WITH_FAULT(checker_finds_a_store_that_is_buffered, "check failed: saw_x
   CHECK(saw_x || saw_y);
 }
 
-SCENARIO_WITH_FAULT(checker_finds_data_published_without_order, "data race") {
+SCENARIO(checker_finds_data_published_without_order, .fault = "data race") {
   int data = 0;
   Count written;
   const Thread writer([&] {
@@ -29,19 +29,19 @@ SCENARIO_WITH_FAULT(checker_finds_data_published_without_order, "data race") {
   CHECK(data == 1);
 }
 
-SCENARIO_WITH_FAULT(checker_finds_a_lost_wake_up_behind_a_timeout, "deadlock") {
+SCENARIO(checker_finds_a_lost_wake_up_behind_a_timeout, .fault = "deadlock") {
   detail::os::Word word;
   at_once([&] { detail::os::wait(word, 0, detail::now() + 20ms); },
           [&] { word.store(1, relaxed); });
 }
 
-SCENARIO_WITH_FAULT(checker_finds_a_use_after_free, "use after free") {
+SCENARIO(checker_finds_a_use_after_free, .fault = "use after free") {
   auto count = std::make_unique<Count>();
   const Thread late([gone = count.get()] { gone->add(); });
   count.reset();
 }
 
-SCENARIO_WITH_FAULT(checker_finds_a_leak, "leak") {
+SCENARIO(checker_finds_a_leak, .fault = "leak") {
   struct Cycle {
     std::shared_ptr<Cycle> self;
   };
@@ -49,7 +49,7 @@ SCENARIO_WITH_FAULT(checker_finds_a_leak, "leak") {
   cycle->self = cycle;
 }
 
-SCENARIO_WITH_FAULT(checker_finds_a_spin_without_end, "livelock") {
+SCENARIO(checker_finds_a_spin_without_end, .fault = "livelock") {
   for (const Count never_raised; never_raised.read() == 0;) std::this_thread::yield();
 }
 

@@ -227,7 +227,7 @@ SCENARIO(a_waiting_worker_runs_the_steps_of_a_chain) {
   CHECK(*pool.submit(waits).get() == 1);
 }
 
-SCENARIO(workers_of_two_pools_wait_for_one_future) {
+SCENARIO(workers_of_two_pools_wait_for_one_future, .effort = 8) {
   ThreadPool pool(1);
   ThreadPool bystander(1);
   ThreadPool source(1);

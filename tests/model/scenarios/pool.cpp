@@ -297,7 +297,7 @@ SCENARIO(a_context_outlives_the_tasks_that_share_it) {
 }
 
 // Only a task whose wait is not timed shares a record, and a thread's first few are timed.
-SCENARIO(submitters_share_the_record_of_a_task_name) {
+SCENARIO(submitters_share_the_record_of_a_task_name, .effort = 0.25) {
   Count warm;
   ThreadPool pool({.core_threads = 1, .metrics = true});
   const auto produce = [&] {

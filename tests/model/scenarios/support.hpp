@@ -16,11 +16,12 @@
 #include "checker/threads.hpp"
 #include "platform/os.hpp"
 
-#define SCENARIO_WITH_FAULT(name, fault)                     \
-  void name();                                               \
-  const model::Scenario name##_scenario(#name, name, fault); \
-  void name()
-#define SCENARIO(name) SCENARIO_WITH_FAULT(name, "")
+// Further arguments set fields of model::Scenario.
+#define SCENARIO(function, ...)                                                  \
+  void function();                                                               \
+  const bool function##_added =                                                  \
+      model::add_scenario({.name = #function, .body = (function), __VA_ARGS__}); \
+  void function()
 #define CHECK(condition) ((condition) ? void() : model::fail("check failed: " #condition))
 
 namespace scenarios {

@@ -117,10 +117,11 @@ SCENARIO(a_waiting_worker_shares_a_series_with_another) {
   CHECK(runs == 4);
 }
 
-SCENARIO(an_entry_left_in_the_pool_starts_a_later_run_with_its_new_plans) {
+SCENARIO(an_entry_left_in_the_pool_starts_a_later_run_with_its_new_plans, .effort = 0.25) {
   Gate gate;
   Count ran;
-  ThreadPool pool({.core_threads = 2, .prestart = true});
+  // With metrics, a run reads its due time before it claims the job.
+  ThreadPool pool({.core_threads = 2, .prestart = true, .metrics = true});
   Scheduler scheduler(pool);
   pool.execute([&] { gate.pass(); });
   gate.entered.await();
