@@ -12,9 +12,11 @@ namespace detail {
 
 void CoroutineState::conclude(std::coroutine_handle<> frame) noexcept {
   frame.destroy();
+  const bool ends_a_task = resumed_by != nullptr;
   leave_thread();
   own_context_ = {};
   step_.take();
+  if (ends_a_task) note_ending(Outcome::value);
   finish(result_);
 }
 
@@ -77,7 +79,11 @@ class Suspension::Resumption final : public Holding<void, Step> {
     if (suspending != this && awaiter_.coroutine_ != nullptr)
       awaiter_.coroutine_->resumed_by = pool_;
     resume();
-    finish_run(Outcome::value);
+    // A coroutine that has concluded has noted the ending itself.
+    const Host* host = this_thread.host;
+    if (host != nullptr && host->ending.load(relaxed) == Host::Ending::none)
+      note_ending(Outcome::value);
+    finish(Outcome::value);
   }
 
   void on_refusal() noexcept override { refused_.store(true, relaxed); }
@@ -100,7 +106,7 @@ class Suspension::Resumption final : public Holding<void, Step> {
       suspending = nullptr;
       return;
     }
-    const RunningBody body(awaiter_.coroutine_);
+    const RunningBody body(awaiter_.coroutine_, RunningBody::is_whole_task(this));
     frame_.resume();
   }
 

@@ -20,7 +20,6 @@ Pool::Pool(PoolOptions options)
       has_task_hooks_(options_.before_task || options_.after_task),
       attends_submissions_(options_.decorator || monitor_),
       attends_runs_(has_task_hooks_ || monitor_),
-      wraps_runs_(has_task_hooks_ || options_.decorator),
       limits_(Limits::from(options_)) {}
 
 // Whatever the holder changed, the flags in the queue's ends are made to agree with it here, and
@@ -83,7 +82,8 @@ void Pool::await_finishing_workers(Lock& lock) {
   const std::uint64_t last_of_these = seen.completed + static_cast<std::uint64_t>(threads_);
   unsigned naps_left = 1000;
   for (Backoff backoff; seen.any; seen = endings()) {
-    const bool preempted = seen.any_unhindered && seen.completed <= last_of_these;
+    const bool preempted =
+        seen.any_unhindered && !has_task_hooks_ && seen.completed <= last_of_these;
     if (backoff.would_sleep() && (!preempted || naps_left-- == 0)) break;
     const Unlocked unlocked(lock);
     backoff.pause();

@@ -262,7 +262,6 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   // One test at each end of the queue stands for all the options that a plain task does without.
   const bool attends_submissions_;
   const bool attends_runs_;
-  const bool wraps_runs_;  // in user code
 
   // Written under mutex_, and read by anyone. They change rarely, so they lie with the constants.
   Atomic<RunState> state_{RunState::running};

@@ -32,8 +32,6 @@ std::exception_ptr Pool::attempt(Body&& body) {
 
 void Pool::run_entry(Worker& self, Task& entry) {
   if (dequeue(entry, JobRef::Next::run)) [[likely]] {
-    if (JobRef* job = job_of(entry); job != nullptr && !wraps_runs_ && !job->spent())
-      self.sole_job = &job->job();
     return run(self, entry);
   }
   skip_tombstone(self, entry);

@@ -67,6 +67,16 @@ bool FutureState::finish(Outcome outcome) noexcept {
   return won;
 }
 
+void FutureState::note_ending(Outcome outcome) const noexcept {
+  Host* host = this_thread.host;
+  if (host == nullptr) return;
+  const std::uint32_t word = word_.load(relaxed);  // for a guess at how long to wait for the host
+  host->ends_unhindered.store(
+      is_pending(word) && settles_quietly(word) && RunningBody::is_whole_task(this), relaxed);
+  host->ending.store(outcome == Outcome::failed ? Host::Ending::failed : Host::Ending::normal,
+                     relaxed);
+}
+
 bool FutureState::claim() noexcept {
   const auto unclaimed = [](std::uint32_t word) { return (word & claimed) == 0; };
   return unclaimed(update(unclaimed, [](std::uint32_t word) { return word | claimed | running; }));

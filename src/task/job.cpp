@@ -52,17 +52,6 @@ bool Job::give_back_claim() noexcept {
       update(is_pending, [](std::uint32_t word) { return word & ~(claimed | running); }));
 }
 
-void Job::note_ending(Outcome outcome) noexcept {
-  if (Host* host = this_thread.host) {
-    const bool is_sole_job = host->sole_job == this;
-    if (is_sole_job) host->sole_job = nullptr;
-    // Relaxed: a guess, which only decides how long to wait for this worker.
-    host->ends_unhindered.store(is_sole_job && settles_quietly(word_.load(relaxed)), relaxed);
-    host->ending.store(outcome == Outcome::failed ? Host::Ending::failed : Host::Ending::normal,
-                       relaxed);
-  }
-}
-
 void Job::finish_run(Outcome outcome) noexcept {
   note_ending(outcome);
   finish(outcome);
@@ -95,7 +84,7 @@ void JobRef::operator()() {
   Job* job = std::exchange(job_, nullptr);
   if (job == nullptr) return;  // a body runs at most once
   if (stage_ != Stage::claimed && !job->claim()) return job->unref();
-  const RunningBody body(job);
+  const RunningBody body(job, /*is_whole_task=*/stage_ == Stage::claimed);
   job->perform();
 }
 

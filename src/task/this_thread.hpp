@@ -29,10 +29,8 @@ struct Host {
   // Set just before the running task's future settles. Whoever sees the future settled sees this
   // too, through the future's own release and acquire.
   Atomic<Ending> ending{Ending::none};
-  // Set with it: no user code comes between this ending and the worker's next look at the queue.
+  // Set with it: apart from hooks, no user code comes before the worker's next look at the queue.
   Atomic<bool> ends_unhindered{false};
-  // The job that is all there is to the running task, if any. Its own thread's alone.
-  const FutureState* sole_job = nullptr;
 };
 
 // Trivially destructible, so that access needs no guard and still works during thread exit.
@@ -51,11 +49,20 @@ inline constinit thread_local ThisThread this_thread{};
 // Marks the body of a future as running on this thread, so that it never waits for itself.
 class RunningBody {
  public:
-  explicit RunningBody(const FutureState* state) noexcept
-      : state_(state), outer_(std::exchange(this_thread.running, this)) {}
+  explicit RunningBody(const FutureState* state, bool is_whole_task = false) noexcept
+      : state_(state),
+        outer_(std::exchange(this_thread.running, this)),
+        is_whole_task_(is_whole_task) {}
   ~RunningBody() { this_thread.running = outer_; }
   RunningBody(const RunningBody&) = delete;
   RunningBody& operator=(const RunningBody&) = delete;
+
+  // A worker took that body straight from the queue, with no decorator or context.
+  static bool is_whole_task(const FutureState* state) noexcept {
+    const RunningBody* body = this_thread.running;
+    return body != nullptr && body->state_ == state && body->is_whole_task_ &&
+           this_thread.context == nullptr;
+  }
 
   static bool belongs_to(const FutureState* state) noexcept {
     for (const RunningBody* body = this_thread.running; body != nullptr; body = body->outer_) {
@@ -67,6 +74,7 @@ class RunningBody {
  private:
   const FutureState* state_;
   const RunningBody* outer_;
+  bool is_whole_task_;
 };
 
 // For work that ends no task of this thread's, and so must not change how that one ended.

@@ -233,6 +233,16 @@ TEST_F(Coroutines, AnotherLibrarysAwaiterMayResumeOrDestroyThem) {
   EXPECT_TRUE(destroyed.cancelled());
 }
 
+TEST_F(Coroutines, LeaveTheirWorkerFreeOnceTheirResultHasBeenSeen) {
+  ThreadPool hand_off({.core_threads = 1, .queue_capacity = 0});
+  const auto coroutine = [&]() -> Future<void> { co_await resume_on(hand_off); };
+  for (int round = 0; round < 200; ++round) {
+    coroutine().get();
+    ASSERT_TRUE(hand_off.try_execute([] {}));
+    hand_off.wait_idle();
+  }
+}
+
 // The tests below are of a hop onto the pool that the coroutine is on, which may be skipped.
 
 TEST_F(Coroutines, HopBehindWhatIsQueued) {

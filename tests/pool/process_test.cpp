@@ -33,6 +33,7 @@ std::size_t allocations_to_queue(std::size_t tasks) {
 }
 
 TEST(Allocation, IsNotNeededForCapturesOfUpTo48Bytes) {
+  static_assert(detail::FitsInline<Capture<48>>);  // a slab would not show below
   // The portable back end takes the queue's own blocks from the heap.
   EXPECT_LE(allocations_to_queue<48>(10'000), has_linux_back_end() ? 0U : 25U);
   EXPECT_GE(allocations_to_queue<1'000>(10'000), 10'000U);  // slabs bypass operator new

@@ -120,6 +120,8 @@ class CREWPOOL_API FutureState : public Recycled {
   // Settles it with the result stored so far, or discards that if it was cancelled meanwhile. Gives
   // up the caller's reference. True if this call settled it.
   bool finish(Outcome outcome) noexcept;
+  // Tells this thread's host that its task ends with the finish() that comes next.
+  void note_ending(Outcome outcome) const noexcept;
   // The first to claim it may store a result, and must then finish it.
   bool claim() noexcept;
   // For callers that race to settle it. The first stores the result; true if that then settled it.

@@ -62,7 +62,6 @@ class CREWPOOL_API Job : public FutureState {
   // Lets it be claimed again, for another run. False if it has been cancelled meanwhile.
   bool give_back_claim() noexcept;
   void drop_claimed_body() noexcept;
-  void note_ending(Outcome outcome) noexcept;
   void finish_run(Outcome outcome) noexcept;
   // Settles it without running it, unless it is claimed. Gives up a reference.
   template <class Store>
