@@ -179,8 +179,8 @@ class SlotQueue {
 };
 
 // Slots are written on one core and read on another, so both ends fetch a few lines ahead.
-inline constexpr std::uint32_t slots_ahead = 16;
-inline constexpr std::uint32_t jobs_ahead = 8;
+inline constexpr std::uint32_t slots_ahead = 8;
+inline constexpr std::uint32_t jobs_ahead = 4;
 
 template <auto Allowed>
 SlotQueue::Claim SlotQueue::claim_if() noexcept {
