@@ -64,6 +64,7 @@ void Pool::terminate_if_done(Lock& lock) noexcept {
     call_hook(options_.on_terminated);
   }
   advance_to(RunState::terminated);
+  retain(static_cast<std::int64_t>(totals_.cancelled));  // until now, self_ has stood in for these
   self_.reset();
 }
 

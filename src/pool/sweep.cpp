@@ -39,7 +39,7 @@ void Pool::sweep(Lock& lock, Judge judge) {
 
 void Pool::job_cancelled(PoolJob& job, std::uint32_t before) noexcept {
   if (inherited()) return job.end_body(before);
-  const auto outlives_the_call = another_ref(*this);
+  const Ref<Pool> outlives_the_call(this);  // counted late, by terminate_if_done()
   Lock lock(*this);
   ++tombstones_;
   ++totals_.cancelled;
@@ -61,8 +61,6 @@ void Pool::bury(Lock& lock) noexcept {
   constexpr std::int64_t worth_a_sweep = 1024;
   const bool purges =
       tombstones_ >= worth_a_sweep && 2 * tombstones_ > queue_.census().entries && !sweeping_;
-  if (!purges && state() == RunState::running) return lock.unlock();
-  const auto outlives_the_call = another_ref(*this);
   if (purges) {
     bool first = true;
     sweep(lock, [&](Slot& slot, Swept& swept) {
