@@ -308,6 +308,7 @@ TEST_F(Coroutines, ThatKeepHoppingGiveAWaitingWorkerItsTaskBack) {
   });
   EXPECT_TRUE(waiter.get());
   pool.shutdown();
+  pool.close();  // the coroutine reads its lambda's captures until it ends
 }
 
 template <std::size_t Padding>

@@ -33,7 +33,7 @@ class CREWPOOL_API Race : public FutureState {
   virtual Outcome store_winner(std::size_t index, FutureState& winner) noexcept = 0;
 
  private:
-  struct Judge final : Listener {
+  struct CREWPOOL_API Judge final : Listener {
     void on_settled() noexcept override;
     Race* race = nullptr;
   };

@@ -5,8 +5,8 @@
 // CREWPOOL_API marks each class or function that is defined in the library and called from outside
 // it, and each exception. Templates and inline code need no mark. The optional libraries say
 // CREWPOOL_ADDON_API, because a DLL imports the core's names while it exports its own.
-// CREWPOOL_HIDDEN takes a nested class back out. Under src/, only what those libraries use is
-// marked.
+// A nested class says which it is, CREWPOOL_API or CREWPOOL_HIDDEN, since compilers differ on that.
+// Under src/, only what the optional libraries use is marked.
 
 #if !defined(CREWPOOL_SHARED)
 #define CREWPOOL_EXPORTED

@@ -29,7 +29,7 @@ class CREWPOOL_API QueuedTask {
  private:
   friend class detail::CustomOrder;
 
-  struct Entry : detail::Recycled {
+  struct CREWPOOL_API Entry : detail::Recycled {
     ~Entry();
     Task task;
     int priority;

@@ -53,7 +53,7 @@ class CREWPOOL_API DelayQueueBase {
   /// @cond INTERNAL
   using Item = std::shared_ptr<detail::DelayedItem>;
   // Keeps an item's value from being moved while it is copied.
-  struct EndRead {
+  struct CREWPOOL_API EndRead {
     void operator()(detail::DelayedItem* item) const noexcept;
     Item alive;
   };
