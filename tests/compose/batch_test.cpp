@@ -4,7 +4,6 @@
 #include <array>
 #include <atomic>
 #include <climits>
-#include <latch>
 #include <list>
 
 #include "compose/fixture.hpp"
@@ -313,11 +312,17 @@ TEST_F(ParallelFor, HandlesEmptyAndExtremeBounds) {
   EXPECT_THROW(parallel_for(pool, -1, 5U, add), std::invalid_argument);
 }
 
+// Not a std::latch, which loses wake-ups in MinGW's libstdc++ 12.
+void meet_another(std::atomic<int>& arrivals) {
+  ++arrivals;
+  EXPECT_TRUE(eventually([&] { return arrivals >= 2; }));
+}
+
 TEST_F(ParallelFor, RunsOnTheCallerAndOnWorkersInTheCallersContext) {
   ThreadPool two(2);
   const auto scope = user.set("ann");
-  std::latch both(2);
-  parallel_for(two, 0, 2, [&](int) { both.arrive_and_wait(), log.add(user_name()); });
+  std::atomic<int> both{0};
+  parallel_for(two, 0, 2, [&](int) { meet_another(both), log.add(user_name()); });
   EXPECT_EQ(log.text(), "ann ann");
 }
 
@@ -332,8 +337,8 @@ TEST_F(ParallelFor, FinishesAloneOnAPausedPoolAndIsRefusedByAClosedOne) {
 
 TEST_F(ParallelFor, RethrowsTheFirstErrorAndReportsTheOthers) {
   ThreadPool two(options(2));
-  std::latch both(2);
-  const auto fail = [&](int) { both.arrive_and_wait(), thrower("boom")(); };
+  std::atomic<int> both{0};
+  const auto fail = [&](int) { meet_another(both), thrower("boom")(); };
   EXPECT_TRUE(throws<std::runtime_error>([&] { parallel_for(two, 0, 1000, fail); }, "boom"));
   EXPECT_EQ(reported(), "boom");
 }

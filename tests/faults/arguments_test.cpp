@@ -202,7 +202,7 @@ void expect_extreme_times_to_saturate() {
   queue.push_at(2, SteadyPoint::min());
   EXPECT_EQ(queue.drain(), std::vector{2});
   EXPECT_GT(ManualClock(WallPoint::max()).wall_now(), WallTime(years(290)));
-  EXPECT_LT(ManualClock(WallPoint::min()).wall_now(), WallTime(-years(290)));
+  EXPECT_LT(ManualClock(WallPoint::min()).wall_now(), std::chrono::sys_seconds(-years(290)));
 }
 
 TEST(TimePoints, OfAnyUnitSaturateAtBothEnds) {
