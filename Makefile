@@ -13,6 +13,9 @@ TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev pkg-config python3 libcctz-dev t
   libcpp-httplib-dev nlohmann-json3-dev prometheus-cpp-dev prometheus libspdlog-dev \
   libtomlplusplus-dev git dpkg-dev file
 
+# Most of a file's compile time goes on the same headers.
+UNITY := -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0
+
 comma := ,
 SANITIZER_FOLDER = build/$(firstword $(subst $(comma), ,$(SANITIZERS)))
 SANITIZER_OPTIONS = -DCMAKE_BUILD_TYPE=None \
@@ -31,7 +34,7 @@ demo:
 # run_tests FOLDER, CMAKE_OPTIONS
 define run_tests
 @scripts/ensure-packages.sh $(TEST_PACKAGES)
-cmake -S . -B $(1) $(2)
+cmake -S . -B $(1) $(UNITY) $(2)
 cmake --build $(1) -j $(JOBS)
 ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error
 endef
@@ -45,7 +48,7 @@ sanitize:
 # build_target FOLDER, TARGET, CMAKE_OPTIONS
 define build_target
 @scripts/ensure-packages.sh $(TEST_PACKAGES)
-cmake -S . -B $(1) --log-level=NOTICE $(3)
+cmake -S . -B $(1) --log-level=NOTICE $(UNITY) $(3)
 cmake --build $(1) -j $(JOBS) --target $(2)
 endef
 

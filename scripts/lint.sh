@@ -10,19 +10,32 @@ scripts/check-layers.sh
 # The benchmarks are a project of their own, on an installed copy of the library.
 out=$PWD/build/lint
 configure() { cmake --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"; }
-configure -S . -B "$out/all" -DCMAKE_UNITY_BUILD=OFF -DCREWPOOL_EXAMPLES=ON -DCREWPOOL_SERVICE=ON
+everything=(-S . -DCREWPOOL_EXAMPLES=ON -DCREWPOOL_SERVICE=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
+configure "${everything[@]}" -B "$out/files" -DCMAKE_UNITY_BUILD=OFF
+rm -rf "$out/targets"
+configure "${everything[@]}" -B "$out/targets" -DCMAKE_UNITY_BUILD=ON
 configure -S . -B "$out/model" -DCMAKE_UNITY_BUILD=OFF -DBUILD_TESTING=OFF -DCREWPOOL_MODEL=ON
 configure -S . -B "$out/library" -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None
 cmake --build "$out/library" -j "${JOBS:=$(nproc)}" >/dev/null
 cmake --install "$out/library" --prefix "$out/prefix" >/dev/null
 configure -S bench -B "$out/bench" -DCMAKE_PREFIX_PATH="$out/prefix"
 
-# tidy BUILD_TREE PATHSPEC...
+# tidy BUILD_TREE [OPTION...] < FILES
 tidy() {
-  git ls-files -z "${@:2}" | xargs -0 -n 1 -P "$JOBS" clang-tidy --quiet -p "$1" 2>&1 |
+  xargs -d '\n' -n 1 -P "$JOBS" clang-tidy --quiet -p "$@" 2>&1 |
     sed -E '/^[0-9]+ warnings? generated\.$/d'
 }
-tidy "$out/all" '*.cpp' ':!bench' ':!tests/model'
-tidy "$out/model" 'tests/model/*.cpp'
+
+# Most checks spend their time on the standard headers, so they take a whole target at once.
+targets=$(find "$out/targets" -name 'unity_*.cxx' -not -path '*/tests/docs/*')
+tidy "$out/targets" --checks='-clang-analyzer-*,-bugprone-suspicious-include' <<<"$targets"
+# These look only at the file that they are given.
+git ls-files 'src/*.cpp' 'examples/*.cpp' |
+  tidy "$out/files" --checks='-*,clang-analyzer-*,misc-unused-*-decls'
+
+in_a_target=$(xargs -d '\n' sed -n "s|^#include \"$PWD/\(.*\)\"|\1|p" <<<"$targets")
+git ls-files '*.cpp' ':!bench' ':!tests/model' | grep -vxF "$in_a_target" | tidy "$out/files"
+git ls-files 'tests/model/*.cpp' | tidy "$out/model"
 # The headers of these two peers need a newer compiler than the system's clang-tidy is.
-tidy "$out/bench" 'bench/*.cpp' ':!bench/contenders/folly.cpp' ':!bench/contenders/taskflow.cpp'
+git ls-files 'bench/*.cpp' ':!bench/contenders/folly.cpp' ':!bench/contenders/taskflow.cpp' |
+  tidy "$out/bench"

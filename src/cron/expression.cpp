@@ -10,7 +10,7 @@
 namespace crewpool::cron {
 namespace {
 
-constexpr std::string_view subject = "expression";
+constexpr std::string_view expression_subject = "expression";
 
 struct Macro {
   std::string_view name;
@@ -46,7 +46,8 @@ Fields split_fields(std::string_view text) {
   std::vector<std::string_view> words = split(text, " \t");
   std::erase(words, std::string_view{});
   if (words.size() != 5 && words.size() != 6) {
-    refuse(subject, text, "expected 5 or 6 fields, found " + std::to_string(words.size()));
+    refuse(expression_subject, text,
+           "expected 5 or 6 fields, found " + std::to_string(words.size()));
   }
   const Dialect dialect = words.size() == 6 ? Dialect::spring : Dialect::crontab;
   if (dialect == Dialect::crontab) words.insert(words.begin(), "0");
@@ -68,7 +69,7 @@ bool has_wildcard(std::string_view field, std::string_view other_field) {
 }  // namespace
 
 Pattern parse_expression(std::string_view expression) {
-  const Fields fields = split_fields(expand_macro(checked_input(subject, expression)));
+  const Fields fields = split_fields(expand_macro(checked_input(expression_subject, expression)));
   Pattern pattern{.seconds = parse_seconds(fields.second),
                   .minutes = parse_minutes(fields.minute),
                   .hours = parse_hours(fields.hour),

@@ -13,7 +13,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view subject = "time zone";
+constexpr std::string_view zone_subject = "time zone";
 
 std::string_view environment(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): cctz reads it as well
@@ -57,13 +57,13 @@ std::optional<std::string> database_spelling(const fs::path& database, std::stri
 }  // namespace
 
 cctz::time_zone named_zone(std::string_view iana_name) {
-  const std::string_view name = checked_input(subject, iana_name);
+  const std::string_view name = checked_input(zone_subject, iana_name);
   if (is_utc(name)) return cctz::utc_time_zone();
   const fs::path database = database_directory();
   const auto spelling = database_spelling(database, name);
   cctz::time_zone zone;
   if (!spelling || !cctz::load_time_zone(*spelling, &zone)) {
-    refuse(subject, name, "no such IANA zone in " + in_quotes(database.string()));
+    refuse(zone_subject, name, "no such IANA zone in " + in_quotes(database.string()));
   }
   return zone;
 }
@@ -75,7 +75,7 @@ cctz::time_zone local_zone() {
   // cctz falls back to UTC in silence, which would run every job at the wrong hour.
   const bool may_be_utc = setting.empty() || setting == "UTC0" || is_utc(setting);
   if (zone == cctz::utc_time_zone() && !may_be_utc) {
-    refuse(subject, setting, "the TZ environment variable names no known zone");
+    refuse(zone_subject, setting, "the TZ environment variable names no known zone");
   }
   return zone;
 }

@@ -10,7 +10,7 @@
 #include "schedule/timetable.hpp"
 
 namespace crewpool {
-namespace {
+namespace detail {
 
 // The pools, or the schedulers, each under a label of its own. Thread-safe.
 //
@@ -26,7 +26,7 @@ class Roster {
 
   void add(const std::shared_ptr<Subject>& subject) {
     members();  // frees the labels of those that are gone
-    const std::string name = detail::as_utf8(subject->name());
+    const std::string name = as_utf8(subject->name());
     const std::lock_guard lock(mutex_);
     if (std::any_of(entries_.begin(), entries_.end(), is(subject))) return;
     std::string label = name;
@@ -74,11 +74,11 @@ class Roster {
   std::vector<Entry> entries_;
 };
 
-}  // namespace
+}  // namespace detail
 
 struct PrometheusCollector::Sources {
-  Roster<detail::Pool> pools;
-  Roster<detail::Timetable> schedulers;
+  detail::Roster<detail::Pool> pools;
+  detail::Roster<detail::Timetable> schedulers;
 };
 
 PrometheusCollector::PrometheusCollector() : sources_(std::make_unique<Sources>()) {}

@@ -130,7 +130,7 @@ TEST(Signals, AWorkerInheritsWhatTheProgramSetAndNotWhatTheLibraryDid) {
   }).join();
 }
 
-struct Hourly {
+struct OnTheHour {
   static std::optional<WallTime> next(WallTime after) {
     return std::chrono::floor<std::chrono::hours>(after) + 1h;
   }
@@ -178,7 +178,7 @@ TEST_F(WallClockStep, BackHoldsUpAWallClockJobAndNothingElse) {
 }
 
 TEST_F(WallClockStep, CostsASeriesOneLateRunAndRepeatsNoInstant) {
-  const auto series = scheduler.schedule(Hourly(), [] {});
+  const auto series = scheduler.schedule(OnTheHour(), [] {});
   const auto comes_to = [&](std::uint64_t runs) {
     return eventually([&] { return series.counts().runs == runs && series.next_due(); });
   };

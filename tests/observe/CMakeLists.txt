@@ -2,9 +2,6 @@ crewpool_test(observe_test
   SOURCES probe_test.cpp watchdog_test.cpp
   INTERNALS observe/text.cpp
   LIBRARIES test_support)
-if(NOT DEFINED CMAKE_UNITY_BUILD)
-  set_target_properties(observe_test PROPERTIES UNITY_BUILD ON)
-endif()
 
 if(TARGET crewpool::trace)
   find_package(nlohmann_json CONFIG REQUIRED)

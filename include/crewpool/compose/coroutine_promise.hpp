@@ -37,6 +37,7 @@ template <class Awaiter>
 struct WithContext {
   bool await_ready() {
     if constexpr (std::is_same_v<std::remove_cvref_t<Awaiter>, PoolAwaiter>) {
+      // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): as below
       return awaiter.is_needless_for(state);
     } else {
       return awaiter.await_ready();
