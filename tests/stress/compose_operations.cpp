@@ -1,8 +1,10 @@
 // Random graphs of futures and coroutines, groups, loops and lanes, from outside and on workers.
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <memory>
+#include <span>
 #include <thread>
 #include <utility>
 #include <vector>
@@ -206,9 +208,10 @@ struct Composer : std::enable_shared_from_this<Composer> {
   }
 
   void use_a_loop(Actor& actor) const {
-    std::vector<int> visits(actor.random.below(200));  // plain, for ThreadSanitizer
+    std::array<int, 200> room{};  // plain, for ThreadSanitizer
+    const std::span visits(room.data(), actor.random.below(room.size()));
     parallel_for(pool, visits, [](int& count) { ++count; });
-    expect(visits == std::vector<int>(visits.size(), 1), "a loop visits each element once");
+    expect(std::ranges::count(room, 1) == std::ssize(visits), "a loop visits each element once");
   }
 
   void offer_to_a_lane(Actor& actor) {
