@@ -6,6 +6,10 @@
 #ifdef __linux__
 #include <sys/syscall.h>
 #include <unistd.h>
+#elif defined(_WIN32)
+#include <windows.h>
+// After it.
+#include <tlhelp32.h>
 #endif
 
 namespace crewpool::test {
@@ -22,6 +26,30 @@ bool is_asleep(long thread_id) {
 #else
 long this_thread_id() { return 1; }
 bool is_asleep(long) { return true; }
+#endif
+
+#ifdef _WIN32
+DWORD threads_of_this_process() {
+  const std::unique_ptr<void, decltype(&CloseHandle)> all(
+      CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0), &CloseHandle);
+  PROCESSENTRY32 process{};
+  process.dwSize = sizeof process;
+  for (BOOL found = Process32First(all.get(), &process); found;
+       found = Process32Next(all.get(), &process)) {
+    if (process.th32ProcessID == GetCurrentProcessId()) return process.cntThreads;
+  }
+  return 0;
+}
+
+// MinGW's runtime can hang if a thread ends while its process does, and nobody joins the last
+// worker of a pool that its own task destroyed.
+struct AwaitThreads : testing::Environment {
+  void TearDown() override {
+    EXPECT_TRUE(eventually([this] { return threads_of_this_process() <= at_start; }));
+  }
+  const DWORD at_start = threads_of_this_process();
+};
+const auto* const await_threads = testing::AddGlobalTestEnvironment(new AwaitThreads);
 #endif
 
 }  // namespace
