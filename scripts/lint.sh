@@ -27,7 +27,7 @@ tidy() {
 }
 
 # Most checks spend their time on the standard headers, so they take a whole target at once.
-targets=$(find "$out/targets" -name 'unity_*.cxx' -not -path '*/tests/docs/*')
+targets=$(find "$out/targets" -name 'unity_*.cxx')
 tidy "$out/targets" --checks='-clang-analyzer-*,-bugprone-suspicious-include' <<<"$targets"
 # These look only at the file that they are given.
 git ls-files 'src/*.cpp' 'examples/*.cpp' |

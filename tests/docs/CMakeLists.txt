@@ -1,4 +1,6 @@
 # Every ```cpp block of the manual is a whole program, which must compile and exit with 0.
+set(CMAKE_UNITY_BUILD OFF)  # each is one file, compiled as a reader would
+
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 
