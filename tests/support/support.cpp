@@ -44,10 +44,14 @@ DWORD threads_of_this_process() {
 // MinGW's runtime can hang if a thread ends while its process does, and nobody joins the last
 // worker of a pool that its own task destroyed.
 struct AwaitThreads : testing::Environment {
+  void SetUp() override {
+    SCOPED_TRACE("");  // its first use starts a thread of GoogleTest's, which stays
+    at_start = threads_of_this_process();
+  }
   void TearDown() override {
     EXPECT_TRUE(eventually([this] { return threads_of_this_process() <= at_start; }));
   }
-  const DWORD at_start = threads_of_this_process();
+  DWORD at_start = 0;
 };
 const auto* const await_threads = testing::AddGlobalTestEnvironment(new AwaitThreads);
 #endif
