@@ -23,6 +23,14 @@ struct Runs {
       done.add();
     };
   }
+  // Awaits each before the next, which may then find its worker at any point on the way to sleep.
+  void one_by_one(ThreadPool& pool) {
+    for (std::uint32_t i = 0; i < count; ++i) {
+      pool.execute(task(i));
+      done.await(i + 1);
+      dawdle();
+    }
+  }
   bool all_once() const { return std::ranges::count(of, 1) == count; }
 };
 
@@ -39,11 +47,7 @@ bool offered(ThreadPool& pool, Task task) {
 SCENARIO(a_task_wakes_a_worker_whenever_it_comes) {
   Runs<4> runs;
   ThreadPool pool(1 + model::choose(2));
-  for (std::uint32_t i = 0; i < runs.of.size(); ++i) {
-    pool.execute(runs.task(i));
-    runs.done.await(i + 1);
-    dawdle();
-  }
+  runs.one_by_one(pool);
 }
 
 SCENARIO(tasks_of_two_producers_run_once_while_blocks_are_reused) {
@@ -130,11 +134,7 @@ SCENARIO(a_blocked_submitter_gets_its_room) {
 SCENARIO(the_last_worker_to_retire_strands_no_task) {
   Runs<3> runs;
   ThreadPool pool({.core_threads = 0, .max_threads = 1, .keep_alive = 20us});
-  for (std::uint32_t i = 0; i < runs.of.size(); ++i) {
-    pool.execute(runs.task(i));
-    runs.done.await(i + 1);
-    dawdle();
-  }
+  runs.one_by_one(pool);
 }
 
 SCENARIO(resizing_strands_no_task) {
