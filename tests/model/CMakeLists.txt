@@ -31,8 +31,8 @@ target_link_options(model_subject PRIVATE -nodefaultlibs)
 target_link_libraries(model_subject PRIVATE stdc++ m -l:libgcc_s.so.1 c)
 
 add_executable(model_checker checker/atomics.cpp checker/compiler_hooks.cpp checker/image.cpp
-  checker/main.cpp checker/memory.cpp checker/mutants.cpp checker/relacy.cpp checker/report.cpp
-  checker/system_hooks.cpp checker/threads.cpp)
+  checker/late_loads.cpp checker/main.cpp checker/memory.cpp checker/mutants.cpp checker/relacy.cpp
+  checker/report.cpp checker/system_hooks.cpp checker/threads.cpp)
 # Relacy switches stacks with longjmp, which a fortified C library refuses.
 target_compile_options(model_checker PRIVATE -O2 -U_FORTIFY_SOURCE)
 target_link_options(model_checker PRIVATE LINKER:--no-as-needed)

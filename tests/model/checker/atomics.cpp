@@ -3,6 +3,7 @@
 #include <array>
 #include <cstring>
 
+#include "checker/late_loads.hpp"
 #include "checker/memory.hpp"
 #include "checker/mutants.hpp"
 #include "checker/relacy.hpp"
@@ -37,6 +38,7 @@ class Visit {
     trace({current_thread(), value == latest_ ? what : "stale load", address_, value, at_.file,
            at_.line});
     memory::access(address_, size_, memory::atomic_read, code_);
+    late_loads::after_read(history());
     return value;
   }
 
@@ -44,6 +46,9 @@ class Visit {
     trace({current_thread(), what, address_, value, at_.file, at_.line});
     memory::access(address_, size_, memory::atomic_write, code_);
     std::memcpy(address_, &value, size_);
+    late_loads::after_write(history(), value);
+    // A late load's thread must be able to stop between this write and its use of the value.
+    if (late_loads::in_a_copy()) step(at_.line);
   }
 
  private:
@@ -59,7 +64,10 @@ class Visit {
 
 std::uint64_t load(Word word, std::memory_order order, Place at) {
   const Visit visit(word, at, __builtin_return_address(0));
-  return visit.has_read("load", visit.load(ordering_at(at, "load", order)));
+  order = ordering_at(at, "load", order);
+  const std::uint64_t value = visit.has_read("load", visit.load(order));
+  if (order != std::memory_order::relaxed) return value;
+  return late_loads::after_relaxed_load(visit.history(), value, at);
 }
 
 void store(Word word, std::uint64_t value, std::memory_order order, Place at) {

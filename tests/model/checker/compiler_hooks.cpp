@@ -6,7 +6,6 @@
 
 #include "checker/atomics.hpp"
 #include "checker/memory.hpp"
-#include "checker/relacy.hpp"
 
 #define CALLER __builtin_return_address(0)
 
@@ -75,7 +74,6 @@ void __tsan_write_range(void* address, std::size_t size) {
 void __tsan_vptr_update(void** pointer, void* table) {
   if (*pointer != table) memory::access(pointer, sizeof table, memory::write, CALLER);
 }
-void __tsan_atomic_thread_fence(Order order) { model::relacy::fence(order); }
 void __tsan_atomic_signal_fence(Order) {}
 
 }  // extern "C"

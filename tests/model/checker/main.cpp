@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "checker/image.hpp"
+#include "checker/late_loads.hpp"
 #include "checker/memory.hpp"
 #include "checker/mutants.hpp"
 #include "checker/relacy.hpp"
@@ -31,6 +32,7 @@ std::uint64_t executions_begun = 0;
 
 void begin_execution() {
   begin_trace(chosen.name, ++executions_begun);
+  if (executions_begun % chosen.late_loads_every == 0) late_loads::explore();
   image::restore_statics();
   memory::begin();
   begin_threads(seed << 32U | executions_begun, chosen.body);
@@ -51,7 +53,9 @@ void run(std::string_view name, std::uint64_t executions) {
   executions_begun = 0;
   const double scaled = std::ceil(static_cast<double>(executions) * chosen.effort);
   relacy::simulate(static_cast<std::uint64_t>(scaled), begin_execution, [](unsigned thread) {
-    if (run_thread(thread)) memory::end();
+    if (!run_thread(thread)) return;
+    memory::end();
+    late_loads::end_copy();
   });
 }
 

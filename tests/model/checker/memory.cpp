@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "checker/image.hpp"
+#include "checker/late_loads.hpp"
 #include "checker/report.hpp"
 #include "checker/threads.hpp"
 
@@ -170,6 +171,7 @@ void end() {
 }
 
 void access(const void* address, std::size_t size, Kind kind, const void* code) {
+  late_loads::note(reinterpret_cast<std::uintptr_t>(address) << 2U | kind);
   // What comes before the second thread starts can race with nothing.
   if (running && size > 0) visit(address, size, kind, code, threads_started() > 1);
 }

@@ -61,6 +61,10 @@ struct Execution : rl::test_suite<Execution, most_threads> {
   }
 };
 
+auto& latest_store(History& history) {
+  return history.stores.history_[history.stores.current_index_ % history.values.size()];
+}
+
 // One of Relacy's functions for each std::memory_order, in the order of their values.
 template <class... Args>
 using ByOrder = std::array<unsigned (Thread::*)(rl::atomic_data*, Args...), 6>;
@@ -94,6 +98,12 @@ void switch_to(unsigned thread) {
 
 const std::size_t* clock() { return self().acq_rel_order_; }
 
+Moment last_operation() {
+  return {static_cast<unsigned>(self().index_), self().own_acq_rel_order_};
+}
+
+bool has_happened(Moment moment) { return clock()[moment.thread] >= moment.time; }
+
 void order(unsigned earlier, unsigned later) {
   rl::sync_var<most_threads> link;
   link.release(threads[earlier]);
@@ -124,7 +134,7 @@ std::uint64_t load_latest(History& history, std::memory_order order) {
 
 void store(History& history, std::uint64_t value, std::memory_order order) {
   // Relacy lets a thread's own later stores continue its release sequence. C++20 does not.
-  auto& previous = history.stores.history_[history.stores.current_index_ % history.values.size()];
+  auto& previous = latest_store(history);
   const rl::thread_id_t author = std::exchange(previous.thread_id_, -1);
   apply({&Thread::atomic_store_relaxed, nullptr, nullptr, &Thread::atomic_store_release, nullptr,
          &Thread::atomic_store_seq_cst},
@@ -140,13 +150,8 @@ void replace(History& history, std::uint64_t value, std::memory_order order) {
       history, order, unseen) = value;
 }
 
-void fence(std::memory_order order) {
-  rl::context& context = rl::ctx();
-  ++self().own_acq_rel_order_;  // so that it covers the plain accesses just before it
-  if (order == std::memory_order::acquire) context.atomic_thread_fence_acquire();
-  if (order == std::memory_order::release) context.atomic_thread_fence_release();
-  if (order == std::memory_order::acq_rel) context.atomic_thread_fence_acq_rel();
-  if (order == std::memory_order::seq_cst) context.atomic_thread_fence_seq_cst();
+void mark_latest_seen(History& history, Moment load) {
+  latest_store(history).first_seen_order_[load.thread] = load.time;
 }
 
 }  // namespace model::relacy

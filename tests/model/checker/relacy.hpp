@@ -19,6 +19,13 @@ void switch_to(unsigned thread);
 
 // For each thread, the time of its last operation that happens before the caller's next.
 const std::size_t* clock();
+struct Moment {
+  unsigned thread;
+  std::size_t time;
+};
+Moment last_operation();
+// Whether it happens before the caller's next operation.
+bool has_happened(Moment moment);
 // What `earlier` has done so far happens before what `later` does next.
 void order(unsigned earlier, unsigned later);
 
@@ -31,6 +38,7 @@ std::uint64_t load_latest(History& history, std::memory_order order);
 void store(History& history, std::uint64_t value, std::memory_order order);
 // Reads the latest value and replaces it, as one operation.
 void replace(History& history, std::uint64_t value, std::memory_order order);
-void fence(std::memory_order order);
+// As if the relaxed load at that moment had seen the latest value.
+void mark_latest_seen(History& history, Moment load);
 
 }  // namespace model::relacy

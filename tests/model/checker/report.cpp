@@ -9,6 +9,7 @@
 #include <span>
 
 #include "checker/image.hpp"
+#include "checker/late_loads.hpp"
 #include "checker/threads.hpp"
 
 namespace model {
@@ -41,6 +42,7 @@ void print_stack(unsigned thread) {
 }
 
 void fail(const char* fault) {
+  late_loads::end_unconfirmed_replay();
   print_stack(current_thread());
   for (std::size_t i = event_count - std::min(event_count, events.size()); i < event_count; ++i) {
     const Event& event = events[i % events.size()];

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "checker/image.hpp"
+#include "checker/mix.hpp"
 #include "checker/relacy.hpp"
 #include "checker/report.hpp"
 
@@ -53,13 +54,6 @@ std::uint64_t steps;
 Nanoseconds time_now;
 int favourite_place = -1;
 bool stuck = false;
-
-// SplitMix64's finaliser.
-std::uint64_t mix(std::uint64_t bits) {
-  bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EB;
-  return bits ^ (bits >> 31U);
-}
 
 template <std::size_t count>
 unsigned one_of(const std::array<unsigned, count>& values) {
