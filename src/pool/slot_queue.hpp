@@ -155,13 +155,14 @@ class SlotQueue {
   bool has_entries(Tail tail) const noexcept { return !head_.load(relaxed).level_with(tail); }
 
   // Every change to an end is a release, and pairs with the acquire that begins each later one. So
-  // each sees the block pointer, and the tasks' effects, of all that came before.
+  // each sees the block pointer, and the tasks' effects, of all that came before. The swap need not
+  // acquire: a task that passes an end never lets its word come back to the value that was read.
   template <class End, class Change>
   static End update(Atomic<End>& word, Change change) noexcept {
-    End seen = word.load(acquire);
     for (;;) {
+      End seen = word.load(acquire);
       const End next = change(seen);
-      if (next.bits == seen.bits || word.compare_exchange_weak(seen, next, acq_rel, acquire)) {
+      if (next.bits == seen.bits || word.compare_exchange_weak(seen, next, release, relaxed)) {
         return seen;
       }
     }

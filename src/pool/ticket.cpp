@@ -29,8 +29,8 @@ const Ticket* TicketOffice::shared_ticket(const TaskOps& ops, std::string_view n
   if (ticket == nullptr) {
     std::unique_ptr<Ticket> first(new Ticket(ops, name, never));
     first->is_shared_ = true;
-    if (place.compare_exchange_strong(ticket, first.get(), acq_rel, acquire))
-      return first.release();
+    return place.compare_exchange_strong(ticket, first.get(), release, relaxed) ? first.release()
+                                                                                : nullptr;
   }
   return ticket->original_ == &ops && ticket->name().view() == name ? ticket : nullptr;
 }

@@ -156,15 +156,16 @@ void FutureState::announce(std::uint32_t before) noexcept {
 }
 
 bool FutureState::listen(Listener& listener) noexcept {
-  // Its canceller may be listening for the body by now. The acquire pairs with that one's release.
+  if (settled()) return false;
+  // Its canceller may be listening for the body by now. That one wrote the word first, so if this
+  // swap fails, the next finds it settled.
   Listener* none = nullptr;
-  if (settled() || !listener_.compare_exchange_strong(none, &listener, acquire, acquire))
-    return false;
+  listener_.compare_exchange_strong(none, &listener, relaxed);
   return is_pending(update(is_pending, [](std::uint32_t word) { return word | listened; }));
 }
 
 bool FutureState::listen_for_body(Listener& listener) noexcept {
-  listener_.store(&listener, release);  // pairs with listen()
+  listener_.store(&listener, relaxed);
   const auto is_running = [](std::uint32_t word) { return (word & running) != 0; };
   return is_running(update(is_running, [](std::uint32_t word) { return word | body_listened; }));
 }

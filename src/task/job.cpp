@@ -20,13 +20,14 @@ void Job::wrap(Task envelope) {
   envelope_.store(new Envelope{{}, std::move(envelope)}, relaxed);  // published with the job
 }
 
-// A canceller claims the job before it takes the envelope. So whoever finds the envelope gone
-// also finds the job claimed, through this acquire, and never runs the body undecorated.
-bool Job::wrapped() const noexcept { return envelope_.load(acquire) != nullptr; }
+// Relaxed: the word orders it. A canceller claims the job before it takes the envelope, and a claim
+// that comes before that one happens before the taking. So whoever finds the envelope gone fails to
+// claim the job, and never runs the body undecorated.
+bool Job::wrapped() const noexcept { return envelope_.load(relaxed) != nullptr; }
 
 Task Job::take_envelope() noexcept {
   if (!wrapped()) return {};
-  const std::unique_ptr<Envelope> envelope(envelope_.exchange(nullptr, release));  // see above
+  const std::unique_ptr<Envelope> envelope(envelope_.exchange(nullptr, relaxed));  // see above
   return envelope ? std::move(envelope->task) : Task();
 }
 

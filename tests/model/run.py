@@ -9,10 +9,8 @@ import pathlib
 import re
 import subprocess
 import sys
-import tomllib
 
 ROOT = pathlib.Path(__file__).resolve().parents[2]
-BEYOND_THE_CHECKER = ROOT / "tests/model/beyond_the_checker.toml"
 WEAKER = {
     "acquire": ["relaxed"],
     "release": ["relaxed"],
@@ -116,13 +114,6 @@ def hunt(mutant, scenarios):
     return None
 
 
-def excuses(entry, mutant):
-    """Whether an entry of beyond_the_checker.toml is about this mutant."""
-    file, line, change = mutant.split(":", 2)
-    code = (ROOT / file).read_text().splitlines()[int(line) - 1]
-    return file == entry["file"] and entry["code"] in code and change in entry["mutants"]
-
-
 def check_mutants(reaching):
     mutants = {
         mutant: scenarios
@@ -131,20 +122,12 @@ def check_mutants(reaching):
         if not mutant.startswith("tests/")
     }
     problems = [f"UNREACHED {place}" for place in unreached(reaching)]
-    excused = set()
-    for entry in tomllib.loads(BEYOND_THE_CHECKER.read_text())["ordering"]:
-        if matches := {mutant for mutant in mutants if excuses(entry, mutant)}:
-            excused |= matches
-        else:
-            problems.append(f"STALE {BEYOND_THE_CHECKER.name}: {entry['file']}: {entry['code']}")
-
-    hunted = [m for m in mutants if m not in excused and re.search(options.mutants, m)]
+    hunted = [m for m in mutants if re.search(options.mutants, m)]
     killed = 0
     for mutant, death in in_parallel(lambda m: hunt(m, mutants[m]), hunted):
         print(f"killed {mutant}: {death}" if death else f"SURVIVED {mutant}", flush=True)
         killed += bool(death)
     print(*problems, f"{killed} of {len(hunted)} mutants killed", sep="\n")
-    print(f"{len(excused)} more are listed in {BEYOND_THE_CHECKER.name}")
     return killed == len(hunted) and not problems
 
 

@@ -21,6 +21,21 @@ SCENARIO(a_block_is_given_up_only_after_its_last_reader) {
   at_once([&] { read(0); }, [&] { read(1); });
 }
 
+SCENARIO(a_producer_that_takes_the_last_slot_finds_its_own_block, .late_loads_every = 1) {
+  detail::SlotQueue queue;
+  detail::Slot* const first = queue.claim(/*more=*/detail::Block::size).slot;
+  for (std::uint32_t i = 2; i < detail::Block::size; ++i) queue.try_claim();
+  at_once(
+      [&] {
+        const detail::Slot* last = queue.try_claim().slot;
+        CHECK(last == nullptr || last == first + detail::Block::size - 1);
+      },
+      [&] {
+        queue.end_lease();
+        queue.claim(/*more=*/0);
+      });
+}
+
 SCENARIO(a_census_never_finds_the_head_past_the_tail) {
   detail::SlotQueue queue;
   queue.set_open(true);
@@ -34,6 +49,24 @@ SCENARIO(a_census_never_finds_the_head_past_the_tail) {
             }
             queue.report(reader);
           });
+}
+
+// As a periodic job does between runs, it leaves the word as the canceller may have read it.
+SCENARIO(a_canceller_sees_the_run_that_gave_back_its_claim) {
+  struct Repeating final : detail::Job {
+    void perform() noexcept override {
+      if (!claim()) return;
+      ++runs;
+      if (!give_back_claim()) drop_body();
+    }
+    void drop_body() noexcept override { runs = -1; }
+    void drop_value() noexcept override {}
+    void* value_address() noexcept override { return nullptr; }
+    int runs = 0;
+  };
+  Repeating job;
+  at_once([&] { CHECK(job.cancel()); }, [&] { job.perform(); });
+  CHECK(job.runs == -1);
 }
 
 SCENARIO(a_listener_that_the_canceller_keeps_out_finds_the_future_settled) {
