@@ -37,13 +37,11 @@ Task CustomOrder::evict() noexcept {
   return std::move(queued.entry_->task);
 }
 
-void CustomOrder::purge() noexcept {
+void CustomOrder::purge(Remains& remains) noexcept {
   try {
     const std::vector<QueuedTask> removed = queue_->remove_withdrawn();
     spares_.fetch_add(removed.size(), relaxed);
-    for (const QueuedTask& queued : removed) {
-      job_of(queued.entry_->task)->leave_queue(JobRef::Next::keep);
-    }
+    for (const QueuedTask& queued : removed) remains.leave_queue(queued.entry_->task);
   } catch (...) {
     // They stay where they are, and workers skip them in their turn.
   }

@@ -13,6 +13,8 @@
 #include <cstddef>
 #include <memory>
 
+#include "pool/remains.hpp"
+
 namespace crewpool::detail {
 
 class CustomOrder {
@@ -27,7 +29,7 @@ class CustomOrder {
   // Removes a task, if there is one, and leaves a spare token.
   Task evict() noexcept;
   // Turns every tombstone into a spare token.
-  void purge() noexcept;
+  void purge(Remains& remains) noexcept;
 
   void add_spare() noexcept { spares_.fetch_add(1, relaxed); }
   bool take_spare() noexcept;

@@ -37,6 +37,7 @@ void Pool::shutdown(Children children) {
 
 std::vector<Task> Pool::shutdown_now() {
   std::vector<Task> tasks;
+  Remains remains;
   std::list<Task> dropped;
   Lock lock(*this);
   queue_.end_lease();
@@ -47,7 +48,7 @@ std::vector<Task> Pool::shutdown_now() {
     const Unlocked unlocked(lock);
     stop_.request_stop();
   }
-  drain(lock, tasks);
+  drain(lock, tasks, remains);
   terminate_if_done(lock);
   return tasks;
 }

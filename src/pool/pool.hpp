@@ -31,6 +31,7 @@
 #include "pool/custom_order.hpp"
 #include "pool/limits.hpp"
 #include "pool/monitor.hpp"
+#include "pool/remains.hpp"
 #include "pool/slot_queue.hpp"
 #include "pool/worker.hpp"
 #include "task/retainable.hpp"
@@ -219,12 +220,12 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   };
   template <class Judge>
   void sweep(Lock& lock, Judge judge);
-  bool dequeue(Task& entry, JobRef::Next next) noexcept;
+  bool dequeue(Task& entry) noexcept;
   void job_cancelled(PoolJob& job, std::uint32_t before) noexcept override;
   void tombstone_lost() noexcept override;
-  void bury(Lock& lock) noexcept;
-  bool evict_oldest(Lock& lock, Task& victim);
-  void drain(Lock& lock, std::vector<Task>& tasks);
+  void bury(Lock& lock, Remains& remains) noexcept;
+  bool evict_oldest(Lock& lock, Task& victim, Remains& remains);
+  void drain(Lock& lock, std::vector<Task>& tasks, Remains& remains);
 
   // lifecycle.cpp
   void advance_to(RunState state) noexcept;
@@ -308,12 +309,11 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   std::shared_ptr<Pool> self_;  // until it terminates
 };
 
-// Turns an entry of the queue into the task that it stands for. False if it is a tombstone.
-inline bool Pool::dequeue(Task& entry, JobRef::Next next) noexcept {
+// Turns an entry of the queue into the task to run. False if it is a tombstone.
+inline bool Pool::dequeue(Task& entry) noexcept {
   if (!entry && order_) entry = order_->redeem();
-  if (next == JobRef::Next::keep) Ticket::take(entry);
   JobRef* job = job_of(entry);
-  return job != nullptr ? job->leave_queue(next) : static_cast<bool>(entry);
+  return job != nullptr ? job->leave_queue(JobRef::Next::run) : static_cast<bool>(entry);
 }
 
 struct PoolAccess {

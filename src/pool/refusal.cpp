@@ -37,14 +37,15 @@ std::string Pool::reason_for(Fate fate) {
 
 // One out and one in, under one hold of the lock, so that no other submitter gets the place.
 bool Pool::displace_oldest(Task& task, const TaskOptions& how) {
+  Remains remains;
   Task victim;
   const OnExit even_if_the_new_one_fails{[&] {
     if (victim) discard(victim, "is full, and dropped its oldest task");
   }};
   Lock lock(*this);
-  const bool evicted = evict_oldest(lock, victim);
+  const bool evicted = evict_oldest(lock, victim, remains);
   const Place place = admit(lock, Plea{.past_capacity = evicted});
-  bury(lock);
+  bury(lock, remains);
   if (place.slot != nullptr) deliver(place, task, how);
   return place.slot != nullptr;
 }

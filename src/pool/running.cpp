@@ -31,7 +31,7 @@ std::exception_ptr Pool::attempt(Body&& body) {
 }
 
 void Pool::run_entry(Worker& self, Task& entry) {
-  if (dequeue(entry, JobRef::Next::run)) [[likely]] {
+  if (dequeue(entry)) [[likely]] {
     return run(self, entry);
   }
   skip_tombstone(self, entry);
@@ -97,9 +97,10 @@ void Pool::run_on_caller(Task& task) noexcept {
 
 void Pool::run_out_of_turn(Task job) noexcept {
   const auto outlives_the_job = another_ref(*this);
+  Remains remains;
   Lock lock(*this);
   ++tombstones_;
-  bury(lock);
+  bury(lock, remains);
   run_while_waiting(job);
 }
 

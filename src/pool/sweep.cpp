@@ -40,10 +40,11 @@ void Pool::sweep(Lock& lock, Judge judge) {
 void Pool::job_cancelled(PoolJob& job, std::uint32_t before) noexcept {
   if (inherited()) return job.end_body(before);
   const Ref<Pool> outlives_the_call(this);  // counted late, by terminate_if_done()
+  Remains remains;
   Lock lock(*this);
   ++tombstones_;
   ++totals_.cancelled;
-  bury(lock);
+  bury(lock, remains);
   const Override cannot_wait_for_itself(is_canceller, true);
   job.end_body(before);
   cancels_ended_.fetch_add(1, release);  // pairs with wait_idle()
@@ -57,14 +58,14 @@ void Pool::tombstone_lost() noexcept {
 
 // Follows every new tombstone, and releases the lock. Behind busy workers tombstones would pile up
 // without limit, so they are purged once they outnumber the tasks, at constant cost for each.
-void Pool::bury(Lock& lock) noexcept {
+void Pool::bury(Lock& lock, Remains& remains) noexcept {
   constexpr std::int64_t worth_a_sweep = 1024;
   const bool purges =
       tombstones_ >= worth_a_sweep && 2 * tombstones_ > queue_.census().entries && !sweeping_;
   if (purges) {
     bool first = true;
     sweep(lock, [&](Slot& slot, Swept& swept) {
-      if (order_ && std::exchange(first, false)) order_->purge();
+      if (order_ && std::exchange(first, false)) order_->purge(remains);
       if (!slot.filled()) return false;  // its writer may be this very thread
       Task entry = slot.take();
       const JobRef* job = job_of(entry);
@@ -73,7 +74,7 @@ void Pool::bury(Lock& lock) noexcept {
       if (!dead) {
         slot.put(std::move(entry));
       } else {
-        if (entry) dequeue(entry, JobRef::Next::keep);
+        remains.leave_queue(entry);
         ++swept.tombstones;
       }
       return true;
@@ -85,7 +86,7 @@ void Pool::bury(Lock& lock) noexcept {
 
 // Moves to `victim` the oldest task that is neither promised to an idle worker nor accepted
 // earlier.
-bool Pool::evict_oldest(Lock& lock, Task& victim) {
+bool Pool::evict_oldest(Lock& lock, Task& victim, Remains& remains) {
   watchers_.wait_until(lock, never, [this] { return !sweeping_; });
   queue_.end_lease();  // or the room that spares the oldest could go to someone else
   if (!admits_caller() || room() > 0 || (backlog() <= 0 && !paused())) return false;
@@ -95,7 +96,7 @@ bool Pool::evict_oldest(Lock& lock, Task& victim) {
       const Unlocked unlocked(lock);
       do {
         victim = order_->evict();
-      } while (victim && !dequeue(victim, JobRef::Next::keep));
+      } while (victim && !remains.leave_queue(victim));
     }
     if (victim) ++tombstones_;
     return static_cast<bool>(victim);
@@ -110,7 +111,7 @@ bool Pool::evict_oldest(Lock& lock, Task& victim) {
     const bool alive = entry && (job == nullptr || !job->is_tombstone());
     if (alive && (promised-- > 0 || is_accepted(entry))) {
       slot.put(std::move(entry));
-    } else if (dequeue(entry, JobRef::Next::keep)) {
+    } else if (remains.leave_queue(entry)) {
       victim = std::move(entry);
       ++swept.tasks;
     } else {
@@ -122,10 +123,12 @@ bool Pool::evict_oldest(Lock& lock, Task& victim) {
 }
 
 // `tasks` has room for every entry.
-void Pool::drain(Lock& lock, std::vector<Task>& tasks) {
+void Pool::drain(Lock& lock, std::vector<Task>& tasks, Remains& remains) {
   watchers_.wait_until(lock, never, [this] { return !sweeping_; });
   sweep(lock, [&](Slot& slot, Swept& swept) {
-    if (Task entry = slot.take(); dequeue(entry, JobRef::Next::keep)) {
+    Task entry = slot.take();
+    if (!entry && order_) entry = order_->redeem();
+    if (remains.leave_queue(entry)) {
       tasks.push_back(std::move(entry));
       ++swept.tasks;
     } else {

@@ -143,12 +143,15 @@ bool JobRef::is_tombstone() const noexcept {
 }
 
 bool JobRef::leave_queue(Next next) noexcept {
+  if (try_leave_queue(next)) return true;
+  std::exchange(job_, nullptr)->unref();
+  return false;
+}
+
+bool JobRef::try_leave_queue(Next next) noexcept {
   if (stage_ != Stage::enlisted) return true;
   const bool claims = next == Next::run && !job_->wrapped();
-  if (!job_->unqueue(claims ? Job::claimed | Job::running : 0)) {
-    std::exchange(job_, nullptr)->unref();
-    return false;
-  }
+  if (!job_->unqueue(claims ? Job::claimed | Job::running : 0)) return false;
   stage_ = claims ? Stage::claimed : Stage::loose;
   return true;
 }

@@ -318,6 +318,36 @@ TEST(Reentry, ACapturesDestructorMaySubmitOrCancel) {
   EXPECT_EQ(log.text(), "cancelled bare submitted");
 }
 
+// A job that ran out of turn leaves an entry in the queue, which is then its last owner.
+TEST(Reentry, AnErrorThatComesToLightAsTheQueueIsSweptMayStopThePool) {
+  const std::array<std::function<void(ThreadPool&)>, 3> sweeps{
+      [](ThreadPool& pool) { pool.shutdown_now(); },
+      [](ThreadPool& pool) {
+        for (int i = 0; i < 2; ++i) pool.execute([] {});  // the second displaces the first
+      },
+      [](ThreadPool& pool) {
+        for (int i = 0; i < 1100; ++i) pool.submit([] {}).cancel();
+      }};
+  for (const auto& sweep : sweeps) {
+    for (const auto& queue : both_queues()) {
+      Gate gate;
+      ThreadPool pool({.core_threads = 1,
+                       .queue_capacity = 1,
+                       .when_full = WhenFull::discard_oldest,
+                       .on_error = [&](const std::exception_ptr&) { pool.shutdown_now(); },
+                       .queue = queue});
+      pool.execute([&] {
+        pool.submit(thrower("unread")).wait();
+        gate.pass();
+      });
+      gate.await_arrivals();
+      sweep(pool);
+      EXPECT_EQ(pool.state(), RunState::stop);
+      gate.open();
+    }
+  }
+}
+
 TEST(Reentry, EveryCallbackMayCallThePool) {
   Log log;
   std::unique_ptr<ThreadPool> pool;

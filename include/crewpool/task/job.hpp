@@ -149,6 +149,8 @@ class CREWPOOL_API JobRef : BytewiseMovable {
   // Takes the job off its pool's accounts. False if this is a tombstone.
   enum class Next { run, keep };
   bool leave_queue(Next next) noexcept;
+  // The same, but a tombstone keeps its reference, which the caller must take over.
+  bool try_leave_queue(Next next) noexcept;
 
  private:
   Job* job_;  // first: see Prefetch

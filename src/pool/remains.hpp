@@ -1,0 +1,38 @@
+#pragma once
+
+#include <new>
+#include <vector>
+
+#include "pool/ticket.hpp"
+#include "task/task_access.hpp"
+
+namespace crewpool::detail {
+
+// What the tombstones of a sweep still owned. One may be the last owner of a result or of an unread
+// error, whose destructor or on_error may call the pool. So this must outlast the sweep, the lock,
+// and any slot that its thread has yet to fill.
+class Remains {
+ public:
+  // Takes a task off its pool's accounts, unrun. False if it is empty or a tombstone.
+  bool leave_queue(Task& entry) noexcept {
+    Ticket::take(entry);
+    JobRef* job = job_of(entry);
+    if (job == nullptr) return static_cast<bool>(entry);
+    if (job->try_leave_queue(JobRef::Next::keep)) return true;
+    Ref<FutureState> state(&job->job());
+    job->detach();
+    try {
+      jobs_.push_back(std::move(state));
+      if (Context& context = TaskAccess::context(entry)) contexts_.push_back(std::move(context));
+    } catch (const std::bad_alloc&) {
+      // It goes now.
+    }
+    return false;
+  }
+
+ private:
+  FutureState::List jobs_;
+  std::vector<Context> contexts_;
+};
+
+}  // namespace crewpool::detail
