@@ -19,7 +19,7 @@ class CREWPOOL_ADDON_API Cron {
  public:
   /// Reads `expression` in the local time zone: the one that TZ names, or else the system's.
   /// Throws std::invalid_argument, naming the field and the offending text, if the expression is
-  /// invalid or longer than 1,024 bytes, or if TZ names no known zone.
+  /// invalid or longer than 1,024 bytes, or if that zone cannot be loaded.
   /// Thread-safe while no thread changes the environment.
   explicit Cron(std::string_view expression);
 

@@ -15,14 +15,14 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view zone_subject = "time zone";
 
-std::string_view environment(const char* name) {
+std::optional<std::string_view> environment(const char* name) {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): cctz reads it as well
-  return value != nullptr ? value : "";
+  return value != nullptr ? std::optional<std::string_view>(value) : std::nullopt;
 }
 
 // Where cctz looks.
 fs::path database_directory() {
-  const std::string_view configured = environment("TZDIR");
+  const std::string_view configured = environment("TZDIR").value_or("");
   return configured.empty() ? "/usr/share/zoneinfo" : configured;
 }
 
@@ -54,6 +54,24 @@ std::optional<std::string> database_spelling(const fs::path& database, std::stri
   return spelling.generic_string();
 }
 
+// A system may have no zone: in containers the file is often missing, empty or a folder. One that
+// cctz cannot load, such as a zone with leap seconds, is another matter.
+void check_system_zone() {
+  const std::string file(environment("LOCALTIME").value_or("/etc/localtime"));  // as in cctz
+  std::error_code error;
+  const bool has_content = fs::file_size(file, error) > 0 && !error;
+  if (cctz::time_zone zone; has_content && !cctz::load_time_zone(file, &zone)) {
+    refuse(zone_subject, file, "the system's zone file cannot be loaded");
+  }
+}
+
+void check_means_utc(std::string_view setting) {
+  if (setting.starts_with(':')) setting.remove_prefix(1);
+  if (!setting.empty() && setting != "UTC0" && !is_utc(setting)) {
+    refuse(zone_subject, setting, "the TZ environment variable names no known zone");
+  }
+}
+
 }  // namespace
 
 cctz::time_zone named_zone(std::string_view iana_name) {
@@ -70,12 +88,10 @@ cctz::time_zone named_zone(std::string_view iana_name) {
 
 cctz::time_zone local_zone() {
   const cctz::time_zone zone = cctz::local_time_zone();
-  std::string_view setting = environment("TZ");
-  if (setting.starts_with(':')) setting.remove_prefix(1);
   // cctz falls back to UTC in silence, which would run every job at the wrong hour.
-  const bool may_be_utc = setting.empty() || setting == "UTC0" || is_utc(setting);
-  if (zone == cctz::utc_time_zone() && !may_be_utc) {
-    refuse(zone_subject, setting, "the TZ environment variable names no known zone");
+  if (zone == cctz::utc_time_zone()) {
+    const auto setting = environment("TZ");
+    setting ? check_means_utc(*setting) : check_system_zone();
   }
   return zone;
 }

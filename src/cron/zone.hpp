@@ -13,7 +13,7 @@ namespace crewpool::cron {
 // Throws std::invalid_argument unless the tz database has the name, in some letter case.
 cctz::time_zone named_zone(std::string_view iana_name);
 
-// Throws std::invalid_argument if TZ is set to something that cannot be loaded.
+// Throws std::invalid_argument if TZ, or without it the system, has a zone that cannot be loaded.
 cctz::time_zone local_zone();
 
 }  // namespace crewpool::cron

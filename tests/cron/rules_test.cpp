@@ -1,4 +1,4 @@
-// One test for each cron rule of docs/cron.md.
+// One test for each cron rule of docs/scheduler.md.
 #include <crewpool/cron.hpp>
 
 #include <chrono>
@@ -77,9 +77,10 @@ void expect_refused(const std::string& field, std::string_view frame,
 // NOLINTBEGIN(concurrency-mt-unsafe): these tests start no threads
 class ScopedVariable {
  public:
+  // A null `value` unsets it.
   ScopedVariable(const char* name, const char* value) : name_(name) {
     if (const char* old = std::getenv(name)) old_ = old;
-    setenv(name, value, 1);
+    value != nullptr ? setenv(name, value, 1) : unsetenv(name);
   }
   ScopedVariable(const ScopedVariable&) = delete;
   ScopedVariable& operator=(const ScopedVariable&) = delete;
@@ -301,6 +302,22 @@ TEST(CronZone, TheLocalZoneIsReadAtConstruction) {
 TEST(CronZone, AnUnknownLocalZoneIsNotTakenForUtc) {
   const ScopedVariable zone("TZ", "Mars/Olympus");
   expect_error(error_of("@daily"), "\"Mars/Olympus\": the TZ environment variable");
+}
+
+TEST(CronZone, AnUnreadableSystemZoneIsNotTakenForUtc) {
+  const ScopedVariable unset("TZ", nullptr);
+  const ScopedVariable system_zone("LOCALTIME", CRON_CASES);
+  expect_error(error_of("@daily"), "cases.tsv\": the system's zone file cannot be loaded");
+  const ScopedVariable empty("TZ", "");
+  EXPECT_EQ(error_of("@daily"), "accepted");
+}
+
+TEST(CronZone, ASystemWithoutAZoneIsInUtc) {
+  const ScopedVariable unset("TZ", nullptr);
+  for (const char* no_zone : {CRON_CASES ".absent", "/"}) {
+    const ScopedVariable system_zone("LOCALTIME", no_zone);
+    EXPECT_EQ(show(Cron("@daily").next(at("2024-01-01"))), show(at("2024-01-02")));
+  }
 }
 
 TEST(CronErrors, NameTheFieldAndTheOffendingText) {
