@@ -8,6 +8,7 @@
 #include <set>
 
 #include "observe/text.hpp"
+#include "task/quotes.hpp"
 #include "trace/trace_log.hpp"
 
 namespace crewpool::detail {
@@ -17,11 +18,24 @@ using Json = nlohmann::json;
 
 double microseconds(std::chrono::duration<double, std::micro> span) { return span.count(); }
 
+// The JSON library throws on invalid UTF-8. Older versions of Perfetto refuse a whole trace for one
+// DEL, or for one control character that JSON can only write by its number.
+std::string readable(std::string_view name) {
+  constexpr std::string_view have_escapes = "\b\f\n\r\t";
+  std::string text;
+  for (const char letter : as_utf8(name)) {
+    const bool is_control = static_cast<unsigned char>(letter) < 0x20 || letter == 0x7F;
+    const bool is_safe = !is_control || have_escapes.find(letter) != std::string_view::npos;
+    text += is_safe ? std::string{letter} : spelled_out(letter);
+  }
+  return text;
+}
+
 // One event at a time, since a tree of them all would be many times the size of the ring.
 class JsonWriter {
  public:
   JsonWriter(const TraceLog& log, std::ostream& out)
-      : out_(out), pool_(as_utf8(log.pool)), origin_(log.origin) {
+      : out_(out), pool_(readable(log.pool)), origin_(log.origin) {
     out_ << R"({"displayTimeUnit":"ns","otherData":)"
          << Json{{"dropped_events", log.dropped}}.dump() << R"(,"traceEvents":[)";
     emit({{"ph", "M"}, {"name", "process_name"}, {"args", {{"name", pool_}}}});
@@ -60,7 +74,7 @@ class JsonWriter {
     const Instant end = std::max(span.ended - Instant::duration(1), start);
     emit({{"ph", "X"},
           {"cat", "task"},
-          {"name", span.name.empty() ? "task" : as_utf8(span.name.view())},
+          {"name", span.name.empty() ? "task" : readable(span.name.view())},
           {"tid", span.worker},
           {"ts", microseconds(start - origin_)},
           {"dur", microseconds(end - start)},

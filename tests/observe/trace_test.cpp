@@ -137,6 +137,15 @@ TEST(Trace, KeepsNamesAsTextAndOutlivesItsPool) {
   EXPECT_EQ(events_of(another, "M").at(0).at("args").at("name"), "\"p\"\\xc3");
 }
 
+TEST(Trace, SpellsOutTheControlCharactersThatAReaderMayRefuse) {
+  ThreadPool pool({.name = "p\x7f", .metrics = true});
+  const TraceRecorder recorder(pool);
+  pool.execute([] {}, {.name = "\x1b\x7f\t"});
+  pool.wait_idle();
+  EXPECT_EQ(task_names(recorder), Strings{"\\x1b\\x7f\t"});
+  EXPECT_EQ(events_of(recorder, "M").at(0).at("args").at("name"), "p\\x7f");
+}
+
 TEST(Trace, RecordersComeAndGoUnderLoad) {
   ThreadPool pool({.core_threads = 2, .queue_capacity = 64, .metrics = true});
   const std::jthread producer([&](const std::stop_token& stop) {
