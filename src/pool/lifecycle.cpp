@@ -56,8 +56,10 @@ std::vector<Task> Pool::shutdown_now() {
 // Releases the lock meanwhile, if it terminates. The caller holds a reference to the pool.
 void Pool::terminate_if_done(Lock& lock) noexcept {
   if (state() != RunState::shutdown && state() != RunState::stop) return;
-  if (threads_or_starting() + leaving_ + decorating_ > 0 || sweeping_ || tombstones_ != 0) return;
+  if (threads_or_starting() + leaving_ > 0 || sweeping_ || tombstones_ != 0) return;
   if (queue_.census().entries > 0) return;
+  // Pairs with the release in dress_unless_shut_down().
+  if ((decorating_.fetch_or(decorators_awaited, acquire) & ~decorators_awaited) > 0) return;
   advance_to(RunState::tidying);
   {
     const Unlocked unlocked(lock);

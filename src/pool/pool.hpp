@@ -278,6 +278,9 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   Atomic<bool> disowned_{false};            // relaxed: it guards no data
   Atomic<std::int64_t> awake_{0};           // relaxed: a hint of how many workers are not asleep
   Atomic<Instant> task_expected_by_{long_ago};  // relaxed: a hint of how long to spin
+  // Threads in dress_unless_shut_down(), and whether the pool waits only for them to terminate.
+  Atomic<std::uint32_t> decorating_{0};
+  static constexpr std::uint32_t decorators_awaited = 1U << 31U;
   std::mutex join_mutex_;
 
   // Guarded by mutex_.
@@ -286,10 +289,9 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   Children children_ = Children::refused;  // of running tasks, once shut down
   bool sweeping_ = false;
 
-  std::int64_t starting_ = 0;    // being started, which may yet fail
-  std::int64_t threads_ = 0;     // taking tasks
-  std::int64_t leaving_ = 0;     // running their stop hook
-  std::int64_t decorating_ = 0;  // in dress_unless_shut_down()
+  std::int64_t starting_ = 0;  // being started, which may yet fail
+  std::int64_t threads_ = 0;   // taking tasks
+  std::int64_t leaving_ = 0;   // running their stop hook
   Link workers_;
   std::unique_ptr<os::Thread> last_to_leave_;
 

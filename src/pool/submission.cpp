@@ -132,21 +132,23 @@ bool Pool::keeps_name_inside(const TaskOptions& how) const noexcept {
 // The pool does not terminate meanwhile, so what its decorator refers to is still there.
 bool Pool::dress_unless_shut_down(Task& task) noexcept {
   if (inherited()) return false;
-  Lock lock(*this);
-  if (!admits_caller()) return false;
-  ++decorating_;
-  bool succeeded = true;
   {
-    const Unlocked unlocked(lock);
-    try {
-      dress(task);
-    } catch (...) {
-      errors_->report(std::current_exception());
-      succeeded = false;
-    }
+    const Lock lock(*this);
+    if (!admits_caller()) return false;
+    decorating_.fetch_add(1, relaxed);  // the lock orders it
   }
-  --decorating_;
-  terminate_if_done(lock);
+  bool succeeded = true;
+  try {
+    dress(task);
+  } catch (...) {
+    errors_->report(std::current_exception());
+    succeeded = false;
+  }
+  // Pairs with terminate_if_done(), which either sees this thread gone or leaves the end to it.
+  if (decorating_.fetch_sub(1, release) == decorators_awaited + 1) {
+    Lock lock(*this);
+    terminate_if_done(lock);
+  }
   return succeeded;
 }
 

@@ -230,6 +230,27 @@ SCENARIO(a_terminated_state_shows_what_the_tasks_did) {
   CHECK(runs.all_once());
 }
 
+SCENARIO(a_pool_ends_after_an_adapter_has_left_its_decorator) {
+  int decorated = 0;
+  int at_the_end = 0;
+  PoolOptions options{.core_threads = 1};
+  options.decorator = [&](Task task) {
+    ++decorated;
+    dawdle();
+    return task;
+  };
+  options.on_terminated = [&] { at_the_end = decorated; };
+  ThreadPool pool(std::move(options));
+  const auto handle = detail::PoolAccess::pool(pool);
+  Task task = [] {};
+  at_once([&] { handle->dress_unless_shut_down(task); },
+          [&] {
+            dawdle();
+            pool.close();
+          });
+  CHECK(at_the_end == decorated);
+}
+
 SCENARIO(closing_runs_the_children_of_running_tasks) {
   Runs<3> runs;
   ThreadPool pool({.core_threads = 2, .queue_capacity = model::choose(3)});
