@@ -13,6 +13,9 @@
 #include <boost/asio/execution/context.hpp>
 #include <boost/asio/execution/outstanding_work.hpp>
 #include <boost/asio/execution_context.hpp>
+#if __has_include(<boost/asio/execution/inline_exception_handling.hpp>)
+#include <boost/asio/execution/inline_exception_handling.hpp>
+#endif
 
 namespace crewpool {
 
@@ -22,7 +25,7 @@ class AsioExecutor;
 ///
 /// Every handler runs exactly once. A full pool admits handlers past its capacity, whatever
 /// `when_full` says. One that the pool refuses or drops, as after shutdown, runs on a spare thread
-/// instead, without the pool's hooks. A posted handler's exception goes to the pool's `on_error`.
+/// instead, without the pool's hooks. A handler's exception goes to the pool's `on_error`.
 class AsioContext : public boost::asio::execution_context {
  public:
   /// What get_executor() returns.
@@ -71,15 +74,21 @@ class AsioExecutor {
 
  public:
   /// Queues `handler`, or throws std::bad_alloc. Unless blocking.never was required, as `post` and
-  /// `defer` do, the pool's own workers run it at once and get its exception.
+  /// `defer` do, the pool's own workers run it at once. Its exception never reaches the caller.
   template <class F>
   void execute(F&& handler) const {
-    std::decay_t<F> own(std::forward<F>(handler));
+    // The wrapper keeps a handler that takes any arguments from being offered a stop token.
+    Task body = [own = std::decay_t<F>(std::forward<F>(handler))]() mutable {
+      if constexpr (std::is_invocable_v<std::decay_t<F>>) {
+        std::move(own)();
+      } else {
+        own();
+      }
+    };
     if (may_block_ && running_in_this_thread()) {
-      std::move(own)();
+      context_->runner_.run_at_once(std::move(body));
     } else {
-      // The wrapper keeps a handler that takes any arguments from being offered a stop token.
-      context_->runner_.post([own = std::move(own)]() mutable { std::move(own)(); });
+      context_->runner_.post(std::move(body));
     }
   }
 
@@ -96,6 +105,12 @@ class AsioExecutor {
   Work query(Work) const noexcept {
     return work_ ? Work(Work::tracked_t()) : Work(Work::untracked_t());
   }
+#if __has_include(<boost/asio/execution/inline_exception_handling.hpp>)
+  /// Newer versions of Asio ask what becomes of the exception of a handler that runs at once.
+  static constexpr auto query(boost::asio::execution::inline_exception_handling_t) noexcept {
+    return boost::asio::execution::inline_exception_handling_t::capture_t();
+  }
+#endif
   /// A copy that may run a handler at once.
   AsioExecutor require(Blocking::possibly_t) const noexcept { return {*context_, true, work_}; }
   /// A copy that always queues.
@@ -107,9 +122,10 @@ class AsioExecutor {
     return {*context_, may_block_, detail::WorkCount::Unit(context_->runner_.work())};
   }
 
-  /// Equal executors have the same context and run a handler in the same way.
+  /// Equal executors give the same answer to every query.
   friend bool operator==(const AsioExecutor& a, const AsioExecutor& b) noexcept {
-    return a.context_ == b.context_ && a.may_block_ == b.may_block_;
+    return a.context_ == b.context_ && a.may_block_ == b.may_block_ &&
+           a.query(Work()) == b.query(Work());
   }
 
  private:

@@ -38,7 +38,7 @@ void PoolHandle::post_accepted(Task task) const noexcept {
   pool->resume_work(task);
 }
 
-void PoolHandle::run_here(Task task) const noexcept { pool_->run_within_task(task); }
+void PoolHandle::run_here(Task task) const noexcept { pool_->run_in_place(task); }
 
 void PoolHandle::report(const std::exception_ptr& error) const noexcept {
   pool_->errors()->report(error);

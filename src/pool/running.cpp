@@ -120,6 +120,10 @@ bool Pool::would_run_a_child_next() const noexcept {
 
 void Pool::run_within_task(Task& task) noexcept {
   if (WorkerMonitor* monitor = monitor_of_this_thread()) monitor->part_began();
+  run_in_place(task);
+}
+
+void Pool::run_in_place(Task& task) noexcept {
   run_bare(task);
   if (Host* host = this_thread.host) host->ending.store(Host::Ending::none, relaxed);  // it goes on
 }

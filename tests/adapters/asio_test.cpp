@@ -81,9 +81,62 @@ TEST_F(Asio, ExecutorsReportTheirProperties) {
   EXPECT_TRUE(asio::query(never, Blocking()) == Blocking::never);
   EXPECT_TRUE(asio::query(never, Work()) == Work::tracked);
   EXPECT_EQ(&asio::query(never, asio::execution::context), &*context);
-  EXPECT_TRUE(asio::require(never, Blocking::possibly) == executor());
-  EXPECT_TRUE(never != executor());
+#if __has_include(<boost/asio/execution/inline_exception_handling.hpp>)
+  using Exceptions = asio::execution::inline_exception_handling_t;
+  EXPECT_TRUE(asio::query(never, Exceptions()) == Exceptions::capture);
+#endif
+  EXPECT_TRUE(asio::require(never, Blocking::possibly, Work::untracked) == executor());
+  EXPECT_TRUE(asio::require(never, Blocking::possibly) != executor());
+  EXPECT_TRUE(asio::require(never, Work::untracked) != executor());
   EXPECT_TRUE(other.get_executor() != executor());
+}
+
+TEST_F(Asio, AHandlerMayBeCallableOnlyAsAnLvalueOrOnlyAsAnRvalue) {
+  struct Lvalue {
+    void operator()() & { log.add("lvalue"); }
+    Log& log;
+  };
+  struct Rvalue {
+    void operator()() && { log.add("rvalue"); }
+    Log& log;
+  };
+  start();
+  executor().execute(Lvalue{log});
+  executor().execute(Rvalue{log});
+  EXPECT_EQ(joined(), "lvalue rvalue");
+}
+
+TEST_F(Asio, AHandlerThatRunsAtOnceDoesNotThrowAtItsCaller) {
+  start();
+  asio::post(executor(), [&] {
+    asio::dispatch(executor(), thrower("plain"));
+    asio::dispatch(asio::make_strand(executor()), thrower("strand"));
+    log.add("returned");
+  });
+  EXPECT_EQ(joined(), "returned");
+  EXPECT_EQ(errors.text(), "plain strand");
+}
+
+TEST_F(Asio, AHandlerThatRunsAtOnceInheritsNoContext) {
+  ContextLocal<std::string> id;
+  const auto log_id = [&] { log.add(id.get() != nullptr ? *id.get() : "none"); };
+  start();
+  asio::post(executor(), [&] {
+    const auto scope = id.set("caller");
+    asio::dispatch(executor(), log_id);
+    asio::dispatch(executor(), bind_context(log_id));
+    log_id();
+  });
+  EXPECT_EQ(joined(), "none caller caller");
+}
+
+TEST_F(Asio, JoinWaitsForAHandlerThatAPlainTaskRunsAtOnce) {
+  start();
+  pool->execute([&] { asio::dispatch(executor(), gate.blocker()); });
+  gate.await_arrivals();
+  Background joiner([&] { context->join(); });
+  EXPECT_FALSE(joiner.returned());
+  gate.open();
 }
 
 TEST_F(Asio, AStrandKeepsOrderOnManyThreads) {

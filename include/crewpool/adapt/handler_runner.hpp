@@ -32,6 +32,12 @@ class HandlerRunner {
     pool_.post_accepted(OnPool(std::move(handler)));
   }
 
+  // For Asio's dispatch. The caller may be a task that is not counted as work itself.
+  void run_at_once(Task body) noexcept {
+    const WorkCount::Unit unit(work_);
+    pool_.run_here(std::move(body));
+  }
+
   bool is_own_thread() const noexcept { return pool_.is_worker() || spare_.is_worker(); }
   WorkCount& work() noexcept { return work_; }
 
