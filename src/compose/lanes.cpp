@@ -8,6 +8,7 @@
 
 #include "pool/room_waiter.hpp"
 #include "task/require.hpp"
+#include "task/thresholds.hpp"
 
 namespace crewpool::detail {
 
@@ -158,11 +159,10 @@ void Lanes::job_cancelled(PoolJob& job, std::uint32_t before) noexcept {
 
 // Cancelled entries would pile up behind a slow task, so they are purged at constant cost for each.
 void Lanes::forget_cancelled() noexcept {
-  constexpr std::int64_t worth_a_purge = 1024;
   free_place();
   Entries dead;
   Lock lock(mutex_);
-  if (++cancelled_since_purge_ < std::max(worth_a_purge, waiting())) return;
+  if (++cancelled_since_purge_ < std::max(tombstones_worth_a_purge, waiting())) return;
   cancelled_since_purge_ = 0;
   for (auto& [key, lane] : lanes_) {
     Entries all;

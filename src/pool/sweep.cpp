@@ -5,6 +5,7 @@
 // entries: it holds the workers off, while producers carry on behind it.
 
 #include "pool/pool.hpp"
+#include "task/thresholds.hpp"
 
 namespace crewpool::detail {
 
@@ -59,9 +60,8 @@ void Pool::tombstone_lost() noexcept {
 // Follows every new tombstone, and releases the lock. Behind busy workers tombstones would pile up
 // without limit, so they are purged once they outnumber the tasks, at constant cost for each.
 void Pool::bury(Lock& lock, Remains& remains) noexcept {
-  constexpr std::int64_t worth_a_sweep = 1024;
-  const bool purges =
-      tombstones_ >= worth_a_sweep && 2 * tombstones_ > queue_.census().entries && !sweeping_;
+  const bool purges = tombstones_ >= tombstones_worth_a_purge &&
+                      2 * tombstones_ > queue_.census().entries && !sweeping_;
   if (purges) {
     bool first = true;
     sweep(lock, [&](Slot& slot, Swept& swept) {

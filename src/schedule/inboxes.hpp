@@ -21,6 +21,7 @@
 #include "schedule/braid.hpp"
 #include "schedule/timer_plan.hpp"
 #include "task/shard.hpp"
+#include "task/thresholds.hpp"
 
 namespace crewpool::detail {
 
@@ -71,7 +72,7 @@ class Inboxes {
   struct Band {
     // A lease costs a wake-up, and a detour for each timer that is not cancelled in time. So the
     // more of those the last one had, the more timers must ask before there is another.
-    std::uint64_t requests_to_refuse = 16;
+    std::uint64_t requests_to_refuse = timers_before_a_lease;
     Ticks ended_at = Ticks::max();  // while its timers are being sorted
   };
 

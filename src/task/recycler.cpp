@@ -14,6 +14,7 @@
 #include "platform/os.hpp"
 #include "platform/spin.hpp"
 #include "task/slab_depot.hpp"
+#include "task/thresholds.hpp"
 
 namespace crewpool::detail {
 namespace {
@@ -27,7 +28,7 @@ namespace {
 #if defined(__SANITIZE_ADDRESS__) || defined(CREWPOOL_ADDRESS_SANITIZER)
 constexpr std::size_t largest = 0;  // reuse would hide a use after free
 #else
-constexpr std::size_t largest = 328;
+constexpr std::size_t largest = largest_recycled;
 #endif
 
 // A type's size is a multiple of its alignment, so objects that lie back to back are aligned.

@@ -66,7 +66,6 @@ std::size_t SlabDepot::take(std::size_t object_size, std::span<void*, slab_objec
 }
 
 void SlabDepot::give_back(std::size_t object_size, std::span<void* const> objects) noexcept {
-  constexpr std::size_t most_kept = 32;
   const std::size_t within_slab = Slab::alignment(object_size) - 1;
   const std::size_t slab_offset = Slab::offset(object_size);
   const std::uint64_t reciprocal = UINT32_MAX / object_size + 1;  // spares a division an object
@@ -88,7 +87,7 @@ void SlabDepot::give_back(std::size_t object_size, std::span<void* const> object
       slab.free |= 1ULL << (place_of(object) * reciprocal >> 32U);
       if (slab.free != slab.all) continue;
       slab.unlink();
-      const bool kept = wholly_free_count_ < most_kept;
+      const bool kept = wholly_free_count_ < empty_slabs_kept;
       (kept ? wholly_free_ : surplus).push_back(slab);
       if (kept) ++wholly_free_count_;
     }

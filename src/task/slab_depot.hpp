@@ -16,13 +16,14 @@
 #include <span>
 
 #include "platform/mutex.hpp"
+#include "task/thresholds.hpp"
 
 namespace crewpool::detail {
 
 // Thread-safe.
 class alignas(false_sharing_range) SlabDepot {
  public:
-  static constexpr std::size_t slab_objects = 64;  // at most
+  static constexpr std::size_t slab_objects = objects_in_slab;
 
   // Writes the free objects of one slab to `out`, lowest address last, and returns how many.
   // Throws std::bad_alloc.

@@ -5,7 +5,8 @@ get_target_property(library_sources crewpool SOURCES)
 list(REMOVE_ITEM library_sources platform/cgroup.cpp)
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 set(scenarios scenarios/support.cpp scenarios/checker.cpp scenarios/pool.cpp
-  scenarios/futures.cpp scenarios/timers.cpp scenarios/parts.cpp)
+  scenarios/futures.cpp scenarios/timers.cpp scenarios/parts.cpp scenarios/sweeps.cpp
+  scenarios/lanes.cpp scenarios/slabs.cpp scenarios/endings.cpp)
 
 add_library(model_subject SHARED ${library_sources} ${scenarios})
 get_target_property(unity crewpool UNITY_BUILD)
@@ -16,8 +17,6 @@ set_source_files_properties(${scenarios} PROPERTIES UNITY_GROUP scenarios)
 target_compile_features(model_subject PUBLIC cxx_std_20)
 target_include_directories(model_subject PUBLIC .
   PRIVATE seam ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-# As under AddressSanitizer, objects are not recycled, which would hide a use after free.
-target_compile_definitions(model_subject PRIVATE CREWPOOL_ADDRESS_SANITIZER)
 target_compile_options(model_subject PRIVATE -Og -g1 -fsanitize=thread
   --param=tsan-instrument-func-entry-exit=0 -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 

@@ -150,6 +150,11 @@ int __wrap_munmap(void* pages, std::size_t) {
   memory::deallocate(pages, CALLER);
   return 0;
 }
+int __wrap_posix_memalign(void** block, std::size_t alignment, std::size_t size) {
+  *block = memory::allocate(size, alignment, CALLER);
+  return 0;
+}
+void __wrap_free(void* block) { memory::deallocate(block, CALLER); }
 void* __wrap___cxa_allocate_exception(std::size_t size) {
   void* exception = abi::__cxa_allocate_exception(size);
   memory::forget(exception, size);

@@ -1,0 +1,18 @@
+#pragma once
+
+// How much it takes to reach some paths. In a header of their own, so that a model checker can
+// replace them.
+
+#include <cstddef>
+#include <cstdint>
+
+namespace crewpool::detail {
+
+inline constexpr std::size_t largest_recycled = 328;  // bytes
+inline constexpr std::size_t objects_in_slab = 64;    // at most
+inline constexpr std::size_t empty_slabs_kept = 32;   // of each size
+
+inline constexpr std::int64_t tombstones_worth_a_purge = 1024;
+inline constexpr std::uint64_t timers_before_a_lease = 16;
+
+}  // namespace crewpool::detail
