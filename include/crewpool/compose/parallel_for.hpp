@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/compose/input.hpp>
 #include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
@@ -22,6 +23,8 @@ CREWPOOL_API void for_stretches(ThreadPool& pool, std::size_t count,
 [[noreturn]] CREWPOOL_API void throw_first_out_of_range(std::intmax_t first);
 
 // See task/misuse.hpp.
+template <class F, class Arg>
+concept ReturnsAFuture = AnyFuture<std::invoke_result_t<const F&, Arg>>;
 struct BadIndexLoop {
   template <class F>
   BadIndexLoop(const F&) = delete;  // expected integer bounds, and a body(index), not mutable
@@ -63,6 +66,14 @@ void parallel_for(ThreadPool& pool, R&& range, const F& body) {
 }
 
 /// @cond MISUSE
+template <std::integral First, std::integral Last, class F>
+requires std::invocable<const F&, Last> && detail::ReturnsAFuture<F, Last>
+void parallel_for(ThreadPool&, First, Last, const F&) = delete;  // would not wait for a future
+template <std::ranges::random_access_range R, class F>
+requires std::ranges::sized_range<R> &&
+    std::invocable<const F&, std::ranges::range_reference_t<R>> &&
+    detail::ReturnsAFuture<F, std::ranges::range_reference_t<R>>
+void parallel_for(ThreadPool&, R&&, const F&) = delete;  // would not wait for a future
 void parallel_for(ThreadPool&, detail::Ignored, detail::Ignored, detail::BadIndexLoop);
 void parallel_for(ThreadPool&, detail::Ignored, detail::BadRangeLoop);
 /// @endcond

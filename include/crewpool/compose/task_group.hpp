@@ -1,9 +1,11 @@
 #pragma once
 
+#include <crewpool/compose/input.hpp>
 #include <crewpool/compose/watchlist.hpp>
 #include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
+#include <type_traits>
 #include <utility>
 
 namespace crewpool {
@@ -25,7 +27,8 @@ class CREWPOOL_API TaskGroup {
   TaskGroup(const TaskGroup&) = delete;
   TaskGroup& operator=(const TaskGroup&) = delete;
 
-  /// Submits a member, as ThreadPool::submit does. A cancelled group drops it.
+  /// Submits a member, as ThreadPool::submit does. A cancelled group drops it. A body that returns
+  /// a Future, as a coroutine does, would outlive the group, and does not compile: use when_all().
   template <Callable F>
   void spawn(F&& body, const TaskOptions& options = {}) {
     if (!members_.cancelling()) add(pool_.submit(std::forward<F>(body), options));
@@ -46,6 +49,12 @@ class CREWPOOL_API TaskGroup {
   void cancel() noexcept { members_.cancel_all(); }
 
   /// @cond MISUSE
+  template <Callable F>
+  requires detail::AnyFuture<ResultOf<std::decay_t<F>>>
+  void spawn(F&&, const TaskOptions& = {}) = delete;  // would not wait for a future
+  template <Callable F>
+  requires detail::AnyFuture<ResultOf<std::decay_t<F>>>
+  bool try_spawn(F&&, const TaskOptions& = {}) = delete;  // would not wait for a future
   void spawn(detail::BadBody<>, ...);
   void try_spawn(detail::BadBody<>, ...);
   /// @endcond
