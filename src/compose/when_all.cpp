@@ -3,7 +3,7 @@
 namespace crewpool::detail {
 
 void Gather::on_settled() noexcept {
-  for (std::size_t i = awaited_.load(relaxed); i < inputs_.size(); awaited_.store(++i, relaxed)) {
+  for (std::size_t i = awaited_.load(relaxed); i < inputs_.size(); awaited_.store(++i, release)) {
     if (inputs_[i].peek()->listen(*this)) return;
   }
   const Outcome outcome = store_result();
@@ -22,7 +22,8 @@ Outcome Gather::store_result() noexcept {
 }
 
 void Gather::list_inputs(Inputs& inputs, Purpose /*purpose*/) {
-  for (std::size_t i = awaited_.load(relaxed); i < inputs_.size(); ++i) {
+  // Pairs with on_settled(), so that cancel_and_wait() sees what those that it skips have done.
+  for (std::size_t i = awaited_.load(acquire); i < inputs_.size(); ++i) {
     inputs_[i].add_if_pending(inputs);
   }
 }

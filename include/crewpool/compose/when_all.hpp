@@ -31,7 +31,7 @@ class CREWPOOL_API Gather : public FutureState, private Listener {
   void list_inputs(Inputs& inputs, Purpose purpose) override;
 
   std::vector<Input> inputs_;
-  Atomic<std::size_t> awaited_{0};  // relaxed: the inputs order the listener, and others only scan
+  Atomic<std::size_t> awaited_{0};  // only the listener writes it, and the inputs order that
 };
 
 template <class T, class Combine>
