@@ -17,6 +17,7 @@ add_library(crewpool
   task/error_sink.cpp
   task/frontier.cpp
   task/future.cpp
+  task/future_cancel.cpp
   task/future_state.cpp
   task/future_wait.cpp
   task/job.cpp

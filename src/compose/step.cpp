@@ -1,6 +1,5 @@
 #include <crewpool/compose/step.hpp>
 
-#include "compose/unwinder.hpp"
 #include "pool/pool.hpp"
 
 namespace crewpool::detail {
@@ -22,7 +21,7 @@ void Step::start_after(FutureBase& input, ThreadPool& pool) {
 void Step::dress_for(Pool* pool) {
   if (pool != nullptr) return pool->dress(*this);
   if (this_thread.context == nullptr) return;
-  Task envelope = opening();
+  Task envelope = contents();
   TaskAccess::context(envelope) = Context::current();
   wrap(std::move(envelope));
 }
@@ -41,6 +40,7 @@ void Step::start(Pool* pool) noexcept {
 void Step::on_settled() noexcept {
   // Relaxed: the input's word orders this thread after the one that began to listen.
   if (stage_.load(relaxed) == Stage::forwarding) {
+    if (still_running_.listen_for_a_body(*this)) return;
     const Outcome outcome = store_result_from(*input_.take());
     finish(outcome);
     return;
@@ -70,24 +70,11 @@ void Step::drop_input() noexcept {
   if (stage_.load(acquire) == Stage::released) input_.take();
 }
 
-// A step that was cancelled in mid-run counts as running until the work that it began has stopped.
-struct Step::Recall final : Unwinder {
-  explicit Recall(Step& cancelled) : step(cancelled) {}
-  void on_unwound() noexcept override {
-    const std::unique_ptr<Recall> spent(this);
-    step.on_settled();
-  }
-  Step& step;
-};
-
 void Step::finish_with(Ref<FutureState> inner) noexcept {
   note_ending(Outcome::value);
   stage_.store(Stage::forwarding, relaxed);  // published by listen()
   FutureState& source = *inner;
-  if (!input_.await(*this, std::move(inner))) [[unlikely]] {
-    if (auto* recall = new (std::nothrow) Recall(*this)) return recall->unwind(another_ref(source));
-    source.cancel_and_wait();
-  }
+  if (!input_.await(*this, std::move(inner))) source.cancel(&still_running_);
   if (!source.listen(*this)) on_settled();
 }
 

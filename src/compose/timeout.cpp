@@ -33,6 +33,7 @@ void Timeout::on_settled() noexcept {
     timer->cancel();
     return store_result_from(*std::exchange(input, {}));
   });
+  if (outcome() == Outcome::cancelled) timer->cancel();  // our canceller may have found it gone
 }
 
 // A wait with a limit does not run its task, but it must not sit on the worker that the timer

@@ -25,14 +25,11 @@ class Unwinder : private Listener {
  private:
   void on_settled() noexcept final {
     if (input_) std::exchange(input_, {})->cancel(&still_running_);
-    for (; !still_running_.empty(); still_running_.pop_back()) {
-      if (still_running_.back()->listen_for_body(*this)) return;
-    }
-    on_unwound();
+    if (!still_running_.listen_for_a_body(*this)) on_unwound();
   }
 
   Ref<FutureState> input_;
-  FutureState::List still_running_;
+  CancelledFutures still_running_;
 };
 
 }  // namespace crewpool::detail

@@ -160,8 +160,8 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   void post_attended(Task& task, const TaskOptions& how, ThreadPool& owner);
   void post_without_lease(Task& task, const TaskOptions& how, ThreadPool& owner);
   void check(const TaskOptions& how) const;
-  Task dressed(Task task, const TaskOptions& how);
-  Task with_deadline(Task task, Duration patience);
+  Task dressed(Task task, const TaskOptions& how, Job* job = nullptr);
+  Task with_deadline(Task task, Duration patience, Job* job);
   Plea plea_until(Instant deadline) const noexcept;
 
   // refusal.cpp

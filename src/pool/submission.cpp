@@ -123,7 +123,7 @@ bool Pool::keeps_name_inside(const TaskOptions& how) const noexcept {
 
 [[gnu::noinline]] void Pool::dress(Task& task, const TaskOptions& how) {
   if (!needs_dressing(how)) return;
-  if (const JobRef* job = job_of(task); job != nullptr && job->unshared()) {
+  if (const JobRef* job = job_of(task); job != nullptr && job->may_wrap()) {
     return dress(job->job(), how);
   }
   task = dressed(std::move(task), how);
@@ -152,20 +152,20 @@ bool Pool::dress_unless_shut_down(Task& task) noexcept {
   return succeeded;
 }
 
-// The wrapping goes inside the job, where cancelling can reach it.
+// The wrapping goes inside the job, where cancelling can reach it, and a waiting worker find it.
 void Pool::dress(Job& job, const TaskOptions& how) {
   if (!needs_dressing(how)) return;
-  Task envelope = dressed(job.opening(), how);
+  Task envelope = dressed(job.contents(), how, &job);
   if (keeps_name_inside(how)) envelope = with_name(std::move(envelope), how.name);
   job.wrap(std::move(envelope));
 }
 
-Task Pool::dressed(Task task, const TaskOptions& how) {
+Task Pool::dressed(Task task, const TaskOptions& how, Job* job) {
   // A task that was handed back keeps the context that it first came with.
   Context context = std::move(TaskAccess::context(task));
   if (!context) context = Context::current();
   if (how.queue_deadline != Duration::never()) {
-    task = with_deadline(std::move(task), how.queue_deadline);
+    task = with_deadline(std::move(task), how.queue_deadline, job);
   }
   if (options_.decorator) {
     task = options_.decorator(std::move(task));
@@ -175,15 +175,20 @@ Task Pool::dressed(Task task, const TaskOptions& how) {
   return task;
 }
 
-Task Pool::with_deadline(Task task, Duration patience) {
-  return [task = std::move(task), deadline = deadline_in(patience),
+// `job` is the one inside `task`, if that is known.
+Task Pool::with_deadline(Task task, Duration patience, Job* job) {
+  // An earlier envelope hides the job, which must be told why it does not run.
+  auto hidden = job != nullptr && job_of(task) == nullptr ? another_ref(*job) : Ref<Job>();
+  return [task = std::move(task), hidden = std::move(hidden), deadline = deadline_in(patience),
           pool = another_ref(*this)]() mutable {
     if (now() <= deadline) return task();
     pool->expired_.fetch_add(1, relaxed);
-    if (JobRef* job = job_of(task)) {
+    Task opening =
+        hidden ? Task(JobRef(*hidden.detach(), JobRef::Stage::opening)) : std::move(task);
+    if (JobRef* expired = job_of(opening)) {
       auto reason = std::make_exception_ptr(Expired(
           "crewpool: a task waited past its queue_deadline in pool " + in_quotes(pool->name())));
-      job->abandon(std::move(reason));
+      expired->abandon(std::move(reason));
     }
   };
 }

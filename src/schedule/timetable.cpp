@@ -58,7 +58,7 @@ void Timetable::refuse_if_inherited() const {
 
 void Timetable::add_once(Timer& timer, const TimerPlan& plan) try {
   if (options_.decorator || pool_->needs_dressing({})) [[unlikely]] {
-    timer.wrap(dressed(timer.opening(), {timer.name(), /*repeats=*/false}));
+    timer.wrap(dressed(timer.contents(), {timer.name(), /*repeats=*/false}));
   }
   add(timer, plan);
 } catch (...) {

@@ -58,10 +58,10 @@ bool FutureState::finish(Outcome outcome) noexcept {
   } else {
     drop_value();
     delete std::exchange(failure_, nullptr);
-    // Pairs with the acquire in wait_for_body(), and with listen_for_body().
+    // Pairs with the acquire in body_runs(), and with listen_for_body().
     const std::uint32_t waiting = word_.fetch_and(~(running | sleepers), acq_rel);
     if (waiting & sleepers) wake(address, waiting);
-    if (waiting & body_listened) Announcer::tell(*listener_.load(relaxed));
+    if (waiting & body_listened) Announcer::tell(listener());
   }
   unref();
   return won;
@@ -82,84 +82,16 @@ bool FutureState::claim() noexcept {
   return unclaimed(update(unclaimed, [](std::uint32_t word) { return word | claimed | running; }));
 }
 
-// Walks up from a future to all that it waits for. It keeps a list, since a chain may be a million
-// steps long. Cancelling cannot fail, so a chain needs no memory, and a branch can do without.
-class FutureState::Canceller final : public Inputs {
- public:
-  explicit Canceller(List* still_running) noexcept : still_running_(still_running) {}
-
-  void add(Ref<FutureState> input) noexcept override {
-    std::swap(input, next_);
-    if (input && !keep(later_, input)) input->cancel(still_running_);
-  }
-
-  void cancel_the_rest() noexcept {
-    while (next_ || !later_.empty()) {
-      if (!next_) {
-        next_ = std::move(later_.back());
-        later_.pop_back();
-      }
-      std::exchange(next_, {})->cancel_alone(*this);
-    }
-  }
-
-  // False if somebody wants to wait for its body, and there is no memory to tell them of it.
-  bool note_running(FutureState& state) noexcept {
-    if (still_running_ == nullptr) return true;
-    Ref<FutureState> held = another_ref(state);
-    return keep(*still_running_, held);
-  }
-
- private:
-  static bool keep(List& list, Ref<FutureState>& state) noexcept try {
-    list.push_back(std::move(state));
-    return true;
-  } catch (const std::bad_alloc&) {
-    return false;
-  }
-
-  List* const still_running_;
-  Ref<FutureState> next_;
-  List later_;
-};
-
-bool FutureState::cancel(List* still_running) noexcept {
-  Canceller canceller(still_running);
-  const bool settled_it = cancel_alone(canceller);
-  canceller.cancel_the_rest();
-  return settled_it;
-}
-
-bool FutureState::cancel_alone(Canceller& canceller) noexcept {
-  const std::uint32_t before = update(is_pending, [](std::uint32_t word) {
-    word |= static_cast<std::uint32_t>(Outcome::cancelled) | claimed;
-    return (word & ~(queued | sleepers)) + one_reference;
-  });
-  if (!is_pending(before)) return false;
-  // The reference taken above is for the captures that go next, which may own the caller's future.
-  const std::uint32_t references = withdraw() ? 2 : 1;
-  const bool waits_here = (before & running) != 0 && !canceller.note_running(*this);
-  list_inputs(canceller, Purpose::cancel);
-  on_cancel(before);
-  announce(before);
-  if (waits_here) [[unlikely]] {
-    canceller.cancel_the_rest();  // its body may be waiting for them
-    wait_for_body();
-  }
-  unref(references);
-  return true;
-}
-
 void FutureState::announce(std::uint32_t before) noexcept {
   if (before & sleepers) wake(&word_, before);
-  if (before & listened) Announcer::tell(*listener_.load(relaxed));
+  if (before & listened) Announcer::tell(listener());
 }
 
 bool FutureState::listen(Listener& listener) noexcept {
   if (settled()) return false;
-  // Its canceller may be listening for the body by now. That one wrote the word first, so if this
+  // Its canceller may be using the field by now. That one wrote the word first, so if this
   // swap fails, the next finds it settled.
-  Listener* none = nullptr;
+  void* none = nullptr;
   listener_.compare_exchange_strong(none, &listener, relaxed);
   return is_pending(update(is_pending, [](std::uint32_t word) { return word | listened; }));
 }

@@ -90,15 +90,6 @@ void FutureState::wait_as_worker() {
   }
 }
 
-bool FutureState::cancel_and_wait() {
-  const Ref<FutureState> held = another_ref(*this);  // the task's captures may own the future
-  List still_running;
-  const bool settled_it = cancel(&still_running);
-  wait_for_body();
-  for (const Ref<FutureState>& input : still_running) input->wait_for_body();
-  return settled_it;
-}
-
 void FutureState::rouse_sleepers() noexcept {
   // To clear the flag is not enough: a second worker could set it again before the first has gone
   // to sleep on the old word. So `watched` is set and stays, and workers use the Bell from then on.
@@ -118,8 +109,7 @@ void FutureState::wake(const os::Word* address, std::uint32_t before) noexcept {
 
 void FutureState::wait_for_body() {
   if (RunningBody::belongs_to(this)) return;  // it would wait for itself
-  // Pairs with the release in finish().
-  const auto returned = [this] { return (word_.load(acquire) & running) == 0; };
+  const auto returned = [this] { return !body_runs(); };
   if (!future_spinner.spin_until(returned)) sleep_until(never, returned);
 }
 

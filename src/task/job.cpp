@@ -11,13 +11,14 @@ struct Job::Envelope : Recycled {
 
 Job::~Job() { delete envelope_.load(relaxed); }  // the reference count orders it
 
-Task Job::opening() {
+Task Job::contents() {
+  if (Task envelope = take_envelope()) return envelope;
   retain();
   return JobRef(*this, JobRef::Stage::opening);
 }
 
 void Job::wrap(Task envelope) {
-  envelope_.store(new Envelope{{}, std::move(envelope)}, relaxed);  // published with the job
+  envelope_.store(new Envelope{{}, std::move(envelope)}, release);  // pairs with take_envelope()
 }
 
 // Relaxed: the word orders it. A canceller claims the job before it takes the envelope, and a claim
@@ -27,7 +28,7 @@ bool Job::wrapped() const noexcept { return envelope_.load(relaxed) != nullptr; 
 
 Task Job::take_envelope() noexcept {
   if (!wrapped()) return {};
-  const std::unique_ptr<Envelope> envelope(envelope_.exchange(nullptr, relaxed));  // see above
+  const std::unique_ptr<Envelope> envelope(envelope_.exchange(nullptr, acquire));
   return envelope ? std::move(envelope->task) : Task();
 }
 

@@ -295,6 +295,34 @@ TEST_F(NoMemory, AChainOfAnyLengthIsCancelled) {
   EXPECT_TRUE(start.stop_token().stop_requested());
 }
 
+TEST_F(NoMemory, ATreeOfAnyDepthIsCancelled) {
+  Promise<void> deepest;
+  std::vector<Promise<void>> siblings(100'000);
+  Future<void> root = deepest.get_future();
+  for (std::size_t i = 0; i < siblings.size(); ++i) {
+    std::vector<Future<void>> children;
+    children.push_back(siblings[i].get_future());
+    children.insert(i % 2 == 0 ? children.begin() : children.end(), std::move(root));
+    root = when_all(std::move(children));
+  }
+  without_memory([&] { root.cancel(); });
+  EXPECT_TRUE(deepest.stop_token().stop_requested());
+  EXPECT_TRUE(
+      std::ranges::all_of(siblings, [](auto& p) { return p.stop_token().stop_requested(); }));
+}
+
+TEST_F(NoMemory, CancellingACoroutineDoesNotWaitForTheBodyThatItAwaits) {
+  Gate body;
+  Future<void> awaited = pool.submit([&] { body.pass(); });
+  body.await_arrivals(1);
+  Future<void> coroutine = [](Future<void> work) -> Future<void> {
+    co_await work;
+  }(std::move(awaited));
+  without_memory([&] { EXPECT_TRUE(coroutine.cancel()); });
+  body.open();
+  coroutine.cancel_and_wait();
+}
+
 TEST_F(NoMemory, CancelAndWaitReachesEveryInputAndOutlastsTheirBodies) {
   Gate started;
   std::atomic<int> running = 3;

@@ -9,6 +9,8 @@
 namespace crewpool::test {
 namespace {
 
+using namespace std::chrono_literals;
+
 static_assert(!std::is_copy_constructible_v<Task> && std::is_nothrow_move_constructible_v<Task> &&
               std::is_nothrow_move_assignable_v<Task>);
 static_assert(!Callable<int> && !Callable<void (*)(int)> && Callable<void (*)(std::stop_token)>);
@@ -330,6 +332,43 @@ TEST_F(Decorator, DoesNotKeepAHandedBackTaskFromBeingCancelled) {
   const Future<void> future = pool.submit(log.adder("a"));
   EXPECT_EQ(pool.shutdown_now().size(), 1U);
   EXPECT_TRUE(future.cancelled());
+  EXPECT_EQ(log.text(), "");
+}
+
+TEST_F(Decorator, DoesNotHideARefusedTaskFromTheWorkerThatWaitsForIt) {
+  const auto logging = [this](const char* name) {
+    return [this, name](Task task) -> Task {
+      return [this, name, task = std::move(task)]() mutable {
+        log.add(name);
+        task();
+      };
+    };
+  };
+  ThreadPool fallback({.core_threads = 1, .decorator = logging("fallback")});
+  ThreadPool pool({.decorator = logging("first"), .on_rejected = [&](Task task, ThreadPool&) {
+                     fallback.execute(std::move(task));
+                   }});
+  pool.shutdown();
+  Future<bool> waited = fallback.submit([&] {
+    Future<void> inner = pool.submit(log.adder("a"));
+    const Background gives_up([&] { inner.wait_for(patience) || inner.cancel(); });
+    inner.wait();
+    return !inner.cancelled();
+  });
+  EXPECT_TRUE(waited.get());
+  EXPECT_EQ(log.text(), "fallback fallback first a");
+}
+
+TEST_F(Decorator, DoesNotKeepAHandedBackTaskFromExpiring) {
+  ThreadPool first(options());
+  ThreadPool second(1);
+  first.pause();
+  second.pause();
+  Future<void> future = first.submit(log.adder("a"));
+  for (Task& task : first.shutdown_now()) second.execute(std::move(task), {.queue_deadline = 1ms});
+  let_pass(1ms);
+  second.resume();
+  EXPECT_TRUE(throws<Expired>([&] { future.get(); }));
   EXPECT_EQ(log.text(), "");
 }
 

@@ -41,13 +41,15 @@ class CREWPOOL_API Step : public PoolJob, private Listener {
 
  private:
   enum class Stage : std::uint8_t { waiting, released, forwarding };
-  struct CREWPOOL_HIDDEN Recall;
 
   void on_settled() noexcept override;
   void run_on(Pool* pool) noexcept;
 
   Ref<Pool> pool_;  // while it waits: the input may outlive the ThreadPool
   Input input_;
+  // A step that was cancelled in mid-run counts as running until the work that it began has
+  // stopped.
+  CancelledFutures still_running_;
   Atomic<Stage> stage_{Stage::waiting};
 };
 

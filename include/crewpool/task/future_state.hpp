@@ -37,6 +37,28 @@ class Listener {
   Listener* next_postponed_ = nullptr;
 };
 
+class FutureState;
+
+// Futures that one thread has cancelled. Having no more use for their listeners, they are linked
+// through those, so cancelling needs no memory.
+class CREWPOOL_API CancelledFutures {
+ public:
+  CancelledFutures() = default;
+  CancelledFutures(const CancelledFutures&) = delete;
+  CancelledFutures& operator=(const CancelledFutures&) = delete;
+  ~CancelledFutures();
+
+  void push(Ref<FutureState> state) noexcept;
+  // Null if it is empty.
+  Ref<FutureState> pop() noexcept;
+  // Pops until one's body still runs, and has `listener` told when that returns. False if none
+  // does.
+  bool listen_for_a_body(Listener& listener) noexcept;
+
+ private:
+  FutureState* top_ = nullptr;
+};
+
 class CREWPOOL_API FutureState : public Recycled {
  public:
   using List = std::vector<Ref<FutureState>>;
@@ -63,8 +85,8 @@ class CREWPOOL_API FutureState : public Recycled {
   bool wait_until(Instant deadline);
   void wait_for_body();
   // Also cancels whatever this future is waiting for. True if this call settled it. Those that it
-  // cancelled in mid-run are added to `still_running`, or waited for if it cannot grow.
-  bool cancel(List* still_running = nullptr) noexcept;
+  // cancelled in mid-run are added to `still_running`.
+  bool cancel(CancelledFutures* still_running = nullptr) noexcept;
   bool cancel_and_wait();
   // At most one listener before it settles. False, with nothing done, if it has settled.
   bool listen(Listener& listener) noexcept;
@@ -168,11 +190,15 @@ class CREWPOOL_API FutureState : public Recycled {
   bool has_value_ = false;
 
  private:
+  friend class CancelledFutures;
   friend class Frontier;
 
   class CREWPOOL_HIDDEN Canceller;
 
-  bool cancel_alone(Canceller& canceller) noexcept;
+  std::uint32_t cancel_alone() noexcept;
+  // Pairs with the release in finish().
+  bool body_runs() const noexcept { return (word_.load(acquire) & running) != 0; }
+  Listener& listener() const noexcept { return *static_cast<Listener*>(listener_.load(relaxed)); }
   void announce(std::uint32_t before) noexcept;
   void refuse_if_inherited() const;
   void wait_as_worker();
@@ -181,8 +207,9 @@ class CREWPOOL_API FutureState : public Recycled {
 
   Atomic<bool> consumed_{false};  // relaxed: one thread consumes, and the others only ask
   std::uint16_t fork_generation_;
-  Atomic<Listener*> listener_{nullptr};  // published by the flag that says it is there
-  Failure* failure_ = nullptr;           // owned
+  // Published by the flag that says it is there. Also the link of CancelledFutures.
+  Atomic<void*> listener_{nullptr};
+  Failure* failure_ = nullptr;  // owned
 };
 
 }  // namespace crewpool::detail

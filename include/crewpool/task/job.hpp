@@ -44,9 +44,10 @@ class WorkerHome : public JobHome {
 class CREWPOOL_API Job : public FutureState {
  public:
   // Has `envelope` run in the job's stead. It carries a context or a decorator, and holds the
-  // task that opening() returned.
+  // task that contents() returned. Both are for the holder of a JobRef that may_wrap().
   void wrap(Task envelope);
-  Task opening();
+  // The envelope that it has had so far, or else its opening.
+  Task contents();
 
  protected:
   Job() = default;
@@ -139,6 +140,9 @@ class CREWPOOL_API JobRef : BytewiseMovable {
   Job& job() const noexcept { return *job_; }
   bool spent() const noexcept { return job_ == nullptr; }
   bool unshared() const noexcept { return stage_ == Stage::unshared; }
+  bool may_wrap() const noexcept {
+    return unshared() || (stage_ == Stage::loose && !spent() && job_->is_pool_job());
+  }
   void share() noexcept {
     if (unshared()) stage_ = Stage::loose;
   }

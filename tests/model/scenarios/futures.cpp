@@ -9,6 +9,8 @@
 #include <crewpool/compose/when_all.hpp>
 #include <crewpool/compose/when_any.hpp>
 
+#include <array>
+
 #include "scenarios/support.hpp"
 
 namespace scenarios {
@@ -144,7 +146,7 @@ SCENARIO(a_cancel_may_race_the_move_of_its_task_to_another_pool) {
 
 SCENARIO(a_waiting_worker_runs_a_task_that_moves_to_its_pool) {
   ThreadPool first(maybe_decorating(1));
-  ThreadPool second(1);
+  ThreadPool second(maybe_decorating(1));
   first.pause();
   Future<Capture> result =
       second.submit([moved = first.submit(capture)]() mutable { return moved.get(); });
@@ -300,6 +302,21 @@ SCENARIO(a_coroutine_is_resumed_once_by_its_input_or_its_canceller) {
 SCENARIO(when_any_takes_one_result_and_frees_the_other) {
   ThreadPool pool(2);
   CHECK(*when_any(pool.submit(capture), pool.submit(capture)).get().value == 1);
+}
+
+SCENARIO(cancel_and_wait_outlasts_every_body_of_a_tree) {
+  std::array<int, 3> data{};
+  ThreadPool pool(2);
+  const auto write = [&](int& value) {
+    return pool.submit([&value] {
+      dawdle();
+      ++value;
+    });
+  };
+  auto tree = when_all(write(data[0]), when_all(write(data[1]), write(data[2])));
+  dawdle();
+  tree.cancel_and_wait();
+  data = {};
 }
 
 SCENARIO(a_group_outlasts_its_members) {

@@ -1,5 +1,7 @@
 // Firing, moving and cancelling timers.
 
+#include <crewpool/compose/promise.hpp>
+#include <crewpool/compose/timeout.hpp>
 #include <crewpool/schedule/delay_queue.hpp>
 #include <crewpool/schedule/scheduler.hpp>
 #include <crewpool/task/context.hpp>
@@ -46,6 +48,15 @@ SCENARIO(a_worker_woken_for_a_timer_loses_no_task) {
   if (model::choose(2) == 0 && timer.cancel() && met.read() == 0) pool.execute(meet);
   pool.execute(meet);
   met.await(2);
+}
+
+SCENARIO(a_timeout_that_is_cancelled_as_its_input_settles_leaves_no_timer) {
+  ThreadPool pool(1);
+  Scheduler scheduler(pool);
+  Promise<Capture> promise;
+  Future<Capture> limited = promise.get_future().with_timeout(scheduler, 1h);
+  at_once([&] { limited.cancel(); }, [&] { promise.set_value(capture()); });
+  CHECK(scheduler.stats().pending == 0);
 }
 
 SCENARIO(a_timer_runs_or_is_cancelled) {
