@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <cstdint>
 #include <fstream>
+#include <locale>
+#include <set>
 #include <sstream>
 #include <string>
+#include <system_error>
+#include <utility>
 #include <vector>
 
 namespace crewpool::detail {
@@ -15,9 +19,26 @@ using std::filesystem::path;
 enum class Version { v1, v2 };
 
 struct Mount {
+  std::string id;
   path group;  // the cgroup that the mount shows at its top
   path point;
 };
+
+// The program's locale may take the blank in "200000 100000" for a separator of thousands.
+std::ifstream open_plainly(const path& name) {
+  std::ifstream file;
+  file.imbue(std::locale::classic());
+  file.open(name);
+  return file;
+}
+
+// /proc/self is the main thread, which may be in another group, and has no mounts once it has
+// ended.
+path proc_folder(const path& root) {
+  const path thread = root / "proc/thread-self";  // since Linux 3.17
+  std::error_code unreadable;
+  return exists(thread, unreadable) ? thread : root / "proc/self";
+}
 
 bool lists_cpu(const std::string& names) {
   return ("," + names + ",").find(",cpu,") != std::string::npos;
@@ -40,7 +61,7 @@ std::string unescape(const std::string& text) {
 
 // Lines read "id:controllers:path". Version 2 lists no controllers.
 std::optional<path> own_group(const path& root, Version version) {
-  std::ifstream file(root / "proc/self/cgroup");
+  std::ifstream file = open_plainly(proc_folder(root) / "cgroup");
   std::string id;
   std::string controllers;
   std::string group;
@@ -51,34 +72,54 @@ std::optional<path> own_group(const path& root, Version version) {
 }
 
 // Lines read "id parent device root mount-point options [tags] - type source super-options".
+// The source may be empty.
 std::vector<Mount> mounts(const path& root, Version version) {
   std::vector<Mount> found;
-  std::ifstream file(root / "proc/self/mountinfo");
+  std::set<std::pair<std::string, path>> covered;  // a mount on top of another is its child
+  std::ifstream file = open_plainly(proc_folder(root) / "mountinfo");
   for (std::string line; getline(file, line);) {
-    std::istringstream fields(line);
-    std::string skipped;
-    std::string group;
-    std::string point;
-    std::string type;
-    std::string options;
-    fields >> skipped >> skipped >> skipped >> group >> point;
-    while (fields >> skipped && skipped != "-") continue;
-    fields >> type >> skipped >> options;
-    if (version == Version::v2 ? type == "cgroup2" : type == "cgroup" && lists_cpu(options)) {
-      found.push_back({unescape(group), root / path(unescape(point)).relative_path()});
+    std::vector<std::string> fields;
+    std::istringstream rest(line);
+    for (std::string field; getline(rest, field, ' ');) fields.push_back(field);
+    const auto dash = std::ranges::find(fields, "-");
+    if (dash - fields.begin() < 6 || fields.end() - dash < 4) continue;
+    const path point = root / path(unescape(fields[4])).relative_path();
+    covered.emplace(fields[1], point);
+    const std::string& type = dash[1];
+    if (version == Version::v2 ? type == "cgroup2" : type == "cgroup" && lists_cpu(dash[3])) {
+      found.push_back({fields[0], unescape(fields[3]), point});
     }
   }
+  std::erase_if(found, [&](const Mount& mount) {
+    return covered.contains({mount.id, mount.point});
+  });
   return found;
+}
+
+// The folders of `mount` that are known to be `group` or its ancestors. Both paths start at the
+// root of the cgroup namespace, and reach what lies outside it through "..".
+std::vector<path> lineage(const path& group, const Mount& mount) {
+  auto [step, top] =
+      std::mismatch(group.begin(), group.end(), mount.group.begin(), mount.group.end());
+  if (top != mount.group.end()) {
+    // Above the namespace, the names that lead back down to it are hidden.
+    if (mount.group.filename() == "..") return {mount.point};
+    return {};
+  }
+  if (step != group.end() && *step == "..") return {};
+  std::vector<path> folders{mount.point};
+  for (; step != group.end(); ++step) folders.push_back(folders.back() / *step);
+  return folders;
 }
 
 std::optional<std::size_t> quota_of(const path& folder, Version version) {
   std::int64_t quota = 0;  // "max" and -1 both mean none
   std::int64_t period = 0;
   if (version == Version::v2) {
-    std::ifstream(folder / "cpu.max") >> quota >> period;
+    open_plainly(folder / "cpu.max") >> quota >> period;
   } else {
-    std::ifstream(folder / "cpu.cfs_quota_us") >> quota;
-    std::ifstream(folder / "cpu.cfs_period_us") >> period;
+    open_plainly(folder / "cpu.cfs_quota_us") >> quota;
+    open_plainly(folder / "cpu.cfs_period_us") >> period;
   }
   if (quota <= 0 || period <= 0) return std::nullopt;
   return static_cast<std::size_t>((quota - 1) / period + 1);
@@ -91,17 +132,12 @@ std::optional<std::size_t> cgroup_cpu_quota(const path& root) {
   for (const Version version : {Version::v1, Version::v2}) {
     const std::optional<path> group = own_group(root, version);
     if (!group) continue;
-    const auto consider = [&](const path& folder) {
-      if (const auto quota = quota_of(folder, version)) {
-        tightest = std::min(*quota, tightest.value_or(*quota));
-      }
-    };
     for (const Mount& mount : mounts(root, version)) {
-      const path below = group->lexically_relative(mount.group);
-      if (below.empty() || *below.begin() == "..") continue;  // this mount shows another subtree
-      path folder = mount.point;
-      consider(folder);
-      for (const path& step : below) consider(folder /= step);
+      for (const path& folder : lineage(*group, mount)) {
+        if (const auto quota = quota_of(folder, version)) {
+          tightest = std::min(*quota, tightest.value_or(*quota));
+        }
+      }
     }
   }
   return tightest;

@@ -6,7 +6,7 @@
 
 namespace crewpool::detail {
 
-// The tightest CPU quota on this process's cgroup or any ancestor, in CPUs, rounded up. `root` is
+// The tightest CPU quota on this thread's cgroup or any ancestor, in CPUs, rounded up. `root` is
 // where /proc and the cgroup mounts are found. Anything unreadable counts as no quota.
 std::optional<std::size_t> cgroup_cpu_quota(const std::filesystem::path& root);
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <fstream>
 #include <limits>
+#include <locale>
 #include <random>
 
 #ifdef __linux__
@@ -170,6 +171,63 @@ TEST_F(Cgroup, WithBothVersionsTheTighterWins) {
   limit_v1("v1", "300000");
   write("v2/cpu.max", "600000 100000");
   EXPECT_EQ(quota(), 3U);
+}
+
+TEST_F(Cgroup, TheProgramsLocaleDoesNotMatter) {
+  struct French : std::numpunct<char> {
+    char do_thousands_sep() const override { return ' '; }
+    std::string do_grouping() const override { return "\3"; }
+  };
+  join("0::/");
+  mount("/ /cg");
+  write("cg/cpu.max", "200000 100000");
+  const std::locale before = std::locale::global({std::locale::classic(), new French});
+  EXPECT_EQ(quota(), 2U);
+  std::locale::global(before);
+}
+
+TEST_F(Cgroup, TheCallersGroupCountsAndNotTheMainThreads) {
+  join("0::/main");
+  write("proc/thread-self/cgroup", "0::/mine");
+  write("proc/thread-self/mountinfo", "30 23 0:26 / /cg rw - cgroup2 cgroup2 rw");
+  write("cg/main/cpu.max", "100000 100000");
+  write("cg/mine/cpu.max", "300000 100000");
+  EXPECT_EQ(quota(), 3U);
+}
+
+TEST_F(Cgroup, OfMountsOutsideTheNamespaceOnlyAncestorsCount) {
+  join("0::/");
+  mount("/../sibling /beside");
+  write("beside/cpu.max", "100000 100000");
+  EXPECT_FALSE(quota());
+  mount("/../.. /above");
+  write("above/cpu.max", "400000 100000");
+  EXPECT_EQ(quota(), 4U);
+}
+
+TEST_F(Cgroup, AGroupOutsideTheNamespaceIsNotUnderItsQuota) {
+  join("0::/../moved");
+  mount("/ /inside");
+  write("inside/cpu.max", "100000 100000");
+  EXPECT_FALSE(quota());
+  mount("/.. /above");
+  write("above/moved/cpu.max", "400000 100000");
+  EXPECT_EQ(quota(), 4U);
+}
+
+TEST_F(Cgroup, AMountThatAnotherCoversIsIgnored) {
+  join("0::/mine");
+  mount("/ /cg");
+  write("proc/self/mountinfo", "31 30 0:26 /theirs /cg rw - cgroup2 cgroup2 rw");
+  write("cg/cpu.max", "100000 100000");
+  EXPECT_FALSE(quota());
+}
+
+TEST_F(Cgroup, AMountsSourceMayBeEmpty) {
+  join("4:cpu:/");
+  mount("/ /cg", "cgroup  rw,cpu");
+  limit_v1("cg", "200000");
+  EXPECT_EQ(quota(), 2U);
 }
 
 TEST(AvailableCpus, IsAtLeastOneAndWithinTheQuota) {
