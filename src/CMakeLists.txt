@@ -12,6 +12,7 @@ add_library(crewpool
   platform/cpus.cpp
   platform/fork.cpp
   platform/os_${back_end}.cpp
+  platform/thread_exit.cpp
   platform/unwind.cpp
   task/context.cpp
   task/error_sink.cpp

@@ -60,7 +60,7 @@ class Suspension::Resumption final : public Holding<void, Step> {
     try {
       dress_for(pool);
     } catch (...) {
-      awaiter_.refusal_ = std::current_exception();
+      awaiter_.refusal_ = caught();
     }
     if (awaiter_.refusal_ || settled()) return false;
     abandoned.detach();

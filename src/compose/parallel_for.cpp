@@ -35,7 +35,7 @@ class Loop {
   } catch (const Cancelled&) {
     stop();
   } catch (...) {
-    if (!stop()) errors_.report(std::current_exception());
+    if (!stop()) errors_.report(caught());
   }
 
   void rethrow_if_stopped() {
@@ -47,7 +47,7 @@ class Loop {
   bool stop() noexcept {
     next_.store(count_, relaxed);
     if (stopped_.exchange(true, relaxed)) return false;
-    error_ = std::current_exception();
+    error_ = caught();
     return true;
   }
 

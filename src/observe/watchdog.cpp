@@ -29,7 +29,7 @@ struct Patrol {
       try {
         on_alert(alert);
       } catch (...) {
-        pool->errors()->report(std::current_exception());
+        pool->errors()->report(detail::caught());
       }
     }
   }

@@ -1,4 +1,31 @@
+// What both back ends do about fork().
+
 #include "platform/os.hpp"
+#include "platform/posix.hpp"
+
+namespace crewpool::detail::os {
+namespace {
+
+constinit Atomic<bool> watching_forks{false};  // relaxed: read only by the child of a fork
+
+// Before the program registers handlers of its own, which may destroy pools and make new ones.
+[[gnu::constructor(101)]] void count_forks() {
+  around_forks({.in_child = [] {
+    if (watching_forks.load(relaxed)) ++fork_generation;
+  }});
+}
+
+}  // namespace
 
 // Not inline: a shared build's optional libraries would each get a copy that no fork advances.
-constinit std::uint16_t crewpool::detail::os::fork_generation = 0;
+constinit std::uint16_t fork_generation = 0;
+
+void around_forks([[maybe_unused]] ForkHandlers handlers) noexcept {
+#ifdef CREWPOOL_POSIX
+  pthread_atfork(handlers.before, handlers.in_parent, handlers.in_child);
+#endif
+}
+
+void watch_forks() noexcept { watching_forks.store(true, relaxed); }
+
+}  // namespace crewpool::detail::os

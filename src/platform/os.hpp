@@ -41,13 +41,13 @@ CREWPOOL_API std::size_t schedulable_cpus() noexcept;
 
 // Has later calls of fork() call these.
 struct ForkHandlers {
-  void (*before)();
-  void (*in_parent)();
-  void (*in_child)();
+  void (*before)() = nullptr;
+  void (*in_parent)() = nullptr;
+  void (*in_child)() = nullptr;
 };
 void around_forks(ForkHandlers handlers) noexcept;
 // Makes later calls of fork() advance fork_generation in the child.
-void watch_forks();
+void watch_forks() noexcept;
 // Written only by the child of a fork, while it has one thread.
 CREWPOOL_API extern std::uint16_t fork_generation;
 
@@ -66,6 +66,14 @@ std::size_t smallest_stack() noexcept;
 
 // Calls `start`, and makes the threads that it starts block asynchronous signals.
 void with_signals_blocked(const std::function<void()>& start);
+
+// For a thread that the caller is about to start by other means than start_thread(). The result
+// undoes what that thread has inherited of the library's own settings, and then calls `body`.
+std::function<void()> with_programs_settings(std::function<void()> body);
+
+// Has the calling thread call `last` when it ends, though perhaps not when it ends the process.
+// There is room for one function. False if the system has no memory for it.
+[[nodiscard]] bool at_thread_exit(void (*last)()) noexcept;
 
 // Names the calling thread `<stem>-<number>`, shortening the stem to fit.
 void name_this_thread(const std::string& stem, std::uint64_t number) noexcept;

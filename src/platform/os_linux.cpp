@@ -1,3 +1,4 @@
+#include <link.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
@@ -13,9 +14,11 @@
 #include <climits>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 #include <ctime>
 #include <new>
 #include <optional>
+#include <span>
 #include <system_error>
 #include <utility>
 
@@ -38,21 +41,39 @@ struct Original {
 };
 constinit thread_local Original original;
 
-// Before the program registers handlers of its own, which may destroy pools and make new ones.
-constinit Atomic<bool> watching_forks{false};  // relaxed: read only by the child of a fork
-[[gnu::constructor(101)]] void count_forks() {
-  pthread_atfork(nullptr, nullptr, [] {
-    if (watching_forks.load(relaxed)) ++fork_generation;
-  });
+constexpr int sharpest_slack = 1;  // 0 would mean the default
+
+sigset_t current_mask() noexcept {
+  sigset_t mask{};
+  pthread_sigmask(SIG_BLOCK, nullptr, &mask);
+  return mask;
+}
+
+// glibc takes a thread's thread-locals, and its own records, out of the stack that was asked for.
+constinit std::size_t thread_locals_size = 0;
+[[gnu::constructor(101)]] void measure_thread_locals() {
+  const auto add = [](dl_phdr_info* module, std::size_t, void*) {
+    for (const auto& segment : std::span(module->dlpi_phdr, module->dlpi_phnum)) {
+      if (segment.p_type == PT_TLS) thread_locals_size += segment.p_memsz + 2 * segment.p_align;
+    }
+    return 0;
+  };
+  dl_iterate_phdr(add, nullptr);
+}
+
+std::size_t with_overhead(std::size_t stack_size) noexcept {
+  const std::size_t overhead = thread_locals_size + smallest_stack();
+  return std::min(stack_size, SIZE_MAX - overhead) + overhead;
 }
 
 class PosixThread final : public Thread {
  public:
   PosixThread(std::function<void()> body, std::size_t stack_size) {
-    auto owned = std::make_unique<Start>(Start{std::move(body), original});
+    auto owned = std::make_unique<Body>(with_programs_settings(std::move(body)));
     pthread_attr_t attributes;
     check(pthread_attr_init(&attributes), "pthread_attr_init");
-    int error = stack_size == 0 ? 0 : pthread_attr_setstacksize(&attributes, stack_size);
+    int error =
+        stack_size == 0 ? 0 : pthread_attr_setstacksize(&attributes, with_overhead(stack_size));
     if (error == 0) error = pthread_create(&handle_, &attributes, enter, owned.get());
     pthread_attr_destroy(&attributes);
     check(error, "pthread_create");
@@ -66,18 +87,11 @@ class PosixThread final : public Thread {
   void join() override { joined_ = pthread_join(handle_, nullptr) == 0; }
 
  private:
-  struct Start {
-    std::function<void()> body;
-    Original creator;
-  };
+  using Body = std::function<void()>;
 
   static void* enter(void* owned) {
-    const std::unique_ptr<Start> start(static_cast<Start*>(owned));
-    const auto& [mask, timer_slack, passes_mask_on] = start->creator;
-    if (passes_mask_on) original.mask = mask;
-    if (!passes_mask_on && mask) pthread_sigmask(SIG_SETMASK, &*mask, nullptr);
-    if (timer_slack > 0) prctl(PR_SET_TIMERSLACK, static_cast<unsigned long>(timer_slack));
-    start->body();
+    const std::unique_ptr<Body> body(static_cast<Body*>(owned));
+    (*body)();
     return nullptr;
   }
 
@@ -85,14 +99,25 @@ class PosixThread final : public Thread {
   bool joined_ = false;
 };
 
+// On a 32-bit system the plain call takes 32-bit times, whatever the C library's timespec holds.
+#ifdef SYS_futex_time64
+constexpr long futex_call = SYS_futex_time64;
+#else
+constexpr long futex_call = SYS_futex;
+#endif
+struct KernelTime {
+  std::int64_t seconds;
+  std::int64_t nanoseconds;
+};
+
 // FUTEX_WAIT_BITSET takes an absolute time: by default on CLOCK_MONOTONIC, as steady_clock is.
 bool futex_wait(const Word& word, std::uint32_t expected, std::chrono::nanoseconds deadline,
                 int clock_flag) noexcept {
   const auto nanos = deadline.count();
   if (nanos <= 0) return false;
-  const timespec until{.tv_sec = nanos / std::nano::den, .tv_nsec = nanos % std::nano::den};
-  const timespec* timeout = deadline == std::chrono::nanoseconds::max() ? nullptr : &until;
-  return syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE | clock_flag, expected, timeout,
+  const KernelTime until{nanos / std::nano::den, nanos % std::nano::den};
+  const KernelTime* timeout = deadline == std::chrono::nanoseconds::max() ? nullptr : &until;
+  return syscall(futex_call, &word, FUTEX_WAIT_BITSET_PRIVATE | clock_flag, expected, timeout,
                  nullptr, FUTEX_BITSET_MATCH_ANY) == 0 ||
          errno != ETIMEDOUT;
 }
@@ -108,7 +133,7 @@ bool wait(const Word& word, std::uint32_t expected, WallInstant deadline) noexce
 }
 
 void wake(const Word* word, Whom whom) noexcept {
-  syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, whom == Whom::one ? 1 : INT_MAX);
+  syscall(futex_call, word, FUTEX_WAKE_PRIVATE, whom == Whom::one ? 1 : INT_MAX);
 }
 
 std::int64_t coarse_tick() noexcept {
@@ -125,7 +150,10 @@ void* allocate_pages(std::size_t bytes) {
   return pages;
 }
 
-void free_pages(void* pages, std::size_t bytes) noexcept { munmap(pages, bytes); }
+void free_pages(void* pages, std::size_t bytes) noexcept {
+  // Neighbouring mappings merge, and a process at its limit of mappings cannot split one.
+  if (munmap(pages, bytes) != 0) madvise(pages, bytes, MADV_DONTNEED);
+}
 
 void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
   void* memory = nullptr;
@@ -142,12 +170,6 @@ std::size_t schedulable_cpus() noexcept {
   }
   return static_cast<std::size_t>(CPU_COUNT_S(sizeof mask, mask.data()));
 }
-
-void around_forks(ForkHandlers handlers) noexcept {
-  pthread_atfork(handlers.before, handlers.in_parent, handlers.in_child);
-}
-
-void watch_forks() { watching_forks.store(true, relaxed); }
 
 std::unique_ptr<Thread> start_thread(std::function<void()> body, std::size_t stack_size) {
   return std::make_unique<PosixThread>(std::move(body), stack_size);
@@ -177,6 +199,25 @@ void with_signals_blocked(const std::function<void()>& start) {
   start();
 }
 
+std::function<void()> with_programs_settings(std::function<void()> body) {
+  const bool restores_mask = original.mask && !original.passes_mask_on;
+  const auto inherited = restores_mask ? std::optional(current_mask()) : std::nullopt;
+  // What differs from its creator's by then was set by a thread factory, and stays.
+  return [body = std::move(body), creator = original, inherited] {
+    if (creator.passes_mask_on) original.mask = creator.mask;
+    if (inherited) {
+      const sigset_t mask = current_mask();
+      if (std::memcmp(&mask, &*inherited, sizeof mask) == 0) {
+        pthread_sigmask(SIG_SETMASK, &*creator.mask, nullptr);
+      }
+    }
+    if (creator.timer_slack > 0 && prctl(PR_GET_TIMERSLACK) == sharpest_slack) {
+      prctl(PR_SET_TIMERSLACK, static_cast<unsigned long>(creator.timer_slack));
+    }
+    body();
+  };
+}
+
 void name_this_thread(const std::string& stem, std::uint64_t number) noexcept {
   constexpr std::size_t longest = 15;
   std::array<char, 24> suffix{'-'};
@@ -190,7 +231,7 @@ void name_this_thread(const std::string& stem, std::uint64_t number) noexcept {
 
 void sharpen_timeouts() noexcept {
   original.timer_slack = prctl(PR_GET_TIMERSLACK);
-  prctl(PR_SET_TIMERSLACK, 1UL);  // 0 would mean the default
+  prctl(PR_SET_TIMERSLACK, static_cast<unsigned long>(sharpest_slack));
 }
 
 }  // namespace crewpool::detail::os

@@ -1,13 +1,9 @@
 #include <algorithm>
 #include <array>
 #include <condition_variable>
+#include <cstddef>
 #include <mutex>
 #include <new>
-
-#if __has_include(<pthread.h>) && !defined(_WIN32)
-#include <pthread.h>
-#define CREWPOOL_CAN_FORK
-#endif
 
 #include "platform/os.hpp"
 
@@ -23,8 +19,10 @@ struct Bucket {
 
 using Buckets = std::array<Bucket, 251>;
 
+// Not on the heap, since waiting cannot fail; and never destroyed, to outlive every static pool.
 Buckets& buckets() {
-  static auto& all = *new Buckets;  // outlives every static pool
+  alignas(Buckets) static std::array<std::byte, sizeof(Buckets)> room;
+  static auto& all = *::new (room.data()) Buckets;
   return all;
 }
 
@@ -32,18 +30,11 @@ Bucket& bucket_of(const Word* word) {
   return buckets()[std::hash<const Word*>{}(word) % buckets().size()];
 }
 
-constinit Atomic<bool> watching_forks{false};  // relaxed: read only by the child of a fork
-
-#ifdef CREWPOOL_CAN_FORK
-// Before the program registers handlers of its own, which may destroy pools and make new ones.
-[[gnu::constructor(101)]] void count_forks() {
-  pthread_atfork(nullptr, nullptr, [] {
-    if (!watching_forks.load(relaxed)) return;
-    ++fork_generation;
-    ::new (&buckets()) Buckets;  // the old ones remember threads that the child does not have
-  });
+// The old ones remember threads that the child does not have. As early as count_forks().
+[[gnu::constructor(101)]] void renew_buckets_after_forks() {
+  buckets();  // now, so that no fork finds them half made
+  around_forks({.in_child = [] { ::new (&buckets()) Buckets; }});
 }
-#endif
 
 constexpr std::align_val_t page_alignment{false_sharing_range};
 
@@ -95,17 +86,6 @@ std::size_t schedulable_cpus() noexcept {
   return std::max(1U, std::thread::hardware_concurrency());
 }
 
-void around_forks([[maybe_unused]] ForkHandlers handlers) noexcept {
-#ifdef CREWPOOL_CAN_FORK
-  pthread_atfork(handlers.before, handlers.in_parent, handlers.in_child);
-#endif
-}
-
-void watch_forks() {
-  buckets();  // now, while failing to allocate them can still be reported
-  watching_forks.store(true, relaxed);
-}
-
 std::unique_ptr<Thread> start_thread(std::function<void()> body, std::size_t) {
   return adopt([&] { return std::thread(std::move(body)); });
 }
@@ -114,6 +94,7 @@ std::size_t smallest_stack() noexcept { return SIZE_MAX; }
 
 // The standard library offers none of these.
 void with_signals_blocked(const std::function<void()>& start) { start(); }
+std::function<void()> with_programs_settings(std::function<void()> body) { return body; }
 void name_this_thread(const std::string&, std::uint64_t) noexcept {}
 void sharpen_timeouts() noexcept {}
 

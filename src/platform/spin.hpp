@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <thread>
+#include <utility>
 
 #include "platform/os.hpp"
 
@@ -31,10 +32,15 @@ inline void prefetch_to_write([[maybe_unused]] const void* address) noexcept {
 #endif
 }
 
-// With one CPU, whoever we wait for cannot run until we give way.
+// With one CPU, whoever we wait for cannot run until we give way. Affinity is a thread's own, so
+// each has its say: one that is pinned must not decide for the rest.
 inline bool spinning_can_help() noexcept {
-  static const bool several_cpus = os::schedulable_cpus() > 1;
-  return several_cpus;
+  static constinit Atomic<bool> several_cpus{false};  // relaxed: either answer is safe
+  static constinit thread_local bool has_looked = false;
+  if (several_cpus.load(relaxed)) return true;
+  if (std::exchange(has_looked, true) || os::schedulable_cpus() == 1) return false;
+  several_cpus.store(true, relaxed);
+  return true;
 }
 
 // Waits for a thread that is a few instructions from done, unless it was preempted. Ends in sleeps,

@@ -7,10 +7,12 @@
 #if defined(__ELF__) && defined(__GCC_HAVE_DWARF2_CFI_ASM) && !defined(__arm__)
 #include <unwind.h>
 
+// Only pthread_exit() and pthread_cancel() unwind without a search. An error makes those abort, as
+// they do at a catch (...), where going on would leave a pool waiting for its worker for ever.
 extern "C" [[gnu::used, gnu::visibility("hidden")]] _Unwind_Reason_Code crewpool_end_search(
     int /*version*/, _Unwind_Action actions, _Unwind_Exception_Class /*language*/,
     _Unwind_Exception*, _Unwind_Context*) {
-  return (actions & _UA_SEARCH_PHASE) != 0 ? _URC_FATAL_PHASE1_ERROR : _URC_CONTINUE_UNWIND;
+  return (actions & _UA_SEARCH_PHASE) != 0 ? _URC_FATAL_PHASE1_ERROR : _URC_FATAL_PHASE2_ERROR;
 }
 #define CREWPOOL_END_SEARCH_HERE() asm volatile(".cfi_personality 0x1b, crewpool_end_search")
 

@@ -60,8 +60,11 @@ Worker* Pool::spawn(std::uint64_t number, std::string& failure) noexcept {
     if (monitor_) worker->monitor = std::make_unique<WorkerMonitor>(*monitor_, number);
     const std::function<void()> start = [&] {
       auto body = [pool = shared_from_this(), worker] { pool->live(*worker); };
+      const auto by_factory = [&] {
+        return options_.thread_factory(os::with_programs_settings(std::move(body)));
+      };
       worker->thread = options_.thread_factory
-                           ? os::adopt([&] { return options_.thread_factory(std::move(body)); })
+                           ? os::adopt(by_factory)
                            : os::start_thread(std::move(body), options_.stack_size);
     };
     options_.block_signals ? os::with_signals_blocked(start) : start();
@@ -69,7 +72,7 @@ Worker* Pool::spawn(std::uint64_t number, std::string& failure) noexcept {
   } catch (const std::bad_alloc&) {
     // Describing it would fail too.
   } catch (...) {
-    failure = cause_of(std::current_exception());
+    failure = cause_of(caught());
   }
   if (!worker) return nullptr;
   worker->monitor.reset();

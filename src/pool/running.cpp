@@ -26,7 +26,7 @@ std::exception_ptr Pool::attempt(Body&& body) {
     unless_cancelled();
     return nullptr;
   } catch (...) {
-    return std::current_exception();
+    return caught();
   }
 }
 

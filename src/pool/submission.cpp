@@ -141,7 +141,7 @@ bool Pool::dress_unless_shut_down(Task& task) noexcept {
   try {
     dress(task);
   } catch (...) {
-    errors_->report(std::current_exception());
+    errors_->report(caught());
     succeeded = false;
   }
   // Pairs with terminate_if_done(), which either sees this thread gone or leaves the end to it.

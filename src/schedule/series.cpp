@@ -2,11 +2,22 @@
 
 #include <random>
 #include <string>
+#include <utility>
 
+#include "platform/os.hpp"
 #include "schedule/timetable.hpp"
 #include "task/require.hpp"
 
 namespace crewpool::detail {
+namespace {
+
+unsigned any_seed() noexcept try {
+  return std::random_device()();
+} catch (const std::exception&) {  // it may need a file descriptor
+  return static_cast<unsigned>(now().time_since_epoch().count());
+}
+
+}  // namespace
 
 void check_job_options(const JobOptions& options) {
   if (options.jitter < Duration::zero()) {
@@ -20,8 +31,10 @@ void check_job_options(const JobOptions& options) {
 
 Ticks draw_jitter(Duration most) noexcept {
   if (most == Duration::zero()) return Ticks::zero();
-  // Jitter exists to keep machines apart, so the seed must differ between them.
-  static thread_local std::minstd_rand random(std::random_device{}());
+  // Jitter exists to keep processes apart, so the seed must differ between them, also after a fork.
+  static thread_local std::minstd_rand random;
+  static constinit thread_local int seeded_in = -1;
+  if (std::exchange(seeded_in, os::fork_generation) != os::fork_generation) random.seed(any_seed());
   return Ticks(std::uniform_int_distribution<Ticks::rep>(0, most.nanoseconds().count())(random));
 }
 
@@ -71,7 +84,7 @@ void Series::take_turn(bool runs) noexcept {
     try {
       outcome = play_turn(runs, turn);
     } catch (...) {
-      outcome = store_error(std::current_exception());  // from the trigger
+      outcome = store_error(caught());  // from the trigger
       report_failure();
     }
   }
@@ -121,10 +134,10 @@ Outcome Series::call_body(JobCounts& turn) {
   } catch (...) {
     ++turn.failures;
     if (!stop_on_error_) {
-      with_own_token.errors->report(std::current_exception());
+      with_own_token.errors->report(caught());
       return Outcome::pending;
     }
-    store_error(std::current_exception());
+    store_error(caught());
     report_failure();
     return Outcome::failed;
   }

@@ -21,7 +21,7 @@ void Timer::run(Ref<Timer> self) noexcept {
   } catch (const Cancelled&) {
     // Not an error.
   } catch (...) {
-    timetable_->pool().errors()->report(std::current_exception());  // from a decorator
+    timetable_->pool().errors()->report(caught());  // from a decorator
   }
   timetable_->let_go(*this, Timer::counts());
 }

@@ -1,7 +1,10 @@
 #include "task/error_sink.hpp"
 
+#include <crewpool/task/errors.hpp>
+
 #include <cstdio>
 
+#include "task/make_error.hpp"
 #include "task/quotes.hpp"
 
 namespace crewpool::detail {
@@ -23,8 +26,13 @@ void print(const std::string& pool, const char* what, const std::exception_ptr& 
   try {
     handler(error);
   } catch (...) {
-    print(pool, "on_error threw: ", std::current_exception());
+    print(pool, "on_error threw: ", caught());
   }
+}
+
+std::exception_ptr caught() noexcept {
+  if (std::exception_ptr error = std::current_exception()) return error;
+  return make_error<std::runtime_error>("crewpool: an exception from another language");
 }
 
 std::string describe(const std::exception_ptr& error) {

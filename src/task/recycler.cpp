@@ -63,22 +63,19 @@ struct Shelf {
 constinit thread_local std::array<Shelf*, classes> shelves{};
 constinit thread_local bool thread_is_exiting = false;
 
-struct ClearAtThreadExit {
-  ~ClearAtThreadExit() {
-    thread_is_exiting = true;
-    for (std::size_t size_class = 0; size_class < classes; ++size_class) {
-      const std::unique_ptr<Shelf> shelf(std::exchange(shelves[size_class], nullptr));
-      if (shelf) give_back(size_class, {shelf->spares.data(), shelf->count});
-    }
+void clear_shelves() {
+  thread_is_exiting = true;
+  for (std::size_t size_class = 0; size_class < classes; ++size_class) {
+    const std::unique_ptr<Shelf> shelf(std::exchange(shelves[size_class], nullptr));
+    if (shelf) give_back(size_class, {shelf->spares.data(), shelf->count});
   }
-};
+}
 
 // Null if the thread can have none.
 Shelf* shelf_for(std::size_t size_class) noexcept {
   Shelf*& shelf = shelves[size_class];
   if (shelf == nullptr && !thread_is_exiting) [[unlikely]] {
-    thread_local const ClearAtThreadExit clear;
-    shelf = new (std::nothrow) Shelf;
+    if (os::at_thread_exit(clear_shelves)) shelf = new (std::nothrow) Shelf;
   }
   return shelf;
 }

@@ -33,7 +33,7 @@ class CREWPOOL_API CoroutineState : public FutureState {
 
   // False if it has been cancelled, and the caller must cancel the step.
   bool suspend_on(Ref<FutureState> step) noexcept { return step_.await(*this, std::move(step)); }
-  void store_current_exception() noexcept { result_ = store_error(std::current_exception()); }
+  void store_current_exception() noexcept { result_ = store_error(caught()); }
   // Destroys the frame and settles the future. Gives up a reference.
   void conclude(std::coroutine_handle<> frame) noexcept;
   // Another library's awaiter has destroyed the suspended frame. Gives up a reference.

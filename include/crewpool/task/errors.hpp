@@ -2,6 +2,7 @@
 
 #include <crewpool/platform/export.hpp>
 
+#include <exception>
 #include <stdexcept>
 
 namespace crewpool {
@@ -26,5 +27,10 @@ struct CREWPOOL_API TimedOut : std::runtime_error {
 struct CREWPOOL_API Cancelled : std::runtime_error {
   using runtime_error::runtime_error;
 };
+
+namespace detail {
+// For catch (...). Never null, as std::current_exception() is for what another language throws.
+CREWPOOL_API std::exception_ptr caught() noexcept;
+}  // namespace detail
 
 }  // namespace crewpool

@@ -10,6 +10,7 @@
 #include <crewpool/platform/atomic.hpp>
 #include <crewpool/platform/duration.hpp>
 #include <crewpool/platform/export.hpp>
+#include <crewpool/task/errors.hpp>
 #include <crewpool/task/recycler.hpp>
 #include <crewpool/task/ref.hpp>
 
@@ -161,7 +162,7 @@ class CREWPOOL_API FutureState : public Recycled {
       action();
       return Outcome::value;
     } catch (...) {
-      return store_error(std::current_exception());
+      return store_error(caught());
     }
   }
   // Stores an exception as the result, and returns the outcome that it stands for.

@@ -41,9 +41,14 @@ bool refuses_work(crewpool::ThreadPool& pool) {
   return false;
 }
 
+// In a plug-in, this runs while dlopen() holds the loader's lock.
+const bool worked_while_loading =
+    crewpool::ThreadPool(1).submit([] { return crewpool::ready_future(true).get(); }).get();
+
 }  // namespace
 
 int main() {
+  require(worked_while_loading, "a pool in a static's initialiser");
   crewpool::ThreadPool pool({.core_threads = 2, .metrics = true});
   crewpool::Scheduler scheduler(pool);
   auto seven = scheduler.schedule(1ms, [] { return 7; });
