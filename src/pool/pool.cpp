@@ -15,7 +15,7 @@ Pool::Pool(PoolOptions options)
     : options_(std::move(options)),
       order_(options_.queue ? std::make_unique<CustomOrder>(options_.queue) : nullptr),
       errors_(std::make_shared<ErrorSink>(ErrorSink{options_.name, options_.on_error})),
-      monitor_(options_.metrics ? std::make_unique<Monitor>() : nullptr),
+      monitor_(options_.metrics ? std::make_shared<Monitor>() : nullptr),
       tickets_(monitor_ ? std::make_unique<TicketOffice>() : nullptr),
       has_task_hooks_(options_.before_task || options_.after_task),
       attends_submissions_(options_.decorator || monitor_),

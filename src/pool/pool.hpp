@@ -111,6 +111,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
 
   // Null without metrics, and the second on any thread but a worker of this pool.
   Monitor* monitor() const noexcept { return monitor_.get(); }
+  std::shared_ptr<Monitor> shared_monitor() const noexcept { return monitor_; }
   WorkerMonitor* monitor_of_this_thread() const noexcept {
     return monitor_ && this_thread.home == this ? this_worker->monitor.get() : nullptr;
   }
@@ -258,7 +259,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   const PoolOptions options_;
   const std::unique_ptr<CustomOrder> order_;
   const std::shared_ptr<const ErrorSink> errors_;
-  const std::unique_ptr<Monitor> monitor_;
+  const std::shared_ptr<Monitor> monitor_;
   const std::unique_ptr<TicketOffice> tickets_;  // only with a monitor
   const bool has_task_hooks_;
   // One test at each end of the queue stands for all the options that a plain task does without.

@@ -17,18 +17,18 @@ LevelSample sample_of(const PoolStats& stats) {
 }  // namespace
 
 Recording::Recording(const std::shared_ptr<Pool>& pool, std::size_t capacity)
-    : pool_(pool), name_(pool->name()), capacity_(capacity) {
+    : pool_(pool), monitor_(pool->shared_monitor()), name_(pool->name()), capacity_(capacity) {
   if (capacity > ring_.max_size()) throw std::bad_alloc();
   ring_.reserve(capacity);
   sample();
-  pool->monitor()->add_listener(*this);
+  monitor_->add_listener(*this);
 }
 
 Recording::~Recording() { stop_listening(); }
 
-// A pool that is gone has taken its list of listeners with it.
+// Also when the pool is gone: only the monitor's lock orders this thread after the last span.
 void Recording::stop_listening() noexcept {
-  if (const auto pool = live_pool()) pool->monitor()->remove_listener(*this);
+  if (!inherited()) monitor_->remove_listener(*this);
 }
 
 std::shared_ptr<Pool> Recording::live_pool() const noexcept {

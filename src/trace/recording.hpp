@@ -37,6 +37,7 @@ class Recording final : SpanListener {
 
   const std::uint16_t fork_generation_ = os::fork_generation;
   const std::weak_ptr<Pool> pool_;
+  const std::shared_ptr<Monitor> monitor_;
   const std::string name_;
   const Instant origin_ = now();
   const std::size_t capacity_;

@@ -2,11 +2,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include <atomic>
 #include <map>
 #include <memory>
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "support/support.hpp"
@@ -135,6 +137,23 @@ TEST(Trace, KeepsNamesAsTextAndOutlivesItsPool) {
   pool.reset();
   EXPECT_EQ(task_names(recorder), Strings{"\"é\"\\\n\\xff"});
   EXPECT_EQ(events_of(another, "M").at(0).at("args").at("name"), "\"p\"\\xc3");
+}
+
+// For ThreadSanitizer: the recorder must order its own end after the spans that it was given.
+TEST(Trace, MayEndAfterAnotherThreadHasDestroyedItsPool) {
+  auto pool = std::make_unique<ThreadPool>(PoolOptions{.metrics = true});
+  ManualClock never_samples;
+  auto recorder = std::make_unique<TraceRecorder>(*pool, TraceOptions{.clock = &never_samples});
+  const TraceRecorder another(*pool, {.clock = &never_samples});
+  std::atomic<bool> gone{false};  // relaxed, so as to order nothing
+  const std::jthread owner([&] {
+    pool->execute([] {}, {.name = "last"});
+    pool.reset();
+    gone.store(true, std::memory_order_relaxed);
+  });
+  while (!gone.load(std::memory_order_relaxed)) std::this_thread::yield();
+  recorder.reset();
+  EXPECT_EQ(task_names(another), Strings{"last"});
 }
 
 TEST(Trace, SpellsOutTheControlCharactersThatAReaderMayRefuse) {
