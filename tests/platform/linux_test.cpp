@@ -102,6 +102,21 @@ TEST_F(LinuxBackEnd, APinnedThreadDoesNotKeepTheOthersFromSpinning) {
   EXPECT_EQ(detail::spinning_can_help(), detail::os::schedulable_cpus() > 1);
 }
 
+TEST(ThreadKeys, MayUseTheLibraryAsTheyAreDestroyedAfterItsOwn) {
+  const auto count = [](void* successes) {
+    *static_cast<int*>(successes) += ready_future(1).get();
+  };
+  pthread_key_t key{};
+  ASSERT_EQ(pthread_key_create(&key, count), 0);
+  int successes = 0;
+  std::jthread([&] {
+    count(&successes);
+    pthread_setspecific(key, &successes);
+  }).join();
+  EXPECT_EQ(successes, 2);
+  pthread_key_delete(key);
+}
+
 // Both go wrong if the kernel reads a 32-bit time.
 TEST(KernelWait, EndsNeitherEarlyNorAtOnceForAFarDeadline) {
   detail::os::Word word{0};

@@ -26,6 +26,7 @@ using model::Nanoseconds;
 
 constexpr Nanoseconds second = 1'000'000'000;
 const model::Place system_library("libc", 0);
+void (*key_destructor)(void*) = nullptr;
 
 Nanoseconds nanoseconds(const timespec& time) { return time.tv_sec * second + time.tv_nsec; }
 
@@ -77,6 +78,18 @@ int __wrap_sched_getaffinity(pid_t, std::size_t size, cpu_set_t* mask) {
 void* __wrap___tls_get_addr(const std::size_t* index) { return model::thread_locals() + index[1]; }
 int __wrap___cxa_thread_atexit(void (*destroy)(void*), void* object, void*) {
   model::at_thread_exit(destroy, object);
+  return 0;
+}
+
+// There is one key. Its destructor takes its turn among the thread-locals', so that those can stand
+// in for the destructors of later keys.
+int __wrap_pthread_key_create(pthread_key_t*, void (*destroy)(void*)) {
+  key_destructor = destroy;
+  return 0;
+}
+int __wrap_pthread_key_delete(pthread_key_t) { return 0; }
+int __wrap_pthread_setspecific(pthread_key_t, void* value) {
+  model::at_thread_exit(key_destructor, value);
   return 0;
 }
 
