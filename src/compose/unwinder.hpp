@@ -29,7 +29,7 @@ class Unwinder : private Listener {
   }
 
   Ref<FutureState> input_;
-  CancelledFutures still_running_;
+  FutureStack still_running_;
 };
 
 }  // namespace crewpool::detail

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <new>
-#include <vector>
-
 #include "pool/ticket.hpp"
 #include "task/task_access.hpp"
 
@@ -19,20 +16,13 @@ class Remains {
     JobRef* job = job_of(entry);
     if (job == nullptr) return static_cast<bool>(entry);
     if (job->try_leave_queue(JobRef::Next::keep)) return true;
-    Ref<FutureState> state(&job->job());
+    if (!job->job().unref_unless_last()) jobs_.push(Ref<FutureState>(&job->job()));
     job->detach();
-    try {
-      jobs_.push_back(std::move(state));
-      if (Context& context = TaskAccess::context(entry)) contexts_.push_back(std::move(context));
-    } catch (const std::bad_alloc&) {
-      // It goes now.
-    }
     return false;
   }
 
  private:
-  FutureState::List jobs_;
-  std::vector<Context> contexts_;
+  FutureStack jobs_;
 };
 
 }  // namespace crewpool::detail

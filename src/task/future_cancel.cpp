@@ -7,23 +7,23 @@
 
 namespace crewpool::detail {
 
-CancelledFutures::~CancelledFutures() {
-  while (pop()) continue;
-}
-
 // The last links to itself: listen() would take a null for a vacancy.
-void CancelledFutures::push(Ref<FutureState> state) noexcept {
+void FutureStack::push(Ref<FutureState> state) noexcept {
   state->listener_.store(top_ != nullptr ? top_ : state.get(), relaxed);
   top_ = state.detach();
 }
 
-Ref<FutureState> CancelledFutures::pop() noexcept {
+Ref<FutureState> FutureStack::pop() noexcept {
   if (top_ == nullptr) return {};
   auto* next = static_cast<FutureState*>(top_->listener_.load(relaxed));
   return Ref(std::exchange(top_, next != top_ ? next : nullptr));
 }
 
-bool CancelledFutures::listen_for_a_body(Listener& listener) noexcept {
+void FutureStack::clear() noexcept {
+  while (pop()) continue;
+}
+
+bool FutureStack::listen_for_a_body(Listener& listener) noexcept {
   while (const Ref<FutureState> state = pop()) {
     if (state->listen_for_body(listener)) return true;
   }
@@ -32,7 +32,7 @@ bool CancelledFutures::listen_for_a_body(Listener& listener) noexcept {
 
 class FutureState::Canceller final : public Inputs {
  public:
-  explicit Canceller(CancelledFutures* still_running) noexcept : still_running_(still_running) {}
+  explicit Canceller(FutureStack* still_running) noexcept : still_running_(still_running) {}
 
   void go_on_from(FutureState& cancelled) noexcept {
     visit(cancelled);
@@ -54,11 +54,11 @@ class FutureState::Canceller final : public Inputs {
     }
   }
 
-  CancelledFutures* const still_running_;
-  CancelledFutures unvisited_;
+  FutureStack* const still_running_;
+  FutureStack unvisited_;
 };
 
-bool FutureState::cancel(CancelledFutures* still_running) noexcept {
+bool FutureState::cancel(FutureStack* still_running) noexcept {
   const std::uint32_t references = cancel_alone();
   if (references == 0) return false;
   Canceller(still_running).go_on_from(*this);
@@ -82,7 +82,7 @@ std::uint32_t FutureState::cancel_alone() noexcept {
 
 bool FutureState::cancel_and_wait() {
   const Ref<FutureState> held = another_ref(*this);  // the task's captures may own the future
-  CancelledFutures still_running;
+  FutureStack still_running;
   const bool settled_it = cancel(&still_running);
   while (const Ref<FutureState> state = still_running.pop()) state->wait_for_body();
   wait_for_body();

@@ -39,6 +39,11 @@ void FutureState::unref(std::uint32_t references) noexcept {
   }
 }
 
+bool FutureState::unref_unless_last() noexcept {
+  const auto shared = [](std::uint32_t word) { return word >= 2 * one_reference; };
+  return shared(update(shared, [](std::uint32_t word) { return word - one_reference; }));
+}
+
 bool FutureState::finish(Outcome outcome) noexcept {
   // Where it can, the settling write also gives up our reference. The reader is then the last
   // owner, and frees the state without an atomic operation, on the thread that allocated it.

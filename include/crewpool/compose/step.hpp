@@ -49,7 +49,7 @@ class CREWPOOL_API Step : public PoolJob, private Listener {
   Input input_;
   // A step that was cancelled in mid-run counts as running until the work that it began has
   // stopped.
-  CancelledFutures still_running_;
+  FutureStack still_running_;
   Atomic<Stage> stage_{Stage::waiting};
 };
 

@@ -40,14 +40,16 @@ class Listener {
 
 class FutureState;
 
-// Futures that one thread has cancelled. Having no more use for their listeners, they are linked
-// through those, so cancelling needs no memory.
-class CREWPOOL_API CancelledFutures {
+// Futures that one thread has cancelled, or is the last to own. Having no more use for their
+// listeners, they are linked through those, and so need no memory.
+class CREWPOOL_API FutureStack {
  public:
-  CancelledFutures() = default;
-  CancelledFutures(const CancelledFutures&) = delete;
-  CancelledFutures& operator=(const CancelledFutures&) = delete;
-  ~CancelledFutures();
+  FutureStack() = default;
+  FutureStack(const FutureStack&) = delete;
+  FutureStack& operator=(const FutureStack&) = delete;
+  ~FutureStack() {
+    if (top_ != nullptr) clear();
+  }
 
   void push(Ref<FutureState> state) noexcept;
   // Null if it is empty.
@@ -57,6 +59,8 @@ class CREWPOOL_API CancelledFutures {
   bool listen_for_a_body(Listener& listener) noexcept;
 
  private:
+  void clear() noexcept;
+
   FutureState* top_ = nullptr;
 };
 
@@ -77,6 +81,8 @@ class CREWPOOL_API FutureState : public Recycled {
 
   void retain() noexcept { word_.fetch_add(one_reference, relaxed); }  // the caller's keeps it
   void unref(std::uint32_t references = 1) noexcept;
+  // False, with nothing done, if it is the last reference.
+  bool unref_unless_last() noexcept;
 
   // Pairs with the release of whichever operation settled it.
   Outcome outcome() const noexcept { return outcome_in(word_.load(acquire)); }
@@ -87,7 +93,7 @@ class CREWPOOL_API FutureState : public Recycled {
   void wait_for_body();
   // Also cancels whatever this future is waiting for. True if this call settled it. Those that it
   // cancelled in mid-run are added to `still_running`.
-  bool cancel(CancelledFutures* still_running = nullptr) noexcept;
+  bool cancel(FutureStack* still_running = nullptr) noexcept;
   bool cancel_and_wait();
   // At most one listener before it settles. False, with nothing done, if it has settled.
   bool listen(Listener& listener) noexcept;
@@ -191,7 +197,7 @@ class CREWPOOL_API FutureState : public Recycled {
   bool has_value_ = false;
 
  private:
-  friend class CancelledFutures;
+  friend class FutureStack;
   friend class Frontier;
 
   class CREWPOOL_HIDDEN Canceller;
@@ -208,7 +214,7 @@ class CREWPOOL_API FutureState : public Recycled {
 
   Atomic<bool> consumed_{false};  // relaxed: one thread consumes, and the others only ask
   std::uint16_t fork_generation_;
-  // Published by the flag that says it is there. Also the link of CancelledFutures.
+  // Published by the flag that says it is there. Also the link of FutureStack.
   Atomic<void*> listener_{nullptr};
   Failure* failure_ = nullptr;  // owned
 };
