@@ -67,7 +67,7 @@ void Lanes::take_turn(std::size_t key, std::uint64_t number, Start start) noexce
       auto entry = lane->waiting.pop();
       const Unlocked unlocked(lock);
       if (entry) leave_lane(*std::exchange(entry, nullptr));
-    } while (pool_->state() >= RunState::stop && has_more(lock, *lane));
+    } while (pool_->stopped() && has_more(lock, *lane));
     return drive(lock, key, *lane, [](std::size_t) { return true; });
   }
   const Instant until = now() + slice;
@@ -90,7 +90,7 @@ bool Lanes::run_until(std::size_t key, const FutureState& goal) noexcept {
 // pool that is shut down takes no further turn, so then the lane is finished here.
 template <class GivesWay>
 void Lanes::drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) noexcept {
-  const bool was_stopped = pool_->state() >= RunState::stop;  // its turn was handed back, to be run
+  const bool was_stopped = pool_->stopped();  // its turn was handed back, to be run
   bool may_give_way = true;
   for (std::size_t done = 0; has_more(lock, lane);) {
     Entries batch;
@@ -99,7 +99,7 @@ void Lanes::drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) n
     const std::size_t before = done;
     for (; !batch.empty() && !(may_give_way && gives_way(done)); ++done) {
       const std::unique_ptr<Entry> entry = batch.pop();
-      if (leave_lane(*entry) && (was_stopped || pool_->state() < RunState::stop)) {
+      if (leave_lane(*entry) && (was_stopped || !pool_->stopped())) {
         run(entry->task);
       }
     }

@@ -76,6 +76,8 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   bool would_admit();
   void run_within_task(Task& task) noexcept;
   void run_in_place(Task& task) noexcept;  // the same, but the watchdog sees no new task begin
+  // By shutdown_now(). The state cannot say: it goes past `stop` after any kind of shutdown.
+  bool stopped() const noexcept { return stop_.stop_requested(); }
   std::stop_token stop_token() const noexcept { return stop_.get_token(); }
   // Whether a task that the calling worker submitted as its last act would start at once, on that
   // worker, with no hook or decorator to tell that it had.
