@@ -1,9 +1,12 @@
 // Work that an error, a timeout or a shutdown ends while other threads are at it.
 
+#include <crewpool/compose/continuation.hpp>
 #include <crewpool/compose/coroutine_promise.hpp>
 #include <crewpool/compose/parallel_for.hpp>
 #include <crewpool/compose/promise.hpp>
+#include <crewpool/compose/task_group.hpp>
 #include <crewpool/compose/timeout.hpp>
+#include <crewpool/observe/probe.hpp>
 #include <crewpool/schedule/delay_queue.hpp>
 #include <crewpool/schedule/scheduler.hpp>
 
@@ -57,6 +60,84 @@ SCENARIO(a_parallel_loop_covers_each_index_once_or_loses_no_error) {
   } catch (const std::runtime_error&) {
     CHECK(std::ranges::count(visits, 1) == thrown.read() && reported.read() + 1 == thrown.read());
   }
+}
+
+SCENARIO(a_member_that_fails_stops_its_group_while_others_join_it) {
+  int data = 0;
+  ThreadPool pool(2);
+  TaskGroup group(pool);
+  group.spawn([] { throw std::runtime_error("failed"); });
+  group.spawn([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) std::this_thread::yield();
+    ++data;
+  });
+  try {
+    group.wait();
+    model::fail("the error was lost");
+  } catch (const std::runtime_error&) {
+    data = 0;
+  }
+}
+
+SCENARIO(a_task_near_its_queue_deadline_runs_expires_or_is_cancelled, .effort = 0.5) {
+  ThreadPool pool(1);
+  pool.execute([] { dawdle(50us); });
+  Future<Capture> future = pool.submit(capture, {.queue_deadline = 20us});
+  dawdle(50us);
+  if (future.cancel()) return;
+  try {
+    CHECK(*future.get() == 1 && pool.stats().expired == 0);
+  } catch (const Expired&) {
+    CHECK(pool.stats().expired == 1);
+  }
+}
+
+SCENARIO(a_continuation_whose_pool_is_being_destroyed_runs_or_is_refused) {
+  auto pool = std::make_unique<ThreadPool>(1);
+  Promise<Capture> promise;
+  Future<int> next = promise.get_future().then(*pool, [](const Capture& one) { return *one; });
+  at_once([&] { promise.set_value(capture()); },
+          [&] {
+            dawdle(50us);
+            pool.reset();
+          });
+  try {
+    CHECK(next.get() == 1);
+  } catch (const Rejected&) {
+    // Its other fate.
+  }
+}
+
+SCENARIO(a_probe_reads_whole_names_until_its_pool_is_gone, .effort = 0.25) {
+  auto pool = std::make_unique<ThreadPool>(PoolOptions{.core_threads = 1, .metrics = true});
+  for (const char* name : {"first", "other"}) pool->execute([] { dawdle(50us); }, {.name = name});
+  const Probe probe(*pool);
+  at_once([&] { pool.reset(); },
+          [&] {
+            dawdle(50us);
+            const PoolSnapshot seen = probe.snapshot().value_or(PoolSnapshot());
+            for (const auto& [number, task] : seen.workers) {
+              CHECK(!task || task->name == "first" || task->name == "other");
+            }
+          });
+}
+
+SCENARIO(a_series_that_is_moved_and_stopped_in_mid_run_ends, .effort = 0.5) {
+  int runs = 0;
+  ThreadPool pool(1);
+  Scheduler scheduler(pool);
+  ScheduledFuture<void> series = scheduler.schedule_with_fixed_delay(0us, 1h, [&] {
+    ++runs;
+    dawdle(50us);
+  });
+  at_once([&] { series.reschedule(5us); },
+          [&] {
+            dawdle();
+            for (Task& task : scheduler.shutdown_now()) task();
+          });
+  series.wait();
+  CHECK(scheduler.await_termination(Duration::never()));
+  CHECK(runs > 0 && std::cmp_equal(runs, series.counts().runs));
 }
 
 SCENARIO(a_result_a_timeout_and_a_canceller_settle_a_future_once, .effort = 0.5) {
