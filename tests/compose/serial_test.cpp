@@ -171,6 +171,30 @@ TEST_F(Serial, ShutdownFinishesWhatIsQueuedAndRefusesMore) {
   EXPECT_EQ(fate_of(std::move(queued)), "value");
 }
 
+// The submitter whose turn is refused runs the tasks that came in behind its own.
+TEST(SerialShutdown, AcceptedTasksAllRunThoughThePoolTerminatesBetweenThem) {
+  Log log;
+  Gate gate;
+  std::function<void()> instead_of_a_thread;
+  ThreadPool pool({.core_threads = 2, .thread_factory = [&](std::function<void()> body) {
+                     if (instead_of_a_thread) instead_of_a_thread();
+                     return std::thread(std::move(body));
+                   }});
+  SerialExecutor serial(pool);
+  occupy(pool, gate);
+  instead_of_a_thread = [&] {
+    serial.execute([&] {
+      gate.open();
+      EXPECT_TRUE(pool.await_termination(patience));
+    });
+    serial.execute(log.adder("accepted"));
+    pool.shutdown();
+    throw std::runtime_error("no thread");
+  };
+  EXPECT_TRUE(throws<Rejected>([&] { serial.execute(log.adder("refused")); }));
+  EXPECT_EQ(log.text(), "accepted");
+}
+
 TEST_F(Serial, ShutdownNowWakesBlockedSubmittersAndHandsBackItsTurn) {
   SerialExecutor serial(pool, {.capacity = 1});
   pool.pause();
