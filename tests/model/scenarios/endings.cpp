@@ -29,7 +29,8 @@ SCENARIO(an_error_reaches_on_error_once_unless_a_reader_has_seen_it) {
   {
     ThreadPool pool(counting_errors(1, reported));
     SharedFuture<void> future = pool.submit([] { throw std::runtime_error("failed"); }).share();
-    const auto read_or_drop = [&](const SharedFuture<void> own) {
+    const auto read_or_drop = [&](SharedFuture<void>&& given) {
+      const SharedFuture<void> own = std::move(given);
       try {
         if (model::choose(2) == 0) own.get();
       } catch (const std::runtime_error&) {
