@@ -5,6 +5,9 @@
 
 #include <utility>
 
+#include "platform/os.hpp"
+#include "task/this_thread.hpp"
+
 namespace crewpool::detail {
 
 // The last links to itself: listen() would take a null for a vacancy.
@@ -13,10 +16,17 @@ void FutureStack::push(Ref<FutureState> state) noexcept {
   top_ = state.detach();
 }
 
+FutureState* FutureStack::below(const FutureState& state) noexcept {
+  auto* next = static_cast<FutureState*>(state.listener_.load(relaxed));
+  return next != &state ? next : nullptr;
+}
+
 Ref<FutureState> FutureStack::pop() noexcept {
-  if (top_ == nullptr) return {};
-  auto* next = static_cast<FutureState*>(top_->listener_.load(relaxed));
-  return Ref(std::exchange(top_, next != top_ ? next : nullptr));
+  return Ref(top_ != nullptr ? std::exchange(top_, below(*top_)) : nullptr);
+}
+
+void FutureStack::wait_for_bodies() const {
+  for (FutureState* state = top_; state != nullptr; state = below(*state)) state->wait_for_body();
 }
 
 void FutureStack::clear() noexcept {
@@ -32,37 +42,35 @@ bool FutureStack::listen_for_a_body(Listener& listener) noexcept {
 
 class FutureState::Canceller final : public Inputs {
  public:
-  explicit Canceller(FutureStack* still_running) noexcept : still_running_(still_running) {}
-
-  void go_on_from(FutureState& cancelled) noexcept {
-    visit(cancelled);
-    while (const Ref<FutureState> next = unvisited_.pop()) visit(*next);
-  }
-
- private:
-  void visit(FutureState& cancelled) noexcept {
-    cancelled.list_inputs(*this, Purpose::cancel);
-    if (still_running_ != nullptr && cancelled.body_runs()) {
-      still_running_->push(another_ref(cancelled));
+  void cancel_inputs_of(FutureState& root, FutureStack* still_running) noexcept {
+    root.list_inputs(*this, Purpose::cancel);
+    while (Ref<FutureState> input = unvisited_.pop()) {
+      input->list_inputs(*this, Purpose::cancel);
+      if (still_running == nullptr) still_running = root.stragglers();
+      if (still_running != nullptr && input->has_any(running))
+        still_running->push(std::move(input));
     }
   }
 
+ private:
   void add(Ref<FutureState> input) noexcept override {
     if (const std::uint32_t references = input->cancel_alone()) {
-      input->unref(references);
+      input->end_cancelling(references);
       unvisited_.push(std::move(input));
     }
   }
 
-  FutureStack* const still_running_;
   FutureStack unvisited_;
 };
 
 bool FutureState::cancel(FutureStack* still_running) noexcept {
+  const RunningBody cannot_wait_for_itself(
+      this);  // from a stop callback, or a capture's destructor
   const std::uint32_t references = cancel_alone();
   if (references == 0) return false;
-  Canceller(still_running).go_on_from(*this);
-  unref(references);
+  Canceller().cancel_inputs_of(*this, still_running);
+  if (still_running != nullptr) still_running->push(another_ref(*this));
+  end_cancelling(references);
   return true;
 }
 
@@ -70,8 +78,8 @@ bool FutureState::cancel(FutureStack* still_running) noexcept {
 std::uint32_t FutureState::cancel_alone() noexcept {
   // It takes a reference, since the captures that go next may own the caller's future.
   const std::uint32_t before = update(is_pending, [](std::uint32_t word) {
-    word |= static_cast<std::uint32_t>(Outcome::cancelled) | claimed;
-    return (word & ~(queued | sleepers)) + one_reference;
+    word |= static_cast<std::uint32_t>(Outcome::cancelled) | claimed | cancelling;
+    return (word & ~(queued | sleepers | listened)) + one_reference;
   });
   if (!is_pending(before)) return 0;
   const std::uint32_t references = withdraw() ? 2 : 1;
@@ -80,11 +88,18 @@ std::uint32_t FutureState::cancel_alone() noexcept {
   return references;
 }
 
+void FutureState::end_cancelling(std::uint32_t references) noexcept {
+  // Pairs with has_any(), and with the other owners as in unref().
+  const os::Word* address = &word_;
+  const std::uint32_t ours = references * one_reference;
+  const std::uint32_t before = word_.fetch_sub(ours + cancelling, acq_rel);
+  if (before & slept_on) os::wake(address);
+  if (before < ours + one_reference) delete this;
+}
+
 bool FutureState::cancel_and_wait() {
   const Ref<FutureState> held = another_ref(*this);  // the task's captures may own the future
-  FutureStack still_running;
-  const bool settled_it = cancel(&still_running);
-  while (const Ref<FutureState> state = still_running.pop()) state->wait_for_body();
+  const bool settled_it = cancel();
   wait_for_body();
   return settled_it;
 }

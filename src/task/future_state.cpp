@@ -63,10 +63,10 @@ bool FutureState::finish(Outcome outcome) noexcept {
   } else {
     drop_value();
     delete std::exchange(failure_, nullptr);
-    // Pairs with the acquire in body_runs(), and with listen_for_body().
+    // Pairs with the acquire in has_any(), and with listen_for_body().
     const std::uint32_t waiting = word_.fetch_and(~(running | sleepers), acq_rel);
     if (waiting & sleepers) wake(address, waiting);
-    if (waiting & body_listened) Announcer::tell(listener());
+    if (waiting & listened) Announcer::tell(listener());
   }
   unref();
   return won;
@@ -104,7 +104,7 @@ bool FutureState::listen(Listener& listener) noexcept {
 bool FutureState::listen_for_body(Listener& listener) noexcept {
   listener_.store(&listener, relaxed);
   const auto is_running = [](std::uint32_t word) { return (word & running) != 0; };
-  return is_running(update(is_running, [](std::uint32_t word) { return word | body_listened; }));
+  return is_running(update(is_running, [](std::uint32_t word) { return word | listened; }));
 }
 
 Outcome FutureState::store_error(std::exception_ptr error) noexcept {

@@ -74,6 +74,26 @@ TEST_F(Then, CancellingTheEndStopsTheStepInProgressAndFreesTheRest) {
   EXPECT_EQ(log.text(), "freed stopped cancelled");
 }
 
+TEST_F(Then, CancelAndWaitOutlastsAStepThatAnEarlierCancelFoundRunning) {
+  auto end = when_all(pool.submit(slow_to_stop()).then(pool, [](int) {}));
+  started.pass();
+  EXPECT_TRUE(end.cancel());
+  gate.await_arrivals();
+  Background waiter([&] { log.add(end.cancel_and_wait() ? "cancelled" : "late"); });
+  gate.open();
+  waiter.join();
+  EXPECT_EQ(log.text(), "stopped late");
+}
+
+TEST_F(Then, AStopCallbackMayCancelAndWaitForTheFutureThatIsBeingCancelled) {
+  Promise<int> start;
+  auto end = start.get_future().then(pool, [](int) {});
+  const std::stop_callback again(start.stop_token(),
+                                 [&] { log.add(end.cancel_and_wait() ? "won" : "late"); });
+  EXPECT_TRUE(end.cancel());
+  EXPECT_EQ(log.text(), "late");
+}
+
 TEST_F(Then, CancellingReachesTheFutureThatAStepReturned) {
   Promise<int> inner;
   auto end = ready_future().then(pool, [&] { return inner.get_future(); });

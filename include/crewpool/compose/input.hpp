@@ -46,6 +46,14 @@ class CREWPOOL_API Input {
   Atomic<std::uintptr_t> word_{0};
 };
 
+// A state with inputs, whose bodies may go on for a while after it is cancelled.
+template <class State>
+class WithInputs : public State {
+  FutureStack* stragglers() noexcept final { return &stragglers_; }
+
+  FutureStack stragglers_;
+};
+
 // A state that can take its result from a future of the same type.
 template <class T, class State>
 class Relaying : public Holding<T, State> {

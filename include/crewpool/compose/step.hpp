@@ -10,7 +10,7 @@ namespace crewpool::detail {
 
 // A job that goes to a pool, as accepted work, once its input has settled. Continuations and the
 // resumptions of coroutines are both steps.
-class CREWPOOL_API Step : public PoolJob, private Listener {
+class CREWPOOL_API Step : public WithInputs<PoolJob>, private Listener {
  public:
   // Takes over a reference, also when it throws. `input` is taken only if nothing throws.
   void start_after(FutureBase& input, ThreadPool& pool);

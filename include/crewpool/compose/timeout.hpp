@@ -9,7 +9,7 @@ namespace crewpool {
 namespace detail {
 
 // A race between an input and a timer, each of which cancels the other.
-class CREWPOOL_API Timeout : public FutureState, private Listener {
+class CREWPOOL_API Timeout : public WithInputs<FutureState>, private Listener {
  public:
   // Takes over a reference, also when it throws. `input` is taken only if nothing throws.
   void start(FutureBase& input, Scheduler& scheduler, Duration limit);

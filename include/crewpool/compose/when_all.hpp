@@ -15,7 +15,7 @@ namespace crewpool {
 namespace detail {
 
 // Listens to its inputs one after another, so it needs one listener however many there are.
-class CREWPOOL_API Gather : public FutureState, private Listener {
+class CREWPOOL_API Gather : public WithInputs<FutureState>, private Listener {
  public:
   // Takes over a reference.
   void start() noexcept { on_settled(); }

@@ -20,7 +20,7 @@ struct Winner {
 
 namespace detail {
 
-class CREWPOOL_API Race : public FutureState {
+class CREWPOOL_API Race : public WithInputs<FutureState> {
  public:
   // Takes over a reference.
   void start() noexcept;

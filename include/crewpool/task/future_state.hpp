@@ -54,11 +54,14 @@ class CREWPOOL_API FutureStack {
   void push(Ref<FutureState> state) noexcept;
   // Null if it is empty.
   Ref<FutureState> pop() noexcept;
+  // It only reads, so many threads may call it at once.
+  void wait_for_bodies() const;
   // Pops until one's body still runs, and has `listener` told when that returns. False if none
   // does.
   bool listen_for_a_body(Listener& listener) noexcept;
 
  private:
+  static FutureState* below(const FutureState& state) noexcept;
   void clear() noexcept;
 
   FutureState* top_ = nullptr;
@@ -90,9 +93,11 @@ class CREWPOOL_API FutureState : public Recycled {
 
   void wait();
   bool wait_until(Instant deadline);
+  // Once it has settled. Also waits for its canceller, and for the bodies that this cancelled.
   void wait_for_body();
-  // Also cancels whatever this future is waiting for. True if this call settled it. Those that it
-  // cancelled in mid-run are added to `still_running`.
+  // Also cancels whatever this future is waiting for. True if this call settled it. Given
+  // `still_running`, it leaves there, instead of to wait_for_body(), all whose bodies may still
+  // run.
   bool cancel(FutureStack* still_running = nullptr) noexcept;
   bool cancel_and_wait();
   // At most one listener before it settles. False, with nothing done, if it has settled.
@@ -124,11 +129,13 @@ class CREWPOOL_API FutureState : public Recycled {
   static constexpr std::uint32_t slept_on = 1U << 2U;
   static constexpr std::uint32_t watched = 1U << 3U;  // workers wait for it on the Bell
   static constexpr std::uint32_t sleepers = slept_on | watched;
-  static constexpr std::uint32_t listened = 1U << 4U;
+  static constexpr std::uint32_t listened =
+      1U << 4U;  // for its outcome, or once cancelled for its body
   static constexpr std::uint32_t queued = 1U << 5U;   // it holds a place in a pool's queue
   static constexpr std::uint32_t claimed = 1U << 6U;  // someone has taken charge of its body
   static constexpr std::uint32_t running = 1U << 7U;  // and has yet to finish with it
-  static constexpr std::uint32_t body_listened = 1U << 8U;
+  static constexpr std::uint32_t cancelling =
+      1U << 8U;  // the cancel() that settled it has yet to return
   static constexpr std::uint32_t helper_sleeps = 1U << 9U;  // one of its sleepers is a worker
   static constexpr std::uint32_t one_reference = 1U << 10U;
   static constexpr std::uint32_t most_references = UINT32_MAX / one_reference;
@@ -192,6 +199,8 @@ class CREWPOOL_API FutureState : public Recycled {
   // Adds the futures that it is waiting for now. To `block`, those that a worker may run for it.
   enum class Purpose { cancel, block };
   virtual void list_inputs(Inputs& /*inputs*/, Purpose /*purpose*/) {}
+  // If it has inputs: where it keeps those, however far up, that its cancellation found running.
+  virtual FutureStack* stragglers() noexcept { return nullptr; }
 
   Atomic<std::uint32_t> word_{2 * one_reference};
   bool has_value_ = false;
@@ -203,8 +212,9 @@ class CREWPOOL_API FutureState : public Recycled {
   class CREWPOOL_HIDDEN Canceller;
 
   std::uint32_t cancel_alone() noexcept;
-  // Pairs with the release in finish().
-  bool body_runs() const noexcept { return (word_.load(acquire) & running) != 0; }
+  void end_cancelling(std::uint32_t references) noexcept;
+  // Pairs with the releases in finish() and end_cancelling().
+  bool has_any(std::uint32_t flags) const noexcept { return (word_.load(acquire) & flags) != 0; }
   Listener& listener() const noexcept { return *static_cast<Listener*>(listener_.load(relaxed)); }
   void announce(std::uint32_t before) noexcept;
   void refuse_if_inherited() const;

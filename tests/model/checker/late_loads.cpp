@@ -139,7 +139,7 @@ void after_write(relacy::History& word, std::uint64_t value) {
     if (load.moment.thread == current_thread()) load.overtaken = true;
   }
   if (role == Role::replay && progress.deeds == replayed.at_store.deeds &&
-      progress.digest == replayed.at_store.digest) {
+      progress.digest == replayed.at_store.digest && !relacy::has_happened(replayed.load.moment)) {
     role = Role::confirmed_replay;
     relacy::mark_latest_seen(word, replayed.load.moment);
   }

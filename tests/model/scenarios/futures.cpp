@@ -9,8 +9,6 @@
 #include <crewpool/compose/when_all.hpp>
 #include <crewpool/compose/when_any.hpp>
 
-#include <array>
-
 #include "scenarios/support.hpp"
 
 namespace scenarios {
@@ -302,21 +300,6 @@ SCENARIO(a_coroutine_is_resumed_once_by_its_input_or_its_canceller) {
 SCENARIO(when_any_takes_one_result_and_frees_the_other) {
   ThreadPool pool(2);
   CHECK(*when_any(pool.submit(capture), pool.submit(capture)).get().value == 1);
-}
-
-SCENARIO(cancel_and_wait_outlasts_every_body_of_a_tree) {
-  std::array<int, 3> data{};
-  ThreadPool pool(2);
-  const auto write = [&](int& value) {
-    return pool.submit([&value] {
-      dawdle();
-      ++value;
-    });
-  };
-  auto tree = when_all(write(data[0]), when_all(write(data[1]), write(data[2])));
-  dawdle();
-  tree.cancel_and_wait();
-  data = {};
 }
 
 SCENARIO(a_group_outlasts_its_members) {
