@@ -52,7 +52,7 @@ enum class Role { original, scout, replay, confirmed_replay } role = Role::origi
 Findings* findings;
 Progress progress;
 std::vector<OpenLoad> open_loads;  // the scout's
-Pair replayed{.load = {.at = Place()}};
+const Pair* replayed;              // the scout has ended, so nothing changes it
 
 // True in the copy. The original waits for it, and shares its failure.
 bool become_copy(Role copy) {
@@ -93,7 +93,7 @@ void explore() {
   findings->count = 0;
   if (become_copy(Role::scout)) return;
   for (const Pair& pair : std::span(findings->pairs).first(findings->count)) {
-    replayed = pair;
+    replayed = &pair;
     if (become_copy(Role::replay)) return;
   }
 }
@@ -111,7 +111,7 @@ void end_unconfirmed_replay() {
 void note(std::uint64_t deed) {
   if (!in_a_copy()) return;
   progress = {progress.deeds + 1, mix(progress.digest + deed)};
-  if (progress.deeds > replayed.at_store.deeds) end_unconfirmed_replay();
+  if (role == Role::replay && progress.deeds > replayed->at_store.deeds) end_copy();
 }
 
 std::uint64_t after_relaxed_load(relacy::History& word, std::uint64_t value, Place at) {
@@ -119,9 +119,9 @@ std::uint64_t after_relaxed_load(relacy::History& word, std::uint64_t value, Pla
     if (open_loads.size() == open_loads.capacity()) open_loads.erase(open_loads.begin());
     open_loads.push_back({&word, value, at, progress.deeds, relacy::last_operation()});
   }
-  if (role != Role::replay || progress.deeds != replayed.load.deed) return value;
-  trace({current_thread(), "sees ahead", nullptr, replayed.stored, at.file, at.line});
-  return replayed.stored;
+  if (role != Role::replay || progress.deeds != replayed->load.deed) return value;
+  trace({current_thread(), "sees ahead", nullptr, replayed->stored, at.file, at.line});
+  return replayed->stored;
 }
 
 // What happens after a load may not see, or write, an older value than that one sees.
@@ -138,10 +138,11 @@ void after_write(relacy::History& word, std::uint64_t value) {
     if (load.word == &word && load.overtaken && load.value != value) offer(load, value);
     if (load.moment.thread == current_thread()) load.overtaken = true;
   }
-  if (role == Role::replay && progress.deeds == replayed.at_store.deeds &&
-      progress.digest == replayed.at_store.digest && !relacy::has_happened(replayed.load.moment)) {
+  if (role == Role::replay && progress.deeds == replayed->at_store.deeds &&
+      progress.digest == replayed->at_store.digest &&
+      !relacy::has_happened(replayed->load.moment)) {
     role = Role::confirmed_replay;
-    relacy::mark_latest_seen(word, replayed.load.moment);
+    relacy::mark_latest_seen(word, replayed->load.moment);
   }
 }
 

@@ -180,6 +180,19 @@ SCENARIO(cancel_and_wait_outlasts_the_body) {
   data = 0;
 }
 
+SCENARIO(a_canceller_frees_a_task_that_owned_its_future) {
+  Count started;
+  ThreadPool pool(1);
+  auto owned = std::make_unique<Future<void>>();
+  Future<void>& future = *owned;
+  future = pool.submit([&, owned = std::move(owned)](const std::stop_token& stop) {
+    started.add();
+    while (!stop.stop_requested()) std::this_thread::yield();
+  });
+  started.await();
+  CHECK(future.cancel());
+}
+
 SCENARIO(a_worker_runs_the_task_that_it_waits_for) {
   ThreadPool pool(maybe_decorating(1 + model::choose(2)));
   CHECK(*pool.submit([&] { return pool.submit(capture).get(); }).get() == 1);
