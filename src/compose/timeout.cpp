@@ -2,6 +2,7 @@
 #include <crewpool/schedule/scheduler.hpp>
 
 #include "task/make_error.hpp"
+#include "task/this_thread.hpp"
 
 namespace crewpool::detail {
 
@@ -20,6 +21,7 @@ void Timeout::expire() {
   if (!late) return;
   auto error = make_error<TimedOut>("crewpool: a future did not settle in time");
   settle_once([&] {
+    const RunningBody cannot_wait_for_itself(this);  // from the destructor of a capture
     late->cancel();
     return store_error(std::move(error));
   });
@@ -30,6 +32,7 @@ void Timeout::on_settled() noexcept {
   Ref<FutureState> input = input_.take();
   const Ref<FutureState> timer = timer_.take();
   settle_once([&] {
+    const RunningBody cannot_wait_for_itself(this);  // from the destructor of a context value
     timer->cancel();
     return store_result_from(*std::exchange(input, {}));
   });

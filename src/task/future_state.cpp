@@ -61,8 +61,11 @@ bool FutureState::finish(Outcome outcome) noexcept {
   if (won) {
     announce(before);
   } else {
-    drop_value();
-    delete std::exchange(failure_, nullptr);
+    {
+      const RunningBody cannot_wait_for_itself(this);  // from the result's destructor
+      drop_value();
+      delete std::exchange(failure_, nullptr);
+    }
     // Pairs with the acquire in has_any(), and with listen_for_body().
     const std::uint32_t waiting = word_.fetch_and(~(running | sleepers), acq_rel);
     if (waiting & sleepers) wake(address, waiting);

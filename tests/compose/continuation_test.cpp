@@ -15,6 +15,14 @@ using LongChain = Composition;
 using WithTimeout = Composition;
 using Promises = Composition;
 
+// The destructor of something that is destroyed while `end` is being settled cancels and waits.
+class LastOwner : public Composition {
+ protected:
+  std::shared_ptr<void> owner_of(FutureBase& end) {
+    return on_destruction([this, &end] { log.add(end.cancel_and_wait() ? "won" : "late"); });
+  }
+};
+
 constexpr auto plus_one = [](int value) { return value + 1; };
 
 template <class F>
@@ -344,6 +352,50 @@ TEST_F(Promises, MisuseThrows) {
   promise = Promise<int>();
   EXPECT_TRUE(future.cancelled());
   EXPECT_THROW(Future<int>().then(pool, plus_one), std::future_error);
+}
+
+TEST_F(LastOwner, MayBeTheInputOfATimeoutThatExpires) {
+  Scheduler scheduler(pool, {.clock = &clock});
+  Promise<void> never;
+  Future<void> end;
+  end = never.get_future().then(pool, [owner = owner_of(end)] {}).with_timeout(scheduler, 5s);
+  clock.advance(5s);
+  EXPECT_EQ(log.text(), "won");
+  EXPECT_EQ(reported(), "crewpool: a future did not settle in time");  // nobody can read it
+}
+
+TEST_F(LastOwner, MayBeTheContextOfATimeoutThatIsMet) {
+  Scheduler scheduler(pool, {.clock = &clock});
+  ContextLocal<std::shared_ptr<void>> session;
+  Promise<void> in_time;
+  Future<void> end;
+  {
+    const auto scope = session.set(owner_of(end));
+    end = in_time.get_future().with_timeout(scheduler, 5s);
+  }
+  in_time.set_value();
+  EXPECT_EQ(log.text(), "won");
+}
+
+TEST_F(LastOwner, MayBeTheLoserOfARace) {
+  pool.pause();
+  Promise<void> winner;
+  Future<Winner<void>> end;
+  end = when_any(winner.get_future(), pool.submit([owner = owner_of(end)] {}));
+  winner.set_value();
+  EXPECT_EQ(log.text(), "won");
+}
+
+TEST_F(LastOwner, MayBeAValueThatACancellationOvertakes) {
+  struct Overtaken {
+    operator std::shared_ptr<void>() { return end.cancel() ? std::move(value) : nullptr; }
+    FutureBase& end;
+    std::shared_ptr<void> value;
+  };
+  Promise<std::shared_ptr<void>> promise;
+  auto end = promise.get_future();
+  EXPECT_FALSE(promise.set_value(Overtaken{end, owner_of(end)}));
+  EXPECT_EQ(log.text(), "late");
 }
 
 TEST_F(Then, ATaskPastItsQueueDeadlineIsNotRunAndTheChainSaysSo) {
