@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "platform/os.hpp"
+#include "task/announcer.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {
@@ -83,8 +84,9 @@ std::uint32_t FutureState::cancel_alone() noexcept {
   });
   if (!is_pending(before)) return 0;
   const std::uint32_t references = withdraw() ? 2 : 1;
+  if (before & sleepers) wake(&word_, before);  // first: a capture's destructor may wait for one
   on_cancel(before);
-  announce(before);
+  if (before & listened) Announcer::tell(listener());
   return references;
 }
 

@@ -54,12 +54,10 @@ bool FutureState::finish(Outcome outcome) noexcept {
   });
 
   const bool won = is_pending(before);
-  if (won && settles_quietly(before)) {
-    if (before & sleepers) wake(address, before);
-    return true;
-  }
   if (won) {
-    announce(before);
+    if (before & sleepers) wake(address, before);
+    if (settles_quietly(before)) return true;
+    if (before & listened) Announcer::tell(listener());
   } else {
     {
       const RunningBody cannot_wait_for_itself(this);  // from the result's destructor
@@ -88,11 +86,6 @@ void FutureState::note_ending(Outcome outcome) const noexcept {
 bool FutureState::claim() noexcept {
   const auto unclaimed = [](std::uint32_t word) { return (word & claimed) == 0; };
   return unclaimed(update(unclaimed, [](std::uint32_t word) { return word | claimed | running; }));
-}
-
-void FutureState::announce(std::uint32_t before) noexcept {
-  if (before & sleepers) wake(&word_, before);
-  if (before & listened) Announcer::tell(listener());
 }
 
 bool FutureState::listen(Listener& listener) noexcept {

@@ -233,6 +233,19 @@ TEST_F(Coroutines, AnotherLibrarysAwaiterMayResumeOrDestroyThem) {
   EXPECT_TRUE(destroyed.cancelled());
 }
 
+TEST_F(Coroutines, ThatAnotherLibraryResumesDoNotWaitForThemselves) {
+  std::coroutine_handle<> handle;
+  Future<void> self;
+  const auto cancels_itself = [&]() -> Future<void> {
+    Capture awaiter{{}, &handle};
+    co_await awaiter;
+    log.add(self.cancel_and_wait() ? "cancelled" : "late");
+  };
+  self = cancels_itself();
+  handle.resume();
+  EXPECT_EQ(log.text(), "cancelled");
+}
+
 TEST_F(Coroutines, LeaveTheirWorkerFreeOnceTheirResultHasBeenSeen) {
   ThreadPool hand_off({.core_threads = 1, .queue_capacity = 0});
   const auto coroutine = [&]() -> Future<void> { co_await resume_on(hand_off); };

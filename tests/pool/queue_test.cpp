@@ -4,6 +4,7 @@
 
 #include <array>
 #include <numeric>
+#include <optional>
 
 #include "support/support.hpp"
 
@@ -316,6 +317,16 @@ TEST(Reentry, ACapturesDestructorMaySubmitOrCancel) {
   pool.resume();
   pool.wait_idle();
   EXPECT_EQ(log.text(), "cancelled bare submitted");
+}
+
+TEST(Reentry, ACancelledCapturesDestructorMayWaitForTheTasksReader) {
+  ThreadPool pool(1);
+  pool.pause();
+  std::optional<Background> reader;
+  Future<void> future = pool.submit([joins = on_destruction([&] { reader->join(); })] {});
+  reader.emplace([&] { future.wait(); });
+  EXPECT_TRUE(future.cancel());
+  EXPECT_TRUE(reader->returned());
 }
 
 // A job that ran out of turn leaves an entry in the queue, which is then its last owner.

@@ -14,6 +14,7 @@
 #include <concepts>
 #include <coroutine>
 #include <exception>
+#include <thread>
 #include <type_traits>
 #include <utility>
 
@@ -25,9 +26,13 @@ class CREWPOOL_API CoroutineState : public FutureState {
   // The coroutine leaves and enters threads that have contexts of their own.
   void leave_thread() noexcept {
     resumed_by = nullptr;
+    thread_.store({}, relaxed);
     own_context_ = std::move(threads_context_).install();
   }
-  void enter_thread() noexcept { threads_context_ = std::move(own_context_).install(); }
+  void enter_thread() noexcept {
+    thread_.store(std::this_thread::get_id(), relaxed);
+    threads_context_ = std::move(own_context_).install();
+  }
   // While it has left its thread.
   Context own_context() const noexcept { return own_context_; }
 
@@ -49,7 +54,12 @@ class CREWPOOL_API CoroutineState : public FutureState {
 
  private:
   void list_inputs(Inputs& inputs, Purpose /*purpose*/) override { step_.add_if_pending(inputs); }
+  // Another library's awaiter resumes it without a word to this one.
+  bool runs_here() const noexcept override {
+    return thread_.load(relaxed) == std::this_thread::get_id();
+  }
 
+  Atomic<std::thread::id> thread_{};  // relaxed: a thread asks only whether it wrote this itself
   Input step_;
   Context own_context_;
   Context threads_context_;

@@ -50,8 +50,8 @@ class FutureBase {
   /// place in the queue are freed at once. A running body gets a stop request, and its result is
   /// discarded.
   bool cancel() { return state().cancel(); }
-  /// Also waits until every body that the cancellation found running has returned, whoever
-  /// cancelled first. A body may call it on its own future, but not on a chain or coroutine that
+  /// Also waits until every body that its cancellation found running has returned, even if that was
+  /// an earlier call. A body may call it on its own future, but not on a chain or coroutine that
   /// awaits it.
   bool cancel_and_wait() { return state().cancel_and_wait(); }
 

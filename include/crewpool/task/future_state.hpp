@@ -199,6 +199,8 @@ class CREWPOOL_API FutureState : public Recycled {
   // Adds the futures that it is waiting for now. To `block`, those that a worker may run for it.
   enum class Purpose { cancel, block };
   virtual void list_inputs(Inputs& /*inputs*/, Purpose /*purpose*/) {}
+  // For a body that no RunningBody marks.
+  virtual bool runs_here() const noexcept { return false; }
   // If it has inputs: where it keeps those, however far up, that its cancellation found running.
   virtual FutureStack* stragglers() noexcept { return nullptr; }
 
@@ -216,7 +218,6 @@ class CREWPOOL_API FutureState : public Recycled {
   // Pairs with the releases in finish() and end_cancelling().
   bool has_any(std::uint32_t flags) const noexcept { return (word_.load(acquire) & flags) != 0; }
   Listener& listener() const noexcept { return *static_cast<Listener*>(listener_.load(relaxed)); }
-  void announce(std::uint32_t before) noexcept;
   void refuse_if_inherited() const;
   void wait_as_worker();
   template <class Done>
