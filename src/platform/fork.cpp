@@ -1,7 +1,11 @@
 // What both back ends do about fork().
 
 #include "platform/os.hpp"
-#include "platform/posix.hpp"
+
+#if __has_include(<pthread.h>) && !defined(_WIN32)
+#include <pthread.h>
+#define CREWPOOL_CAN_FORK
+#endif
 
 namespace crewpool::detail::os {
 namespace {
@@ -21,7 +25,7 @@ constinit Atomic<bool> watching_forks{false};  // relaxed: read only by the chil
 constinit std::uint16_t fork_generation = 0;
 
 void around_forks([[maybe_unused]] ForkHandlers handlers) noexcept {
-#ifdef CREWPOOL_POSIX
+#ifdef CREWPOOL_CAN_FORK
   pthread_atfork(handlers.before, handlers.in_parent, handlers.in_child);
 #endif
 }

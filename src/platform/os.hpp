@@ -71,9 +71,13 @@ void with_signals_blocked(const std::function<void()>& start);
 // undoes what that thread has inherited of the library's own settings, and then calls `body`.
 std::function<void()> with_programs_settings(std::function<void()> body);
 
-// Has the calling thread call `last` when it ends, though perhaps not when it ends the process.
-// There is room for one function. False if the system has no memory for it.
-[[nodiscard]] bool at_thread_exit(void (*last)()) noexcept;
+// Its destructor may find the thread's thread-locals as new: MinGW can free them first.
+struct ThreadOwned {
+  virtual ~ThreadOwned() = default;
+};
+// Has the calling thread delete `object` when it ends, though perhaps not when it ends the process.
+// There is room for one. False if the system has no memory for it.
+[[nodiscard]] bool delete_at_thread_exit(ThreadOwned* object) noexcept;
 
 // Names the calling thread `<stem>-<number>`, shortening the stem to fit.
 void name_this_thread(const std::string& stem, std::uint64_t number) noexcept;

@@ -1,23 +1,27 @@
 // How both back ends learn that a thread is ending.
 
-#include <crewpool/platform/on_exit.hpp>
-
+#include <memory>
 #include <optional>
 
 #include "platform/os.hpp"
-#include "platform/posix.hpp"
+
+#if __has_include(<pthread.h>)
+#include <pthread.h>
+#endif
 
 namespace crewpool::detail::os {
 
-#ifdef CREWPOOL_POSIX
+#if __has_include(<pthread.h>)
 namespace {
 
 // Not a thread_local's destructor. To register one, glibc waits for any dlopen() or dlclose() to
-// end, which may be waiting for this thread; and it aborts if it has no memory.
+// end, which may be waiting for this thread; and it aborts if it has no memory. MinGW calls it
+// on freed storage.
 constinit std::optional<pthread_key_t> exit_key;
 [[gnu::constructor(101)]] void create_exit_key() {
   pthread_key_t key{};
-  if (pthread_key_create(&key, [](void* last) { reinterpret_cast<void (*)()>(last)(); }) == 0) {
+  if (pthread_key_create(&key, [](void* object) { delete static_cast<ThreadOwned*>(object); }) ==
+      0) {
     exit_key = key;
   }
 }
@@ -28,12 +32,12 @@ constinit std::optional<pthread_key_t> exit_key;
 
 }  // namespace
 
-bool at_thread_exit(void (*last)()) noexcept {
-  return exit_key && pthread_setspecific(*exit_key, reinterpret_cast<void*>(last)) == 0;
+bool delete_at_thread_exit(ThreadOwned* object) noexcept {
+  return exit_key && pthread_setspecific(*exit_key, object) == 0;
 }
 #else
-bool at_thread_exit(void (*last)()) noexcept {
-  thread_local const OnExit call{last};
+bool delete_at_thread_exit(ThreadOwned* object) noexcept {
+  thread_local const std::unique_ptr<ThreadOwned> owned(object);
   return true;
 }
 #endif

@@ -59,25 +59,40 @@ struct Shelf {
   std::array<void*, 2 * half_shelf> spares;
 };
 
+struct Cupboard final : os::ThreadOwned {
+  ~Cupboard() override;
+  std::array<std::unique_ptr<Shelf>, classes> own;
+};
+
 // Trivially destructible, so that they still work while other thread-locals are destroyed.
-constinit thread_local std::array<Shelf*, classes> shelves{};
+constinit thread_local std::array<Shelf*, classes> shelves{};  // the cupboard's, a step nearer
+constinit thread_local Cupboard* cupboard = nullptr;
 constinit thread_local bool thread_is_exiting = false;
 
-void clear_shelves() {
+Cupboard::~Cupboard() {
   thread_is_exiting = true;
+  shelves = {};
   for (std::size_t size_class = 0; size_class < classes; ++size_class) {
-    const std::unique_ptr<Shelf> shelf(std::exchange(shelves[size_class], nullptr));
-    if (shelf) give_back(size_class, {shelf->spares.data(), shelf->count});
+    if (Shelf* shelf = own[size_class].get())
+      give_back(size_class, {shelf->spares.data(), shelf->count});
   }
+}
+
+[[gnu::noinline]] Shelf* put_up_shelf(std::size_t size_class) noexcept {
+  if (thread_is_exiting) return nullptr;
+  if (cupboard == nullptr) {
+    std::unique_ptr<Cupboard> made(new (std::nothrow) Cupboard);
+    if (!made || !os::delete_at_thread_exit(made.get())) return nullptr;
+    cupboard = made.release();
+  }
+  cupboard->own[size_class].reset(new (std::nothrow) Shelf);
+  return shelves[size_class] = cupboard->own[size_class].get();
 }
 
 // Null if the thread can have none.
 Shelf* shelf_for(std::size_t size_class) noexcept {
-  Shelf*& shelf = shelves[size_class];
-  if (shelf == nullptr && !thread_is_exiting) [[unlikely]] {
-    if (os::at_thread_exit(clear_shelves)) shelf = new (std::nothrow) Shelf;
-  }
-  return shelf;
+  Shelf* shelf = shelves[size_class];
+  return shelf != nullptr ? shelf : put_up_shelf(size_class);
 }
 
 [[gnu::noinline]] void* take_from_depot(std::size_t size_class, Shelf* shelf) {

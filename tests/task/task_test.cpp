@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <set>
 
 #include "support/support.hpp"
 
@@ -20,6 +21,20 @@ TEST(Task, IsEmptyByDefaultAndFromAnEmptyFunction) {
   EXPECT_FALSE(Task(static_cast<void (*)()>(nullptr)));
   EXPECT_FALSE(Task(std::function<void()>()));
   EXPECT_TRUE(throws<std::bad_function_call>([] { Task()(); }));
+}
+
+TEST(Task, MemoryThatAThreadKeptSpareIsReusedOnceThatHasEnded) {
+#ifdef CREWPOOL_SANITIZED
+  GTEST_SKIP() << "AddressSanitizer would have no memory reused";
+#endif
+  const auto address_of_a_capture = [] {
+    const void* address = nullptr;
+    Task([&address, large = std::array<char, 300>()] { address = &large; })();
+    return reinterpret_cast<std::uintptr_t>(address);
+  };
+  std::set<std::uintptr_t> addresses;
+  for (int i = 0; i < 20; ++i) std::jthread([&] { addresses.insert(address_of_a_capture()); });
+  EXPECT_EQ(addresses.size(), 1U);
 }
 
 TEST(Task, LetsExceptionsThroughAndCanRunAgain) {
