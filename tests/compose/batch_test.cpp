@@ -312,17 +312,11 @@ TEST_F(ParallelFor, HandlesEmptyAndExtremeBounds) {
   EXPECT_THROW(parallel_for(pool, -1, 5U, add), std::invalid_argument);
 }
 
-// Not a std::latch, which loses wake-ups in MinGW's libstdc++ 12.
-void meet_another(std::atomic<int>& arrivals) {
-  ++arrivals;
-  EXPECT_TRUE(eventually([&] { return arrivals >= 2; }));
-}
-
 TEST_F(ParallelFor, RunsOnTheCallerAndOnWorkersInTheCallersContext) {
   ThreadPool two(2);
   const auto scope = user.set("ann");
-  std::atomic<int> both{0};
-  parallel_for(two, 0, 2, [&](int) { meet_another(both), log.add(user_name()); });
+  Meeting both(2);
+  parallel_for(two, 0, 2, [&](int) { both.attend(), log.add(user_name()); });
   EXPECT_EQ(log.text(), "ann ann");
 }
 
@@ -337,8 +331,8 @@ TEST_F(ParallelFor, FinishesAloneOnAPausedPoolAndIsRefusedByAClosedOne) {
 
 TEST_F(ParallelFor, RethrowsTheFirstErrorAndReportsTheOthers) {
   ThreadPool two(options(2));
-  std::atomic<int> both{0};
-  const auto fail = [&](int) { meet_another(both), thrower("boom")(); };
+  Meeting both(2);
+  const auto fail = [&](int) { both.attend(), thrower("boom")(); };
   EXPECT_TRUE(throws<std::runtime_error>([&] { parallel_for(two, 0, 1000, fail); }, "boom"));
   EXPECT_EQ(reported(), "boom");
 }

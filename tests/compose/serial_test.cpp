@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <latch>
 #include <numeric>
 
 #include "compose/fixture.hpp"
@@ -227,10 +226,10 @@ TEST_F(Serial, ShutdownNowCancelsWhatIsBehindARunningTask) {
 
 TEST_F(Keyed, KeysRunInParallelAndEachInOrder) {
   std::array<std::vector<int>, 3> seen;
-  std::latch all_keys(3);
+  Meeting all_keys(3);
   ThreadPool three(3);
   KeyedExecutor<std::size_t> keyed(three, {.capacity = 16});
-  for (std::size_t key = 0; key < 3; ++key) keyed.execute(key, [&] { all_keys.arrive_and_wait(); });
+  for (std::size_t key = 0; key < 3; ++key) keyed.execute(key, [&] { all_keys.attend(); });
   std::vector<int> expected(1000);
   std::iota(expected.begin(), expected.end(), 0);
   for (const int i : expected) {

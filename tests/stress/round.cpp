@@ -2,7 +2,6 @@
 
 #include <crewpool/pool/priority_queue.hpp>
 
-#include <latch>
 #include <optional>
 #include <thread>
 
@@ -164,17 +163,17 @@ void Round::check_exact_bounds() {
   await([&] { return pool_->stats().threads <= threads; });
 
   Count started;
-  std::latch gate(1);
+  std::atomic<bool> open = false;  // a std::latch loses wake-ups in MinGW's libstdc++ 12
   const auto blocker = [&] {
     started.add();
-    gate.wait();
+    await([&] { return open.load(); });
   };
   std::size_t admitted = 0;
   while (admitted <= threads + capacity && pool_->try_execute(blocker)) ++admitted;
   expect(admitted == threads + capacity, "a pool admits exactly its threads plus its capacity");
   ledger.submitted.add(admitted + 1);
   await([&] { return started == threads; });
-  gate.count_down();
+  open = true;
   pool_->wait_idle();
 }
 

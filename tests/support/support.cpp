@@ -88,6 +88,15 @@ void Gate::await_arrivals(std::size_t count) {
   ADD_FAILURE() << "only " << arrivals_ << " of " << count << " threads reached a gate";
 }
 
+void Meeting::attend() {
+  const std::size_t enough = (arrivals_++ / threads_ + 1) * threads_;
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  while (arrivals_ < enough) {
+    ASSERT_TRUE(std::chrono::steady_clock::now() < deadline) << "too few threads came to a meeting";
+    std::this_thread::yield();
+  }
+}
+
 void Log::add(std::string entry) {
   const std::lock_guard lock(mutex_);
   entries_.push_back(std::move(entry));

@@ -60,6 +60,18 @@ class Gate {
   bool open_ = false;
 };
 
+// Holds threads until there are enough, again and again. It spins, so that they leave together.
+// Not a std::barrier or std::latch, which lose wake-ups in MinGW's libstdc++ 12.
+class Meeting {
+ public:
+  explicit Meeting(std::size_t threads) : threads_(threads) {}
+  void attend();
+
+ private:
+  const std::size_t threads_;
+  std::atomic<std::size_t> arrivals_{0};
+};
+
 using Strings = std::vector<std::string>;
 
 // What happened, in order, on any number of threads.

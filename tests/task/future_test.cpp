@@ -1,6 +1,5 @@
 // Futures: results, cancellation, unread errors, and workers that wait.
 
-#include <barrier>
 #include <future>
 
 #include "support/support.hpp"
@@ -279,11 +278,11 @@ TEST_F(Futures, SettleOnceWhenCancellersRaceTheWorker) {
   Future<int> future;
   std::atomic<int> wins{0};
   std::atomic<int> runs{0};
-  std::barrier step(2);
+  Meeting step(2);
   const auto race = [&] {
-    step.arrive_and_wait();
+    step.attend();
     wins += future.cancel_and_wait() ? 1 : 0;
-    step.arrive_and_wait();
+    step.attend();
   };
   const std::jthread rival([&] {
     for (int round = 0; round < rounds; ++round) race();
