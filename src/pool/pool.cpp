@@ -56,7 +56,9 @@ std::int64_t Pool::backlog() const noexcept {
 
 bool Pool::at_rest() const noexcept {
   const auto [entries, idle] = queue_.census();
-  return entries <= tombstones_ && idle == threads_or_starting();
+  // A worker counts as active while it skips a tombstone, so none may be left for one to skip.
+  const bool none_to_skip = entries == 0 || idle == 0 || paused();
+  return entries <= tombstones_ && idle == threads_or_starting() && none_to_skip;
 }
 
 Pool::Endings Pool::endings() const noexcept {

@@ -95,7 +95,7 @@ SCENARIO(a_cancelled_task_leaves_the_pool_in_order) {
   }
   pool.wait_idle();
   const PoolStats stats = pool.stats();
-  CHECK(stats.queued == 0 && stats.completed + stats.cancelled == 4);
+  CHECK(stats.queued == 0 && stats.active == 0 && stats.completed + stats.cancelled == 4);
 }
 
 SCENARIO(cancelling_makes_room_in_a_full_queue) {
@@ -109,14 +109,14 @@ SCENARIO(cancelling_makes_room_in_a_full_queue) {
   CHECK(*kept.get() == 1);
 }
 
-SCENARIO(an_idle_pool_has_no_cancelled_task_left_to_destroy) {
+SCENARIO(a_wait_outlasts_the_captures_that_a_canceller_destroys) {
   int destroyed = 0;
   ThreadPool pool(1);
   pool.pause();
   std::shared_ptr<void> counted(nullptr, [&](void*) { ++destroyed; });
   Future<void> future = pool.submit([counted = std::move(counted)] {});
   const Thread cancels([&] { future.cancel(); });
-  pool.wait_idle();
+  model::choose(2) == 0 ? pool.wait_idle() : void(future.cancel_and_wait());
   CHECK(destroyed == 1);
 }
 

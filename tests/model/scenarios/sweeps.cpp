@@ -21,10 +21,8 @@ void keep_busy(ThreadPool& pool) {
 
 // No tombstone or spare token has been lost or counted twice.
 void check_is_empty(ThreadPool& pool) {
-  const auto quiet = std::make_shared<Count>();  // it orders nothing, not even its own end
   pool.wait_idle();
-  pool.pause([quiet] { quiet->add(); });  // a worker may still be skipping a tombstone
-  quiet->await();
+  pool.pause();
   CHECK(pool.try_execute([] {}) && pool.stats().queued == 1);
 }
 

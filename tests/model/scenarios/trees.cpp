@@ -82,16 +82,5 @@ SCENARIO(cancel_and_wait_outlasts_a_tree_that_another_thread_cancels) {
           });
 }
 
-SCENARIO(cancel_and_wait_outlasts_the_captures_that_another_canceller_destroys) {
-  int destroyed = 0;
-  ThreadPool pool(1);
-  pool.pause();
-  std::shared_ptr<void> counted(nullptr, [&](void*) { ++destroyed; });
-  Future<void> future = pool.submit([counted = std::move(counted)] {});
-  const Thread cancels([&] { future.cancel(); });
-  future.cancel_and_wait();
-  CHECK(destroyed == 1);
-}
-
 }  // namespace
 }  // namespace scenarios
