@@ -48,8 +48,9 @@ class FutureState::Canceller final : public Inputs {
     while (Ref<FutureState> input = unvisited_.pop()) {
       input->list_inputs(*this, Purpose::cancel);
       if (still_running == nullptr) still_running = root.stragglers();
-      if (still_running != nullptr && input->has_any(running))
+      if (still_running != nullptr && input->has_any(running)) {
         still_running->push(std::move(input));
+      }
     }
   }
 
@@ -65,8 +66,7 @@ class FutureState::Canceller final : public Inputs {
 };
 
 bool FutureState::cancel(FutureStack* still_running) noexcept {
-  const RunningBody cannot_wait_for_itself(
-      this);  // from a stop callback, or a capture's destructor
+  const RunningBody cannot_wait_for_itself(this);  // from a stop callback or a destructor
   const std::uint32_t references = cancel_alone();
   if (references == 0) return false;
   Canceller().cancel_inputs_of(*this, still_running);

@@ -129,13 +129,11 @@ class CREWPOOL_API FutureState : public Recycled {
   static constexpr std::uint32_t slept_on = 1U << 2U;
   static constexpr std::uint32_t watched = 1U << 3U;  // workers wait for it on the Bell
   static constexpr std::uint32_t sleepers = slept_on | watched;
-  static constexpr std::uint32_t listened =
-      1U << 4U;  // for its outcome, or once cancelled for its body
-  static constexpr std::uint32_t queued = 1U << 5U;   // it holds a place in a pool's queue
-  static constexpr std::uint32_t claimed = 1U << 6U;  // someone has taken charge of its body
-  static constexpr std::uint32_t running = 1U << 7U;  // and has yet to finish with it
-  static constexpr std::uint32_t cancelling =
-      1U << 8U;  // the cancel() that settled it has yet to return
+  static constexpr std::uint32_t listened = 1U << 4U;       // once it is cancelled: for its body
+  static constexpr std::uint32_t queued = 1U << 5U;         // it holds a place in a pool's queue
+  static constexpr std::uint32_t claimed = 1U << 6U;        // someone has taken charge of its body
+  static constexpr std::uint32_t running = 1U << 7U;        // and has yet to finish with it
+  static constexpr std::uint32_t cancelling = 1U << 8U;     // its canceller has yet to return
   static constexpr std::uint32_t helper_sleeps = 1U << 9U;  // one of its sleepers is a worker
   static constexpr std::uint32_t one_reference = 1U << 10U;
   static constexpr std::uint32_t most_references = UINT32_MAX / one_reference;
