@@ -132,6 +132,8 @@ std::size_t Pool::prestart(std::int64_t most) {
 }
 
 std::size_t Pool::start_core_workers(Lock& lock, std::int64_t most) {
+  // Only those that are missing now: with a short keep-alive, they retire as fast as they start.
+  most = std::min(most, limits_.core - threads_or_starting());
   std::int64_t started = 0;
   const auto has_use = [&] {
     return state() == RunState::running ||

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <optional>
 
 #ifdef __linux__
 #include <pthread.h>
@@ -200,6 +201,19 @@ TEST_F(Threads, WithNoneToBeHadATaskIsRefusedAndALaterOneTriesAgain) {
   pool.execute(log.adder("ran"));
   pool.close();
   EXPECT_EQ(log.text(), "ran");
+}
+
+TEST_F(Threads, PrestartDoesNotReplaceThoseThatRetireMeanwhile) {
+  std::optional<ThreadPool> pool;
+  int starts = 0;
+  const auto after_the_last_has_retired = [&](std::function<void()> body) {
+    return ++starts < 5 && settles_at(*pool, 0) ? std::thread(std::move(body)) : std::thread();
+  };
+  pool.emplace(PoolOptions{.core_threads = 3,
+                           .keep_alive = std::chrono::microseconds(1),
+                           .core_timeout = true,
+                           .thread_factory = after_the_last_has_retired});
+  EXPECT_EQ(pool->prestart(), 3U);
 }
 
 TEST_F(Threads, AFailedStartLeavesTheTaskToTheExistingWorker) {
