@@ -124,12 +124,14 @@ void Pool::wait_for_room(Lock& lock, Instant deadline) {
   if (room() > 0) return;
   const std::int64_t capacity = limits_.capacity;
   const std::int64_t headroom = limits_.max - threads_or_starting();
+  const std::int64_t threads = threads_;
   RoomWaiter waiter;
   {
     const Unlocked unlocked(lock);
     waiter.stay_away(capacity, deadline, [&] { return queue_.progress() != before; });
   }
-  if (room() > 0 || limits_.max - threads_or_starting() > headroom || !admits_caller()) return;
+  const bool may_grow = threads_ < threads || limits_.max - threads_or_starting() > headroom;
+  if (room() > 0 || may_grow || !admits_caller()) return;
   blocked_.wait(lock, deadline);
 }
 

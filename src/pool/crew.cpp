@@ -115,6 +115,8 @@ void Pool::leave(Worker& self) noexcept {
   totals_.failed += self.failed.read();
   --threads_;
   ++leaving_;
+  // They may start a thread now, and there may be no other to make room.
+  if (threads_ < limits_.max) blocked_.wake_all();
   if (must_leave()) sleepers_.wake_all();
 }
 

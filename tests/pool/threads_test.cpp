@@ -1,8 +1,10 @@
 // The worker threads: hooks, errors, thread factories, and what the system sees of them.
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <list>
 #include <optional>
 
 #ifdef __linux__
@@ -214,6 +216,30 @@ TEST_F(Threads, PrestartDoesNotReplaceThoseThatRetireMeanwhile) {
                            .core_timeout = true,
                            .thread_factory = after_the_last_has_retired});
   EXPECT_EQ(pool->prestart(), 3U);
+}
+
+// The worker races the one submitter that its going idle wakes.
+TEST(Races, TheLastWorkerToRetireLeavesNoSubmitterBlocked) {
+  for (int round = 0; round < 100 && !HasFailure(); ++round) {
+    Gate gate;
+    std::atomic<int> starts = 0;
+    const auto only_one = [&](std::function<void()> body) {
+      return starts++ == 0 ? std::thread(std::move(body)) : std::thread();
+    };
+    ThreadPool pool({.core_threads = 0,
+                     .max_threads = 1,
+                     .queue_capacity = 0,
+                     .keep_alive = Duration::zero(),
+                     .thread_factory = only_one});
+    occupy(pool, gate);
+    std::list<Background> submitters;
+    for (int i = 0; i < 8; ++i) {
+      submitters.emplace_back([&] { pool.try_execute_for(2 * patience, [] {}); });
+    }
+    gate.open();
+    EXPECT_TRUE(eventually([&] { return std::ranges::all_of(submitters, &Background::returned); }));
+    pool.shutdown();
+  }
 }
 
 TEST_F(Threads, AFailedStartLeavesTheTaskToTheExistingWorker) {
