@@ -13,11 +13,21 @@ namespace detail {
 void CoroutineState::conclude(std::coroutine_handle<> frame) noexcept {
   frame.destroy();
   const bool ends_a_task = resumed_by != nullptr;
+  leave_for_good();
+  if (ends_a_task) note_ending(Outcome::value);
+  finish(result_);
+}
+
+void CoroutineState::abandon() noexcept {
+  leave_for_good();
+  finish(Outcome::cancelled);
+}
+
+void CoroutineState::leave_for_good() noexcept {
+  const RunningBody cannot_wait_for_itself(this);  // from the destructor of a context value
   leave_thread();
   own_context_ = {};
   step_.take();
-  if (ends_a_task) note_ending(Outcome::value);
-  finish(result_);
 }
 
 class Suspension::Resumption final : public Holding<void, Step> {

@@ -41,17 +41,21 @@ void Step::on_settled() noexcept {
   // Relaxed: the input's word orders this thread after the one that began to listen.
   if (stage_.load(relaxed) == Stage::forwarding) {
     if (still_running_.listen_for_a_body(*this)) return;
-    const Outcome outcome = store_result_from(*input_.take());
-    finish(outcome);
+    finish(relay(input_.take()));
     return;
   }
   const Ref<Pool> pool = std::move(pool_);
   if (settled() || !runs_after(input_.peek()->outcome())) {
     Ref<FutureState> input = input_.take();
-    return finish_unrun([&] { return store_result_from(*std::exchange(input, {})); });
+    return finish_unrun([&] { return relay(std::move(input)); });
   }
   stage_.store(Stage::released, release);  // pairs with drop_input()
   run_on(pool.get());
+}
+
+Outcome Step::relay(Ref<FutureState> input) noexcept {
+  const RunningBody cannot_wait_for_itself(this);  // from the destructor of the input's value
+  return store_result_from(*std::exchange(input, {}));
 }
 
 void Step::run_on(Pool* pool) noexcept {

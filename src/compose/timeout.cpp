@@ -2,7 +2,6 @@
 #include <crewpool/schedule/scheduler.hpp>
 
 #include "task/make_error.hpp"
-#include "task/this_thread.hpp"
 
 namespace crewpool::detail {
 
@@ -21,7 +20,6 @@ void Timeout::expire() {
   if (!late) return;
   auto error = make_error<TimedOut>("crewpool: a future did not settle in time");
   settle_once([&] {
-    const RunningBody cannot_wait_for_itself(this);  // from the destructor of a capture
     late->cancel();
     return store_error(std::move(error));
   });
@@ -32,7 +30,6 @@ void Timeout::on_settled() noexcept {
   Ref<FutureState> input = input_.take();
   const Ref<FutureState> timer = timer_.take();
   settle_once([&] {
-    const RunningBody cannot_wait_for_itself(this);  // from the destructor of a context value
     timer->cancel();
     return store_result_from(*std::exchange(input, {}));
   });

@@ -1,7 +1,6 @@
 #include <crewpool/compose/when_any.hpp>
 
 #include "task/require.hpp"
-#include "task/this_thread.hpp"
 
 namespace crewpool::detail {
 
@@ -27,7 +26,6 @@ void Race::Judge::on_settled() noexcept {
   const auto index = static_cast<std::size_t>(this - race->judges_.data());
   Ref<FutureState> input = race->inputs_[index].take();
   race->settle_once([&] {
-    const RunningBody cannot_wait_for_itself(race);  // from the destructor of a loser's capture
     for (Input& other : race->inputs_) {
       if (const Ref<FutureState> loser = other.pending()) loser->cancel();
     }

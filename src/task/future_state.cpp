@@ -88,6 +88,14 @@ bool FutureState::claim() noexcept {
   return unclaimed(update(unclaimed, [](std::uint32_t word) { return word | claimed | running; }));
 }
 
+bool FutureState::settle_once_by(Outcome (*call)(void*), void* store) noexcept {
+  if (!claim()) return false;
+  const RunningBody cannot_wait_for_itself(this);  // from whatever storing the result destroys
+  const Outcome outcome = call(store);
+  retain();
+  return finish(outcome);
+}
+
 bool FutureState::listen(Listener& listener) noexcept {
   if (settled()) return false;
   // Its canceller may be using the field by now. That one wrote the word first, so if this

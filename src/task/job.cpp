@@ -43,6 +43,18 @@ void Job::drop_claimed_body() noexcept {
   drop_body();
 }
 
+// The envelope goes either way, since it holds a reference to the job.
+bool Job::drop_unless_claimed() noexcept {
+  if (!claim()) {
+    take_envelope();
+    return false;
+  }
+  const RunningBody cannot_wait_for_itself(this);  // from a capture's or context value's destructor
+  take_envelope();
+  drop_body();
+  return true;
+}
+
 bool Job::unqueue(std::uint32_t also_set) noexcept {
   const auto is_queued = [](std::uint32_t word) { return (word & queued) != 0; };
   return is_queued(

@@ -377,6 +377,59 @@ TEST_F(LastOwner, MayBeTheContextOfATimeoutThatIsMet) {
   EXPECT_EQ(log.text(), "won");
 }
 
+TEST_F(LastOwner, MayBeTheContextOfATaskThatIsDropped) {
+  ContextLocal<std::shared_ptr<void>> session;
+  Future<void> end;
+  pool.pause();
+  {
+    const auto scope = session.set(owner_of(end));
+    end = pool.submit([] {});
+  }
+  pool.shutdown_now();
+  EXPECT_EQ(log.text(), "won");
+}
+
+TEST_F(LastOwner, MayBeTheContextOfAStepThatIsSkipped) {
+  ContextLocal<std::shared_ptr<void>> session;
+  Promise<void> start;
+  Future<void> end;
+  {
+    const auto scope = session.set(owner_of(end));
+    end = start.get_future().then(pool, [] {});
+  }
+  start = {};
+  EXPECT_EQ(log.text(), "won");
+}
+
+TEST_F(LastOwner, MayBeLeftBehindByAValueThatAStepPassesOn) {
+  struct Lossy {
+    explicit Lossy(std::shared_ptr<void> first) : owner(std::move(first)) {}
+    Lossy(Lossy&& /*other*/) noexcept {}
+    std::shared_ptr<void> owner;
+  };
+  Future<Lossy> end;
+  const auto make = [&] { return pool.submit([&] { return Lossy(owner_of(end)); }); };
+  for (const bool flattens : {false, true}) {
+    pool.pause();
+    end = flattens ? ready_future().then(pool, make)
+                   : make().recover(pool, [](const std::exception_ptr&) { return Lossy(nullptr); });
+    pool.resume();
+    pool.wait_idle();
+  }
+  EXPECT_EQ(log.text(), "won won");
+}
+
+TEST_F(LastOwner, MayBeUsedUpInMakingAPromisesValue) {
+  struct Source {
+    operator int() { return std::exchange(owner, nullptr) ? 1 : 0; }
+    std::shared_ptr<void> owner;
+  };
+  Promise<int> promise;
+  auto end = promise.get_future();
+  EXPECT_FALSE(promise.set_value(Source{owner_of(end)}));
+  EXPECT_EQ(log.text(), "won");
+}
+
 TEST_F(LastOwner, MayBeTheLoserOfARace) {
   pool.pause();
   Promise<void> winner;

@@ -246,6 +246,35 @@ TEST_F(Coroutines, ThatAnotherLibraryResumesDoNotWaitForThemselves) {
   EXPECT_EQ(log.text(), "cancelled");
 }
 
+TEST_F(Coroutines, ThatAnotherLibraryEndsMayBeOwnedByTheirLocalsOrContext) {
+  ContextLocal<std::shared_ptr<void>> session;
+  std::coroutine_handle<> handle;
+  Future<void> self;
+  const auto owner = [&](const char* name) {
+    return on_destruction([&, name] {
+      self.cancel_and_wait();
+      log.add(name + (":" + user_name()));
+    });
+  };
+  const auto coroutine = [&](bool has_local) -> Future<void> {
+    const auto scope = user.set("own");
+    const auto local = has_local ? owner("local") : nullptr;
+    Capture awaiter{{}, &handle};
+    co_await awaiter;
+  };
+  const auto start = [&](bool has_local) {
+    const auto scope = session.set(owner("context"));
+    self = coroutine(has_local);
+  };
+  const auto scope = user.set("ender");
+  start(false);
+  handle.resume();
+  EXPECT_EQ(log.text(), "context:ender");
+  start(true);
+  handle.destroy();
+  EXPECT_EQ(log.text(), "context:ender local:own context:ender");
+}
+
 TEST_F(Coroutines, LeaveTheirWorkerFreeOnceTheirResultHasBeenSeen) {
   ThreadPool hand_off({.core_threads = 1, .queue_capacity = 0});
   const auto coroutine = [&]() -> Future<void> { co_await resume_on(hand_off); };

@@ -41,8 +41,9 @@ class CREWPOOL_API CoroutineState : public FutureState {
   void store_current_exception() noexcept { result_ = store_error(caught()); }
   // Destroys the frame and settles the future. Gives up a reference.
   void conclude(std::coroutine_handle<> frame) noexcept;
-  // Another library's awaiter has destroyed the suspended frame. Gives up a reference.
-  void abandon() noexcept { finish(Outcome::cancelled); }
+  // Another library is destroying the suspended frame, and only its parameters are left. Gives up a
+  // reference.
+  void abandon() noexcept;
 
   // The pool whose task it is now, with nobody's code below it. Its own thread's alone.
   const Pool* resumed_by = nullptr;
@@ -53,6 +54,7 @@ class CREWPOOL_API CoroutineState : public FutureState {
   Outcome result_ = Outcome::value;
 
  private:
+  void leave_for_good() noexcept;
   void list_inputs(Inputs& inputs, Purpose /*purpose*/) override { step_.add_if_pending(inputs); }
   // Another library's awaiter resumes it without a word to this one.
   bool runs_here() const noexcept override {

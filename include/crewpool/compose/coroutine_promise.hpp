@@ -35,6 +35,8 @@ struct BadAwaitable {
 // Carries the coroutine's context across any awaiter, this library's or another's.
 template <class Awaiter>
 struct WithContext {
+  ~WithContext() { come_back(); }  // if the frame is destroyed while suspended, its locals go next
+
   bool await_ready() {
     if constexpr (std::is_same_v<std::remove_cvref_t<Awaiter>, PoolAwaiter>) {
       // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): as below
@@ -52,14 +54,18 @@ struct WithContext {
     try {
       return awaiter.await_suspend(frame);
     } catch (...) {
-      state.enter_thread();
+      come_back();
       throw;
     }
   }
 
   decltype(auto) await_resume() {
-    if (left) state.enter_thread();
+    come_back();
     return awaiter.await_resume();
+  }
+
+  void come_back() noexcept {
+    if (std::exchange(left, false)) state.enter_thread();
   }
 
   Awaiter awaiter;

@@ -43,6 +43,7 @@ class CREWPOOL_API Step : public WithInputs<PoolJob>, private Listener {
   enum class Stage : std::uint8_t { waiting, released, forwarding };
 
   void on_settled() noexcept override;
+  Outcome relay(Ref<FutureState> input) noexcept;
   void run_on(Pool* pool) noexcept;
 
   Ref<Pool> pool_;  // while it waits: the input may outlive the ThreadPool

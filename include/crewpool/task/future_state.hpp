@@ -161,10 +161,8 @@ class CREWPOOL_API FutureState : public Recycled {
   // For callers that race to settle it. The first stores the result; true if that then settled it.
   template <class Store>
   bool settle_once(Store store_outcome) noexcept {
-    if (!claim()) return false;
-    const Outcome outcome = store_outcome();
-    retain();
-    return finish(outcome);
+    return settle_once_by([](void* store) { return (*static_cast<Store*>(store))(); },
+                          &store_outcome);
   }
   // Calls `action`, and stores what it throws.
   template <class Action>
@@ -211,6 +209,7 @@ class CREWPOOL_API FutureState : public Recycled {
 
   class CREWPOOL_HIDDEN Canceller;
 
+  bool settle_once_by(Outcome (*call)(void*), void* store) noexcept;
   std::uint32_t cancel_alone() noexcept;
   void end_cancelling(std::uint32_t references) noexcept;
   // Pairs with the releases in finish() and end_cancelling().

@@ -67,10 +67,7 @@ class CREWPOOL_API Job : public FutureState {
   // Settles it without running it, unless it is claimed. Gives up a reference.
   template <class Store>
   void finish_unrun(Store store_outcome) noexcept {
-    const bool ours = claim();
-    take_envelope();
-    if (!ours) return unref();
-    drop_claimed_body();
+    if (!drop_unless_claimed()) return unref();
     finish(store_outcome());
   }
 
@@ -84,6 +81,7 @@ class CREWPOOL_API Job : public FutureState {
   virtual bool is_pool_job() const noexcept { return false; }
   bool wrapped() const noexcept;
   Task take_envelope() noexcept;
+  bool drop_unless_claimed() noexcept;
 
   Atomic<Envelope*> envelope_{nullptr};
 };
