@@ -108,9 +108,13 @@ void FutureState::wake(const os::Word* address, std::uint32_t before) noexcept {
 }
 
 void FutureState::wait_for_body() {
-  if (RunningBody::belongs_to(this) || runs_here()) return;  // it would wait for itself
   const auto returned = [this] { return !has_any(running | cancelling); };
-  if (!future_spinner.spin_until(returned)) sleep_until(never, returned);
+  if (RunningBody::belongs_to(this) || runs_here()) {
+    // It cannot wait for itself, nor for a canceller, which may be this thread or waiting for it.
+    if (has_any(cancelling)) return;
+  } else if (!future_spinner.spin_until(returned)) {
+    sleep_until(never, returned);
+  }
   if (const FutureStack* inputs = stragglers()) inputs->wait_for_bodies();
 }
 

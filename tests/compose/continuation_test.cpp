@@ -439,6 +439,19 @@ TEST_F(LastOwner, MayBeTheLoserOfARace) {
   EXPECT_EQ(log.text(), "won");
 }
 
+TEST_F(LastOwner, ThatLosesARaceOutlastsTheBodiesThatItStops) {
+  auto slow = pool.submit(slow_to_stop());
+  started.pass();
+  Promise<int> winner;
+  Future<Winner<int>> end;
+  auto queued = pool.submit([owner = owner_of(end)] { return 0; });
+  end = when_any(winner.get_future(), std::move(queued), std::move(slow));
+  Background setter([&] { winner.set_value(1); });
+  gate.await_arrivals();
+  gate.open();
+  EXPECT_EQ(log.await(2), (Strings{"stopped", "won"}));
+}
+
 TEST_F(LastOwner, MayBeAValueThatACancellationOvertakes) {
   struct Overtaken {
     operator std::shared_ptr<void>() { return end.cancel() ? std::move(value) : nullptr; }
