@@ -162,7 +162,7 @@ bool Suspension::suspend(std::coroutine_handle<> frame) try {
 }
 
 bool Suspension::is_needless_for(CoroutineState& coroutine) noexcept {
-  coroutine_ = &coroutine;
+  set_coroutine(coroutine);
   return coroutine.resumed_by == pool_ && pool_->would_run_a_child_next();
 }
 

@@ -275,6 +275,21 @@ TEST_F(Coroutines, ThatAnotherLibraryEndsMayBeOwnedByTheirLocalsOrContext) {
   EXPECT_EQ(log.text(), "context:ender local:own context:ender");
 }
 
+TEST_F(Coroutines, NoticeCancellationAtAFutureThatIsReady) {
+  const auto coroutine = [&]() -> Future<void> {
+    co_await resume_on(pool);
+    gate.pass();
+    co_await ready_future();
+    log.add("went on");
+  };
+  Future<void> running = coroutine();
+  gate.await_arrivals();
+  EXPECT_TRUE(running.cancel());
+  gate.open();
+  running.cancel_and_wait();
+  EXPECT_EQ(log.text(), "");
+}
+
 TEST_F(Coroutines, LeaveTheirWorkerFreeOnceTheirResultHasBeenSeen) {
   ThreadPool hand_off({.core_threads = 1, .queue_capacity = 0});
   const auto coroutine = [&]() -> Future<void> { co_await resume_on(hand_off); };

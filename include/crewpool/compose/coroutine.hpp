@@ -84,7 +84,7 @@ class CREWPOOL_API Suspension {
   template <class Promise>
   bool await_suspend(std::coroutine_handle<Promise> frame) {
     if constexpr (requires { frame.promise().crewpool_state(); }) {
-      coroutine_ = &frame.promise().crewpool_state();
+      set_coroutine(frame.promise().crewpool_state());
     }
     return suspend(frame);
   }
@@ -95,6 +95,7 @@ class CREWPOOL_API Suspension {
   Suspension(Scheduler& scheduler, Deadline time);
 
   FutureState& input() const noexcept { return *input_; }
+  void set_coroutine(CoroutineState& coroutine) noexcept { coroutine_ = &coroutine; }
   void throw_if_cancelled() const;
   // True if a hop would only have this worker take the coroutine straight back.
   bool is_needless_for(CoroutineState& coroutine) noexcept;
@@ -129,6 +130,11 @@ template <class T>
 struct FutureAwaiter : Suspension {
   explicit FutureAwaiter(Future<T>& future) : Suspension(future) {}
   bool await_ready() const noexcept { return input().settled(); }
+  // The same for a coroutine of this library, which must notice its cancellation either way.
+  bool is_needless_for(CoroutineState& coroutine) noexcept {
+    set_coroutine(coroutine);
+    return await_ready();
+  }
   T await_resume() const {
     throw_if_cancelled();
     return take_value<T>(input());

@@ -38,7 +38,7 @@ struct WithContext {
   ~WithContext() { come_back(); }  // if the frame is destroyed while suspended, its locals go next
 
   bool await_ready() {
-    if constexpr (std::is_same_v<std::remove_cvref_t<Awaiter>, PoolAwaiter>) {
+    if constexpr (requires { awaiter.is_needless_for(state); }) {
       // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): as below
       return awaiter.is_needless_for(state);
     } else {
