@@ -1,5 +1,7 @@
 // A task's way in. Admission finds a slot; the task moves there afterwards, under no lock.
 
+#include <algorithm>
+
 #include "pool/pool.hpp"
 #include "pool/room_waiter.hpp"
 
@@ -49,8 +51,7 @@ Pool::Place Pool::admit(Lock& lock, Plea plea) {
     }
     // 2. A new worker carries the task, unless it must not start yet.
     if (grows) {
-      may_start_thread = false;
-      if (Slot* first_task = grow(lock)) return {first_task, false, Fate::own_worker};
+      if (Slot* first = grow(lock, may_start_thread)) return {first, false, Fate::own_worker};
       continue;
     }
     // 3. Never queue a task that nobody would take. Another submitter's start may yet fail.
@@ -89,9 +90,10 @@ bool Pool::wants_thread(bool has_room) const noexcept {
 }
 
 // Releases the lock meanwhile. Null unless there is a new worker, and it is to carry the task.
-Slot* Pool::grow(Lock& lock) {
+Slot* Pool::grow(Lock& lock, bool& may_grow_again) {
+  may_grow_again = false;
   if (!paused()) return start_worker(lock, /*idle=*/false);
-  start_idle_worker(lock);
+  may_grow_again = start_idle_worker(lock) && !paused();  // the next could carry the task
   return nullptr;
 }
 
@@ -125,14 +127,16 @@ void Pool::wait_for_room(Lock& lock, Instant deadline) {
   const std::int64_t capacity = limits_.capacity;
   const std::int64_t headroom = limits_.max - threads_or_starting();
   const std::int64_t threads = threads_;
+  const bool was_paused = paused();
   RoomWaiter waiter;
   {
     const Unlocked unlocked(lock);
     waiter.stay_away(capacity, deadline, [&] { return queue_.progress() != before; });
   }
   const bool may_grow = threads_ < threads || limits_.max - threads_or_starting() > headroom;
-  if (room() > 0 || may_grow || !admits_caller()) return;
-  blocked_.wait(lock, deadline);
+  if (room() > 0 || may_grow || paused() != was_paused || !admits_caller()) return;
+  // Another's start may fail. That wakes nobody, or those who fail would wake each other for ever.
+  blocked_.wait(lock, starting_ > 0 ? std::min(deadline, now() + thread_retry) : deadline);
 }
 
 bool Pool::ring_when_room(WaitList::Waiter& bell) noexcept {

@@ -36,6 +36,8 @@ Slot* Pool::start_worker(Lock& lock, bool idle) {
     return nullptr;
   }
   ++threads_;
+  // One that fell asleep meanwhile did not know that it could be spared.
+  if (threads_ == limits_.core + 1 || threads_ > limits_.max) sleepers_.wake_all();
   totals_.largest = std::max(totals_.largest, static_cast<std::size_t>(threads_));
   workers_.push_back(*worker);
   worker->starts_idle = idle;

@@ -131,6 +131,7 @@ void Pool::resume() {
   if (!paused_.exchange(false, relaxed)) return;
   dropped.swap(on_quiet_);
   sleepers_.wake_all();  // they could not retire while tasks waited, so they have no timeout
+  if (threads_ < limits_.max) blocked_.wake_all();  // a new thread may carry their task now
 }
 
 }  // namespace crewpool::detail

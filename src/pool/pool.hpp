@@ -18,6 +18,7 @@
 
 #include <crewpool/pool/thread_pool.hpp>
 
+#include <chrono>
 #include <cstdint>
 #include <list>
 #include <memory>
@@ -65,6 +66,8 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   void end_burst(Burst& burst) noexcept;
   // A task will come at `time`, microseconds from now. Has a worker awake and looking by then.
   void expect_task(Instant time) noexcept;
+  // How soon one who waits tries again, when a failed thread start may be all that holds it up.
+  static constexpr std::chrono::milliseconds thread_retry{10};
   // Wakes `bell` once there is room. False if the pool lacks threads instead, and the caller must
   // try again by the clock. Either way stop_ringing() must follow.
   bool ring_when_room(WaitList::Waiter& bell) noexcept;
@@ -145,7 +148,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   Place admit(Lock& lock, Plea plea);
   bool admits_caller() const noexcept;
   bool wants_thread(bool has_room) const noexcept;
-  Slot* grow(Lock& lock);
+  Slot* grow(Lock& lock, bool& may_grow_again);
   Place enqueue();
   Place overflow();
   bool stays_full() const noexcept;

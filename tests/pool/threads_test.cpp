@@ -257,6 +257,94 @@ TEST_F(Threads, AFailedStartLeavesTheTaskToTheExistingWorker) {
   EXPECT_EQ(log.text(), "retried queued");
 }
 
+// The pool's second thread start waits at a gate.
+class SlowStart : public Threads {
+ protected:
+  ThreadPool& make(PoolOptions options) {
+    options.thread_factory = [this](std::function<void()> body) {
+      if (++starts_ != 2) return std::thread(std::move(body));
+      second_start.pass();
+      return factory()(std::move(body));
+    };
+    return pool_.emplace(std::move(options));
+  }
+
+  // The first worker falls asleep while a second is being started for a long task.
+  void expect_the_sleeper_to_retire(Duration keep_alive, const PoolLimits& meanwhile) {
+    ThreadPool& pool =
+        make({.core_threads = 1, .max_threads = 2, .queue_capacity = 0, .keep_alive = keep_alive});
+    Gate first_task;
+    Sleeper first_worker;
+    pool.execute([&] {
+      first_task.pass();
+      first_worker.enrol();
+    });
+    const Background submitter([&] { pool.execute(gate.blocker()); });
+    second_start.await_arrivals();
+    pool.resize(meanwhile);
+    first_task.open();
+    EXPECT_TRUE(eventually([&] { return pool.stats().active == 0; }));
+    first_worker.await_sleep();
+    second_start.open();
+    gate.await_arrivals();
+    EXPECT_TRUE(settles_at(pool, 1));
+    EXPECT_EQ(pool.stats().active, 1U);
+    gate.open();
+  }
+
+  Gate second_start;
+
+ private:
+  std::atomic<int> starts_ = 0;
+  std::optional<ThreadPool> pool_;
+};
+
+TEST_F(SlowStart, PastTheCoreLetsASleeperRetire) {
+  expect_the_sleeper_to_retire(Duration::zero(), {});
+}
+
+TEST_F(SlowStart, PastALoweredMaxRetiresASleeper) {
+  expect_the_sleeper_to_retire(Duration::never(), {.core_threads = 0, .max_threads = 1});
+}
+
+TEST_F(SlowStart, ThatFailsLeavesItsPlaceToABlockedSubmitter) {
+  ThreadPool& pool = make({.core_threads = 2, .queue_capacity = 0});
+  failure = Failure::returns_nothing;
+  occupy(pool, gate);
+  const Background failing([&] { EXPECT_FALSE(pool.try_execute([] {})); });
+  second_start.await_arrivals();
+  const Background blocked([&] { pool.execute(log.adder("ran")); });
+  second_start.open();
+  EXPECT_EQ(log.await(1), Strings{"ran"});
+  gate.open();
+}
+
+// In a pause, a submitter's new thread is idle, and makes no room in a queue that is overfull.
+TEST_F(SlowStart, InAPauseLeavesNoSubmitterBlockedAfterIt) {
+  ThreadPool& pool = make({.core_threads = 1, .max_threads = 3, .queue_capacity = 1});
+  pool.pause();
+  for (int i = 0; i < 2; ++i) pool.execute(gate.blocker());
+  pool.resize({.queue_capacity = 0});
+  const Background blocked([&] { pool.execute(log.adder("ran")); });
+  second_start.await_arrivals();
+  pool.resume();
+  second_start.open();
+  EXPECT_EQ(log.await(1), Strings{"ran"});
+  gate.open();
+}
+
+TEST_F(Threads, ResumingLetsABlockedSubmitterStartOne) {
+  ThreadPool pool({.core_threads = 1, .max_threads = 3, .queue_capacity = 1});
+  pool.pause();
+  for (int i = 0; i < 2; ++i) pool.execute(gate.blocker());
+  pool.resize({.queue_capacity = 0});
+  const Background blocked([&] { pool.execute(log.adder("ran")); });
+  EXPECT_TRUE(settles_at(pool, 2));
+  pool.resume();
+  EXPECT_EQ(log.await(1), Strings{"ran"});
+  gate.open();
+}
+
 TEST_F(Threads, APausedPoolIsQuietOnceItsLastStartHasFailed) {
   ThreadPool pool({.core_threads = 1, .thread_factory = [&](const std::function<void()>&) {
                      gate.pass();
