@@ -80,6 +80,7 @@ bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
   }
 
   std::size_t taken = 0;
+  Pool::Fate fate{};
   {
     const Unlocked unlocked(lock);
     Pool::Burst burst;
@@ -88,9 +89,8 @@ bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
       const auto build = [&] {
         return DueRun::make(std::move(offer.timer), Phase::dispatched, std::move(offer.context));
       };
-      if (pool_->offer_accepted(LazyTask(&build), burst) == Pool::Fate::shut_down) {
-        std::exchange(offer, {}).timer->refuse();
-      }
+      fate = pool_->offer_accepted(LazyTask(&build), burst);
+      if (fate == Pool::Fate::shut_down) std::exchange(offer, {}).timer->refuse();
       if (offer.timer) break;
     }
     pool_->end_burst(burst);
@@ -98,6 +98,7 @@ bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
   fired += taken;
   if (taken == size) return true;
 
+  pool_was_full_ = fate == Pool::Fate::full;
   for (std::size_t i = size; i > taken; --i) {
     Timer& timer = *batch[i - 1].timer;
     if (!timer.leave_dispatched(Phase::ready)) continue;

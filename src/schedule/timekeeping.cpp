@@ -75,7 +75,6 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired) {
   // A wake-up costs as much as hundreds of timers, so a dense stream of them goes in batches.
   constexpr auto batch_time_per_timer = 5us;
   constexpr auto longest_batch = 500us;
-  constexpr auto thread_retry = 10ms;
   constexpr std::chrono::nanoseconds longest_lead = 80us;
 
   Alarm& alarm = alarm_of(ClockKind::steady);
@@ -95,7 +94,8 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired) {
     until = start + batch_time;
     alarm.set_for = Ticks::min();
   }
-  const bool wants_room = !ready_.alone() && !dispatcher_;
+  const bool turned_down = !ready_.alone() && !dispatcher_;
+  const bool wants_room = turned_down && pool_was_full_;  // else there is room, and it would spin
   // After a long sleep, wake early enough for a worker to wake as well, and spin for the rest.
   const bool leads = until != never && until == Instant(next_due) && until > start + longest_batch;
   const Instant wake_at = leads ? until - std::min(3 * oversleep_, longest_lead) : until;
@@ -103,8 +103,8 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired) {
   std::optional<Instant> woke_at;
   {
     const Unlocked unlocked(lock);
-    if (wants_room && !pool_->ring_when_room(alarm.bell)) {
-      os::wait(alarm.bell.woken, WaitList::by_timeout, std::min(until, start + thread_retry));
+    if (wants_room ? !pool_->ring_when_room(alarm.bell) : turned_down) {
+      os::wait(alarm.bell.woken, WaitList::by_timeout, std::min(until, start + Pool::thread_retry));
     } else if (!os::wait(alarm.bell.woken, WaitList::by_timeout, wake_at) && leads) {
       woke_at = now();
       pool_->expect_task(until);

@@ -164,6 +164,7 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   std::uint32_t last_sequence_ = 0;
   bool keeps_delayed_;
   bool keeps_periodic_;
+  bool pool_was_full_ = false;  // when it last turned a job down; else it lacked a thread or memory
   const ThisThread* dispatcher_ = nullptr;  // who is in dispatch_due()
   Link ready_;                              // due, in order
   std::size_t due_ = 0;  // the ready ones, and one for each thread that is cancelling a list

@@ -106,6 +106,17 @@ TEST_F(OnAPool, ThatFailsToStartThreadsADueJobIsOfferedAgain) {
   EXPECT_EQ(log.text(), "1");
 }
 
+TEST_F(OnAPool, ThatHasRoomButNoThreadADueJobWaitsBetweenTries) {
+  std::atomic<int> attempts = 0;
+  ThreadPool pool({.core_threads = 1, .thread_factory = [&](std::function<void()> body) {
+                     return ++attempts < 10 ? std::thread() : std::thread(std::move(body));
+                   }});
+  Scheduler scheduler(pool);
+  const auto before = std::chrono::steady_clock::now();
+  scheduler.submit(nothing).get();
+  EXPECT_GE((std::chrono::steady_clock::now() - before) / 1ms, 40);
+}
+
 TEST_F(OnAPool, ThatIsPausedASeriesMakesOneLateRunOnResuming) {
   ThreadPool pool(1);
   Scheduler scheduler(pool, {.clock = &clock});
