@@ -6,7 +6,8 @@ list(REMOVE_ITEM library_sources platform/cgroup.cpp)
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 set(scenarios scenarios/support.cpp scenarios/checker.cpp scenarios/pool.cpp
   scenarios/futures.cpp scenarios/timers.cpp scenarios/trees.cpp scenarios/parts.cpp
-  scenarios/sweeps.cpp scenarios/lanes.cpp scenarios/slabs.cpp scenarios/endings.cpp)
+  scenarios/sweeps.cpp scenarios/lanes.cpp scenarios/slabs.cpp scenarios/endings.cpp
+  scenarios/crews.cpp)
 
 add_library(model_subject SHARED ${library_sources} ${scenarios})
 get_target_property(unity crewpool UNITY_BUILD)

@@ -56,6 +56,7 @@ extern "C" {
 char __wrap___libc_single_threaded = 0;
 
 int __wrap_pthread_create(pthread_t* handle, const void*, void* (*body)(void*), void* argument) {
+  if (model::start_fails()) return EAGAIN;
   *handle = model::start_thread(body, argument) + 1;
   return 0;
 }

@@ -53,6 +53,7 @@ Temper temper;
 std::uint64_t steps;
 Nanoseconds time_now;
 int favourite_place = -1;
+bool starts_may_fail;
 bool stuck = false;
 
 template <std::size_t count>
@@ -157,6 +158,7 @@ void begin_threads(std::uint64_t seed, void (*body)()) {
   steps = 0;
   time_now = 1'000'000'000;
   thread_count = 0;
+  starts_may_fail = false;
   const auto call = [](void* function) -> void* {
     reinterpret_cast<void (*)()>(function)();
     return nullptr;
@@ -194,6 +196,14 @@ unsigned start_thread(void* (*body)(void*), void* argument) {
 void join_thread(unsigned index) {
   while (threads[index].state != Thread::ended) sleep_on(&threads[index], forever);
   relacy::order(index, current);
+}
+
+void let_starts_fail() { starts_may_fail = true; }
+
+bool start_fails() {
+  if (!starts_may_fail) return false;
+  step(__LINE__);
+  return thread_count == threads.size() || choose(2) == 0;
 }
 
 void at_thread_exit(void (*destroy)(void*), void* object) {

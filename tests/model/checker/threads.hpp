@@ -19,6 +19,9 @@ unsigned current_thread();
 unsigned threads_started();
 unsigned start_thread(void* (*body)(void*), void* argument);
 void join_thread(unsigned index);
+// From now on, by the checker's choice, the system may have no thread to give.
+void let_starts_fail();
+bool start_fails();
 void at_thread_exit(void (*destroy)(void*), void* object);
 std::byte* thread_locals();
 

@@ -6,43 +6,11 @@
 #include <array>
 
 #include "pool/pool.hpp"
+#include "scenarios/runs.hpp"
 #include "scenarios/support.hpp"
 
 namespace scenarios {
 namespace {
-
-// Each task adds to its own element, so a task that ran twice shows, as does one that races.
-template <std::size_t count>
-struct Runs {
-  std::array<int, count> of{};
-  Count done;
-
-  Task task(std::size_t index) {
-    return [this, index, one = capture()] {
-      of[index] += *one;
-      done.add();
-    };
-  }
-  // Awaits each before the next, which may then find its worker at any point on the way to sleep.
-  void one_by_one(ThreadPool& pool) {
-    for (std::uint32_t i = 0; i < count; ++i) {
-      pool.execute(task(i));
-      done.await(i + 1);
-      dawdle();
-    }
-  }
-  bool all_once() const { return std::ranges::count(of, 1) == count; }
-};
-
-// False if the pool refused it.
-bool offered(ThreadPool& pool, Task task) {
-  try {
-    pool.execute(std::move(task));
-    return true;
-  } catch (const Rejected&) {
-    return false;
-  }
-}
 
 SCENARIO(a_task_wakes_a_worker_whenever_it_comes) {
   Runs<4> runs;
@@ -129,27 +97,6 @@ SCENARIO(a_blocked_submitter_gets_its_room) {
   };
   at_once([&] { produce(0); }, [&] { produce(1); });
   runs.done.await(6);
-}
-
-SCENARIO(the_last_worker_to_retire_strands_no_task) {
-  Runs<3> runs;
-  ThreadPool pool({.core_threads = 0, .max_threads = 1, .keep_alive = 20us});
-  runs.one_by_one(pool);
-}
-
-SCENARIO(resizing_strands_no_task) {
-  Runs<5> runs;
-  ThreadPool pool({.core_threads = 2, .queue_capacity = 2});
-  at_once(
-      [&] {
-        for (std::size_t i = 0; i < runs.of.size(); ++i) pool.execute(runs.task(i));
-      },
-      [&] {
-        dawdle();
-        pool.resize({.core_threads = 1, .max_threads = 1, .queue_capacity = 1});
-        pool.resize({.core_threads = 2, .max_threads = 2});
-      });
-  runs.done.await(5);
 }
 
 SCENARIO(nothing_runs_in_a_quiet_pool) {
