@@ -12,15 +12,17 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Werror)
 find_package(Threads REQUIRED)
 
-add_library(harness STATIC harness/measure.cpp harness/tally.cpp harness/tasks.cpp)
+add_library(harness STATIC
+  harness/contender.cpp harness/measure.cpp harness/tally.cpp harness/tasks.cpp)
 target_include_directories(harness PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(harness PUBLIC Threads::Threads)
 
 # The driver reports executables named <contender>_<part> as one contender.
 function(add_contender name source version)
-  add_executable(${name} contenders/${source} harness/contender.cpp)
-  target_compile_definitions(${name} PRIVATE
-    CONTENDER_VERSION="${version}, ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+  string(APPEND version ", ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+  file(CONFIGURE OUTPUT ${name}_version.cpp CONTENT
+       [[namespace bench { extern const char* const contender_version = "@version@"; }]])
+  add_executable(${name} contenders/${source} ${PROJECT_BINARY_DIR}/${name}_version.cpp)
   target_link_libraries(${name} PRIVATE harness ${ARGN})
 endfunction()
 

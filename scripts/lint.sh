@@ -8,34 +8,35 @@ git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
 scripts/check-layers.sh
 
 # The benchmarks are a project of their own, on an installed copy of the library.
-out=$PWD/build/lint
+out=build/lint
 configure() { cmake --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"; }
 everything=(-S . -DCREWPOOL_EXAMPLES=ON -DCREWPOOL_SERVICE=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
-configure "${everything[@]}" -B "$out/files" -DCMAKE_UNITY_BUILD=OFF
-rm -rf "$out/targets"
-configure "${everything[@]}" -B "$out/targets" -DCMAKE_UNITY_BUILD=ON
-configure -S . -B "$out/model" -DCMAKE_UNITY_BUILD=OFF -DBUILD_TESTING=OFF -DCREWPOOL_MODEL=ON
-configure -S . -B "$out/library" -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None
-cmake --build "$out/library" -j "${JOBS:=$(nproc)}" >/dev/null
-cmake --install "$out/library" --prefix "$out/prefix" >/dev/null
-configure -S bench -B "$out/bench" -DCMAKE_PREFIX_PATH="$out/prefix"
+configure "${everything[@]}" -B $out/files -DCMAKE_UNITY_BUILD=OFF
+rm -rf $out/targets
+configure "${everything[@]}" -B $out/targets -DCMAKE_UNITY_BUILD=ON
+configure -S . -B $out/model -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=OFF -DCREWPOOL_MODEL=ON
+configure -S . -B $out/library -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None
+cmake --build $out/library -j "${JOBS:=$(nproc)}" >/dev/null
+cmake --install $out/library --prefix "$PWD/$out/prefix" >/dev/null
+configure -S bench -B $out/bench -DCMAKE_PREFIX_PATH="$PWD/$out/prefix"
 
-# tidy BUILD_TREE [OPTION...] < FILES
-tidy() {
-  xargs -d '\n' -n 1 -P "$JOBS" clang-tidy --quiet -p "$@" 2>&1 |
-    sed -E '/^[0-9]+ warnings? generated\.$/d'
-}
+# plan BUILD_TREE [OPTION...] < FILES: prints the arguments of clang-tidy for each file.
+plan() { while read -r file; do echo "-p $* $file"; done; }
 
 # Most checks spend their time on the standard headers, so they take a whole target at once.
-targets=$(find "$out/targets" -name 'unity_*.cxx')
-tidy "$out/targets" --checks='-clang-analyzer-*,-bugprone-suspicious-include' <<<"$targets"
-# These look only at the file that they are given.
-git ls-files 'src/*.cpp' 'examples/*.cpp' |
-  tidy "$out/files" --checks='-*,clang-analyzer-*,misc-unused-*-decls'
-
-in_a_target=$(xargs -d '\n' sed -n "s|^#include \"$PWD/\(.*\)\"|\1|p" <<<"$targets")
-git ls-files '*.cpp' ':!bench' ':!tests/model' | grep -vxF "$in_a_target" | tidy "$out/files"
-git ls-files 'tests/model/*.cpp' | tidy "$out/model"
-# The headers of these two peers need a newer compiler than the system's clang-tidy is.
-git ls-files 'bench/*.cpp' ':!bench/contenders/folly.cpp' ':!bench/contenders/taskflow.cpp' |
-  tidy "$out/bench"
+targets=$(find $out/targets -name 'unity_*.cxx')
+scenarios=$(find $out/model -name 'unity_scenarios_*.cxx')
+in_a_target=$(xargs sed -n "s|^#include \"$PWD/\(.*\)\"|\1|p" <<<"$targets $scenarios")
+whole='--checks=-clang-analyzer-*,-bugprone-suspicious-include'
+{
+  plan $out/targets "$whole" <<<"$targets"
+  plan $out/model "$whole" --extra-arg=-Qunused-arguments <<<"$scenarios"
+  # The headers of these two peers need a newer compiler than the system's clang-tidy is.
+  git ls-files 'bench/*.cpp' ':!bench/contenders/folly.cpp' ':!bench/contenders/taskflow.cpp' |
+    plan $out/bench
+  git ls-files '*.cpp' ':!bench' ':!tests/model' | grep -vxF "$in_a_target" | plan $out/files
+  git ls-files 'tests/model/*.cpp' | grep -vxF "$in_a_target" | plan $out/model
+  # These look only at the file that they are given.
+  git ls-files 'src/*.cpp' 'examples/*.cpp' |
+    plan $out/files '--checks=-*,clang-analyzer-*,misc-unused-*-decls'
+} | xargs -L 1 -P "$JOBS" clang-tidy --quiet 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'

@@ -15,7 +15,7 @@ namespace {
 constexpr unsigned patience_seconds = 60;
 
 void describe(const Rows& rows) {
-  std::cout << CONTENDER_VERSION << '\n';
+  std::cout << contender_version << '\n';
   for (const auto& [name, measure] : rows) std::cout << name << '\n';
 }
 

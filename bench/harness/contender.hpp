@@ -15,6 +15,9 @@ namespace bench {
 
 using Rows = std::map<std::string, std::function<Figures()>>;
 
+// The build defines it for each contender.
+extern const char* const contender_version;
+
 int contender_main(int argc, char** argv, std::initializer_list<Rows> row_sets);
 
 }  // namespace bench
