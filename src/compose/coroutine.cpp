@@ -40,19 +40,19 @@ class Suspension::Resumption final : public Holding<void, Step> {
     Ref<CoroutineState> coroutine;
     if (awaiter_.coroutine_ != nullptr) coroutine = another_ref(*awaiter_.coroutine_);
     const bool dressed = dress(pool, coroutine ? coroutine->own_context() : Context::current());
-    owns_frame_ = true;
     pool_ = pool;
     const Override guard(suspending, this);
     if (!dressed) {
-      drop_body();
+      unwind_if_second();
       return suspending != nullptr;
     }
 
-    // From here on, a canceller may resume the frame, and go on to destroy the pool.
     const bool leaves = input == nullptr && pool != this_thread.home;
     const auto outlives_the_hop = leaves ? another_ref(*pool) : Ref<Pool>();
     aim_at(input != nullptr ? another_ref(*input) : Ref<FutureState>(), pool);
     if (coroutine && !coroutine->suspend_on(another_ref<FutureState>(*this))) cancel();
+    // From here on, a canceller may resume the frame, and go on to destroy the pool.
+    unwind_if_second();
     start(pool);
     return suspending != nullptr;
   }
@@ -98,8 +98,11 @@ class Suspension::Resumption final : public Holding<void, Step> {
 
   void on_refusal() noexcept override { refused_.store(true, relaxed); }
 
-  void drop_body() noexcept override {
-    if (!owns_frame_) return;
+  void drop_body() noexcept override { unwind_if_second(); }
+
+  // A decorator may have any thread drop the step, before or after suspend() lets go of the frame.
+  void unwind_if_second() noexcept {
+    if (!called_once_.exchange(true, acq_rel)) return;  // pairs with the other call
     // Nobody asked for this, so it must not pass for a cancellation, which is silent.
     if (refused_.load(relaxed)) {
       awaiter_.refusal_ =
@@ -127,7 +130,7 @@ class Suspension::Resumption final : public Holding<void, Step> {
   Suspension& awaiter_;
   std::coroutine_handle<> frame_;
   const Pool* pool_ = nullptr;
-  bool owns_frame_ = false;
+  Atomic<bool> called_once_{false};
   Atomic<bool> refused_{false};  // relaxed: a canceller that races may see either value
   Cancellation cancellation_;
 };

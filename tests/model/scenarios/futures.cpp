@@ -302,6 +302,19 @@ SCENARIO(a_cancelled_coroutine_outlasts_what_it_awaits) {
   coroutine.cancel_and_wait();
 }
 
+Future<void> hop_onto(ThreadPool& pool) { co_await resume_on(pool); }
+
+SCENARIO(a_decorator_may_have_another_thread_drop_a_coroutines_hop) {
+  ThreadPool other(1);
+  const auto give_away = [&](Task task) -> Task {
+    other.execute([dropped = std::move(task)] {});
+    dawdle();
+    return [] {};
+  };
+  ThreadPool pool({.core_threads = 1, .decorator = give_away});
+  hop_onto(pool).wait();
+}
+
 Future<void> await_a_promise(Future<Capture> value) { CHECK(*co_await value == 1); }
 
 SCENARIO(a_coroutine_is_resumed_once_by_its_input_or_its_canceller) {
