@@ -2,6 +2,7 @@
 // So each thread has a small shelf of spares for each size, and trades up to half a shelf at a time
 // with a shared depot.
 
+#include <crewpool/platform/override.hpp>
 #include <crewpool/task/recycler.hpp>
 
 #include <algorithm>
@@ -67,10 +68,10 @@ struct Cupboard final : os::ThreadOwned {
 // Trivially destructible, so that they still work while other thread-locals are destroyed.
 constinit thread_local std::array<Shelf*, classes> shelves{};  // the cupboard's, a step nearer
 constinit thread_local Cupboard* cupboard = nullptr;
-constinit thread_local bool thread_is_exiting = false;
+constinit thread_local bool no_new_shelves = false;
 
 Cupboard::~Cupboard() {
-  thread_is_exiting = true;
+  no_new_shelves = true;
   shelves = {};
   for (std::size_t size_class = 0; size_class < classes; ++size_class) {
     if (Shelf* shelf = own[size_class].get())
@@ -79,7 +80,8 @@ Cupboard::~Cupboard() {
 }
 
 [[gnu::noinline]] Shelf* put_up_shelf(std::size_t size_class) noexcept {
-  if (thread_is_exiting) return nullptr;
+  if (no_new_shelves) return nullptr;
+  const Override one_at_a_time(no_new_shelves, true);  // a new_handler may free an object
   if (cupboard == nullptr) {
     std::unique_ptr<Cupboard> made(new (std::nothrow) Cupboard);
     if (!made || !os::delete_at_thread_exit(made.get())) return nullptr;

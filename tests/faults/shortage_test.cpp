@@ -222,6 +222,27 @@ TEST(EachRequest, OfATaskThatDisplacesAnotherMayFailAndBothAreAccountedFor) {
   });
 }
 
+TEST(EachRequest, ForAThreadsSparesMayRunANewHandlerThatFreesAFuture) {
+  static Future<void> cached;
+  const std::new_handler previous = std::set_new_handler([] { cached = {}; });
+  // A second set of shelves would take more, and leak.
+  const auto requests_granted = [](std::int64_t before_the_refusal) {
+    cached = Promise<void>().get_future();
+    Future<void> dropped = Promise<void>().get_future();
+    std::size_t granted = 0;
+    std::jthread([&] {
+      const std::size_t before = allocations();
+      const Shortage shortage(Resource::heap, before_the_refusal, 1);
+      dropped = {};
+      granted = allocations() - before - (Shortage::struck() ? 1 : 0);
+    }).join();
+    return granted;
+  };
+  const std::size_t usual = requests_granted(Shortage::lasting);
+  for (const int step : {0, 1}) EXPECT_EQ(requests_granted(step), usual) << step;
+  std::set_new_handler(previous);
+}
+
 TEST(EachThreadStart, MayFailAndWhatWasAcceptedStillRuns) {
   sweep([](auto granted, auto refused) {
     const Body body{std::make_shared<std::atomic<int>>()};

@@ -45,7 +45,12 @@ bool refuses(Resource resource) {
 void* allocate(std::size_t size, std::align_val_t alignment) noexcept {
   void* memory = nullptr;
   const auto boundary = std::max(static_cast<std::size_t>(alignment), alignof(std::max_align_t));
-  return allocate_aligned(&memory, boundary, size) == 0 ? memory : nullptr;
+  while (allocate_aligned(&memory, boundary, size) != 0) {
+    const std::new_handler handler = std::get_new_handler();
+    if (handler == nullptr) return nullptr;
+    handler();
+  }
+  return memory;
 }
 
 // The definition that `Ours` hides. It has no static guard, since those call syscall().
