@@ -94,7 +94,8 @@ void Pool::end_burst(Burst& burst) noexcept {
 
 // A worker that blocked on its own pool could be waiting for itself.
 Pool::Plea Pool::plea_until(Instant deadline) const noexcept {
-  return {deadline, this_thread.home == this && options_.when_full == WhenFull::block};
+  const bool blocks = options_.when_full == WhenFull::block || deadline == never;
+  return {deadline, blocks && this_thread.home == this};
 }
 
 void Pool::check(const TaskOptions& how) const {

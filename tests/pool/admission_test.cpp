@@ -247,6 +247,17 @@ TEST_F(FullPool, AdmitsItsOwnWorkersPastTheCapacityAndCountsThem) {
   EXPECT_EQ(pool.stats().overflowed, 2U);
 }
 
+TEST_F(FullPool, NeverHasItsOwnWorkerWaitForEverWhateverThePolicy) {
+  ThreadPool pool({.core_threads = 1, .queue_capacity = 0, .when_full = WhenFull::reject});
+  pool.execute([&] {
+    EXPECT_FALSE(pool.try_execute_for(1ms, log.adder("timed")));
+    EXPECT_TRUE(pool.try_execute_for(Duration::never(), log.adder("patient")));
+  });
+  pool.wait_idle();
+  EXPECT_EQ(log.text(), "patient");
+  EXPECT_EQ(pool.stats().overflowed, 1U);
+}
+
 TEST(Overflow, IsCountedExactlyHoweverDeepAndLetsNobodyElseIn) {
   constexpr std::size_t capacity = 2;
   constexpr std::size_t children = 3000;

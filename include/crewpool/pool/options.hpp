@@ -74,6 +74,7 @@ struct PoolOptions {
   /// Decides which queued task starts next. Unset: the oldest. Each pool needs its own.
   std::shared_ptr<TaskQueue> queue{};
   /// Starts a thread that calls the given function. To fail, throw or return an empty thread.
+  /// It must not submit to this pool, end it or wait for it.
   std::function<std::thread(std::function<void()>)> thread_factory{};
   /// Bytes of stack for each thread. 0 is the system's default. Not with `thread_factory`.
   std::size_t stack_size = 0;
