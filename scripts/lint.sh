@@ -12,9 +12,9 @@ out=build/lint
 configure() { cmake --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"; }
 everything=(-S . -DCREWPOOL_EXAMPLES=ON -DCREWPOOL_SERVICE=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
 configure "${everything[@]}" -B $out/files -DCMAKE_UNITY_BUILD=OFF
-rm -rf $out/targets
+rm -rf $out/targets $out/model
 configure "${everything[@]}" -B $out/targets -DCMAKE_UNITY_BUILD=ON
-configure -S . -B $out/model -DCMAKE_UNITY_BUILD=ON -DBUILD_TESTING=OFF -DCREWPOOL_MODEL=ON
+configure -S . -B $out/model -DBUILD_TESTING=OFF -DCREWPOOL_MODEL=ON
 configure -S . -B $out/library -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None
 cmake --build $out/library -j "${JOBS:=$(nproc)}" >/dev/null
 cmake --install $out/library --prefix "$PWD/$out/prefix" >/dev/null
