@@ -65,7 +65,7 @@ Pool::Place Pool::admit(Lock& lock, Plea plea) {
     if (plea.past_capacity) return overflow();
     // 5. Wait for room, or give up.
     if (gives_up) return {.fate = Fate::full};
-    wait_for_room(lock, plea.wait_until);
+    wait_for_room(lock, plea.wait_until, may_start_thread);
     may_start_thread = true;
   }
 }
@@ -121,7 +121,7 @@ bool Pool::stays_full() const noexcept {
          -room() >= Block::size + threads_;
 }
 
-void Pool::wait_for_room(Lock& lock, Instant deadline) {
+void Pool::wait_for_room(Lock& lock, Instant deadline, bool may_start_thread) {
   const std::uint64_t before = queue_.progress();
   if (room() > 0) return;
   const std::int64_t capacity = limits_.capacity;
@@ -135,8 +135,9 @@ void Pool::wait_for_room(Lock& lock, Instant deadline) {
   }
   const bool may_grow = threads_ < threads || limits_.max - threads_or_starting() > headroom;
   if (room() > 0 || may_grow || paused() != was_paused || !admits_caller()) return;
-  // Another's start may fail. That wakes nobody, or those who fail would wake each other for ever.
-  blocked_.wait(lock, starting_ > 0 ? std::min(deadline, now() + thread_retry) : deadline);
+  // Another's start may fail, and leave its place to one who has not had a try.
+  const bool awaits_a_try = may_start_thread && starting_ > 0;
+  blocked_.wait(lock, awaits_a_try ? std::min(deadline, now() + thread_retry) : deadline);
 }
 
 bool Pool::ring_when_room(WaitList::Waiter& bell) noexcept {

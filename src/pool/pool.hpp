@@ -152,7 +152,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   Place enqueue();
   Place overflow();
   bool stays_full() const noexcept;
-  void wait_for_room(Lock& lock, Instant deadline);
+  void wait_for_room(Lock& lock, Instant deadline, bool may_start_thread);
 
   // delivery.cpp
   void deliver(Place place, Task& task, const TaskOptions& how);

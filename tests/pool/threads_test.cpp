@@ -319,6 +319,24 @@ TEST_F(SlowStart, ThatFailsLeavesItsPlaceToABlockedSubmitter) {
   gate.open();
 }
 
+// Or else submitters whose starts fail slowly would keep each other trying.
+TEST_F(SlowStart, IsNoReasonForAnotherSubmitterToRepeatItsOwn) {
+  std::atomic<int> starts = 0;
+  const auto only_one = [&](std::function<void()> body) {
+    const int number = ++starts;
+    if (number == 2) second_start.pass();
+    return number == 1 ? std::thread(std::move(body)) : std::thread();
+  };
+  ThreadPool pool({.core_threads = 3, .queue_capacity = 0, .thread_factory = only_one});
+  occupy(pool, gate);
+  const Background slow([&] { pool.try_execute([] {}); });
+  second_start.await_arrivals();
+  EXPECT_FALSE(pool.try_execute_for(60ms, [] {}));
+  EXPECT_LE(pool.stats().failed_thread_starts, 2U);  // one as it came, and one as it gave up
+  second_start.open();
+  gate.open();
+}
+
 // In a pause, a submitter's new thread is idle, and makes no room in a queue that is overfull.
 TEST_F(SlowStart, InAPauseLeavesNoSubmitterBlockedAfterIt) {
   ThreadPool& pool = make({.core_threads = 1, .max_threads = 3, .queue_capacity = 1});
