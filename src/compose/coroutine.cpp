@@ -120,6 +120,7 @@ class Suspension::Resumption final : public Holding<void, Step> {
       return;
     }
     const RunningBody body(awaiter_.coroutine_, RunningBody::is_whole_task(this));
+    awaiter_.enter_thread();
     frame_.resume();
   }
 
@@ -158,10 +159,17 @@ bool Suspension::suspend(std::coroutine_handle<> frame) try {
   };
   if (suspend_until(input_.get(), pool_)) return true;
   const bool late = pool_if_late_ != nullptr && !dropped_ && input_->outcome() == Outcome::value;
-  return late && suspend_until(nullptr, pool_if_late_);
+  if (late && suspend_until(nullptr, pool_if_late_)) return true;
+  enter_thread();
+  return false;
 } catch (const std::bad_alloc&) {
   if (input_) input_->cancel_and_wait();  // it may be using the locals that this is about to unwind
   throw;
+}
+
+// Not left to await_resume(), before which g++ 12 may run the rest of the expression.
+void Suspension::enter_thread() const noexcept {
+  if (coroutine_ != nullptr) coroutine_->enter_thread();
 }
 
 bool Suspension::is_needless_for(CoroutineState& coroutine) noexcept {

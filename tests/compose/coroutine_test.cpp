@@ -184,6 +184,50 @@ TEST_F(Coroutines, CarryTheirContextEverywhereAndLeaveItNowhere) {
   EXPECT_EQ(log.text(), "caller own own own");
 }
 
+TEST_F(Coroutines, KeepTheirContextThroughoutAnExpression) {
+  const auto note = [&] {
+    log.add(user_name());
+    return 0;
+  };
+  const auto sum = [&](Future<int> first, Future<int> second) -> Future<int> {
+    const auto scope = user.set("own");
+    const int total = note() + co_await first + note() + co_await second;
+    co_return total + note();
+  };
+  Promise<int> one;
+  Promise<int> two;
+  auto total = sum(one.get_future(), two.get_future());
+  const auto scope = user.set("setter");
+  one.set_value(1);
+  EXPECT_EQ(user_name(), "setter");
+  two.set_value(2);
+  EXPECT_EQ(user_name(), "setter");
+  EXPECT_EQ(total.get(), 3);
+  EXPECT_EQ(log.text(), "own own own");
+}
+
+TEST_F(Coroutines, KeepTheirContextAcrossTwoForeignAwaitersInOneExpression) {
+  struct Counted : Capture {
+    static int await_resume() noexcept { return 1; }
+  };
+  std::coroutine_handle<> handle;
+  const auto twice = [&]() -> Future<int> {
+    const auto scope = user.set("own");
+    Counted awaiter{{{}, &handle}};
+    const int total = co_await awaiter + co_await awaiter;
+    log.add(user_name());
+    co_return total;
+  };
+  auto total = twice();
+  const auto scope = user.set("resumer");
+  for (int i = 0; i < 2; ++i) {
+    handle.resume();
+    log.add(user_name());
+  }
+  EXPECT_EQ(total.get(), 2);
+  EXPECT_EQ(log.text(), "resumer own resumer");
+}
+
 TEST_F(Coroutines, EachHopIsDecoratedOnce) {
   ThreadPool decorated(decorated_options());
   const auto scope = user.set("ann");

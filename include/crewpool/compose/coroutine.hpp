@@ -23,13 +23,16 @@ namespace detail {
 
 class CREWPOOL_API CoroutineState : public FutureState {
  public:
-  // The coroutine leaves and enters threads that have contexts of their own.
+  // The coroutine leaves and enters threads that have contexts of their own. Either call may be
+  // repeated: g++ 12 makes all of an expression's suspensions before any await_resume().
   void leave_thread() noexcept {
     resumed_by = nullptr;
+    if (is_away()) return;
     thread_.store({}, relaxed);
     own_context_ = std::move(threads_context_).install();
   }
   void enter_thread() noexcept {
+    if (!is_away()) return;
     thread_.store(std::this_thread::get_id(), relaxed);
     threads_context_ = std::move(own_context_).install();
   }
@@ -54,6 +57,7 @@ class CREWPOOL_API CoroutineState : public FutureState {
   Outcome result_ = Outcome::value;
 
  private:
+  bool is_away() const noexcept { return thread_.load(relaxed) == std::thread::id(); }
   void leave_for_good() noexcept;
   void list_inputs(Inputs& inputs, Purpose /*purpose*/) override { step_.add_if_pending(inputs); }
   // Another library's awaiter resumes it without a word to this one.
@@ -61,7 +65,8 @@ class CREWPOOL_API CoroutineState : public FutureState {
     return thread_.load(relaxed) == std::this_thread::get_id();
   }
 
-  Atomic<std::thread::id> thread_{};  // relaxed: a thread asks only whether it wrote this itself
+  // Relaxed: any thread but the coroutine's asks only whether it wrote this itself.
+  Atomic<std::thread::id> thread_{std::this_thread::get_id()};
   Input step_;
   Context own_context_;
   Context threads_context_;
@@ -104,6 +109,7 @@ class CREWPOOL_API Suspension {
   class CREWPOOL_HIDDEN Resumption;
 
   bool suspend(std::coroutine_handle<> frame);
+  void enter_thread() const noexcept;
 
   Ref<FutureState> input_;
   Pool* pool_ = nullptr;          // null: it goes on where the input settles

@@ -35,7 +35,7 @@ struct BadAwaitable {
 // Carries the coroutine's context across any awaiter, this library's or another's.
 template <class Awaiter>
 struct WithContext {
-  ~WithContext() { come_back(); }  // if the frame is destroyed while suspended, its locals go next
+  ~WithContext() { state.enter_thread(); }  // if a suspended frame is destroyed, its locals go next
 
   bool await_ready() {
     if constexpr (requires { awaiter.is_needless_for(state); }) {
@@ -50,27 +50,21 @@ struct WithContext {
   auto await_suspend(std::coroutine_handle<Promise> frame) {
     // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): it does not see the promise being built
     state.leave_thread();
-    left = true;
     try {
       return awaiter.await_suspend(frame);
     } catch (...) {
-      come_back();
+      state.enter_thread();
       throw;
     }
   }
 
   decltype(auto) await_resume() {
-    come_back();
+    state.enter_thread();
     return awaiter.await_resume();
-  }
-
-  void come_back() noexcept {
-    if (std::exchange(left, false)) state.enter_thread();
   }
 
   Awaiter awaiter;
   CoroutineState& state;
-  bool left = false;
 };
 
 template <class T>
