@@ -17,6 +17,8 @@
 namespace crewpool::test {
 namespace {
 
+using namespace std::chrono_literals;
+
 class Threads : public testing::Test {
  public:
   // Starts threads, or else fails in the way that `failure` says.
