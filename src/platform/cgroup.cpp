@@ -90,9 +90,8 @@ std::vector<Mount> mounts(const path& root, Version version) {
       found.push_back({fields[0], unescape(fields[3]), point});
     }
   }
-  std::erase_if(found, [&](const Mount& mount) {
-    return covered.contains({mount.id, mount.point});
-  });
+  std::erase_if(found,
+                [&](const Mount& mount) { return covered.contains({mount.id, mount.point}); });
   return found;
 }
 

@@ -62,7 +62,9 @@ bool wait(const Word& word, std::uint32_t expected, WallInstant deadline) noexce
 
 void wake(const Word* word, Whom) noexcept {
   Bucket& bucket = bucket_of(word);
-  { const std::lock_guard after_the_waiters_check(bucket.mutex); }
+  {
+    const std::lock_guard after_the_waiters_check(bucket.mutex);
+  }
   bucket.changed.notify_all();
 }
 
@@ -75,11 +77,11 @@ void* allocate_pages(std::size_t bytes) { return ::operator new(bytes, page_alig
 void free_pages(void* pages, std::size_t) noexcept { ::operator delete(pages, page_alignment); }
 
 void* allocate_aligned(std::size_t bytes, std::size_t alignment) {
-  return ::operator new (bytes, std::align_val_t{alignment});
+  return ::operator new(bytes, std::align_val_t{alignment});
 }
 
 void free_aligned(void* memory, std::size_t alignment) noexcept {
-  ::operator delete (memory, std::align_val_t{alignment});
+  ::operator delete(memory, std::align_val_t{alignment});
 }
 
 std::size_t schedulable_cpus() noexcept {

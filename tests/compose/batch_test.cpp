@@ -22,9 +22,7 @@ using ParallelFor = Composition;
 using Tasks = std::vector<std::function<void()>>;
 
 template <class Range>
-concept Gathers = requires(Range&& futures) {
-  when_all(std::forward<Range>(futures));
-};
+concept Gathers = requires(Range&& futures) { when_all(std::forward<Range>(futures)); };
 static_assert(Gathers<std::vector<Future<int>>> && Gathers<std::list<ScheduledFuture<int>>>);
 static_assert(!Gathers<std::vector<Future<int>>&> && !Gathers<std::vector<int>>);
 
@@ -162,10 +160,7 @@ TEST_F(InvokeAny, ReturnsTheFirstSuccessAndStopsTheRest) {
 
 TEST_F(InvokeAny, ThrowsTheLastFailureIfAllFail) {
   EXPECT_TRUE(throws<std::runtime_error>(
-      [&] {
-        invoke_any(pool, Tasks{thrower("a"), thrower("z")});
-      },
-      "z"));
+      [&] { invoke_any(pool, Tasks{thrower("a"), thrower("z")}); }, "z"));
   EXPECT_THROW(invoke_any(pool, Tasks()), std::invalid_argument);
 }
 

@@ -18,9 +18,8 @@ using Promises = Composition;
 constexpr auto plus_one = [](int value) { return value + 1; };
 
 template <class F>
-concept ContinuesAnInt = requires(Future<int> future, ThreadPool& pool, F next) {
-  std::move(future).then(pool, next);
-};
+concept ContinuesAnInt =
+    requires(Future<int> future, ThreadPool& pool, F next) { std::move(future).then(pool, next); };
 static_assert(ContinuesAnInt<int (*)(int)> && ContinuesAnInt<void (*)(int, std::stop_token)>);
 static_assert(!ContinuesAnInt<void (*)()> && !ContinuesAnInt<void (*)(std::string)>);
 

@@ -133,10 +133,7 @@ class Player {
         {"repeat", [&] { keep(scheduler_->schedule_with_fixed_delay(delay(), 1h, task())); }},
         {"finish", [&] { stage_.end(number(1), true); }},
         {"fail", [&] { stage_.end(number(1), false); }},
-        {"resize",
-         [&] {
-           pool_->resize({number(1), number(2)});
-         }},
+        {"resize", [&] { pool_->resize({number(1), number(2)}); }},
         {"keep_delayed", [&] { scheduler_->set_run_delayed_after_shutdown(number(1) > 0); }},
         {"keep_periodic", [&] { scheduler_->set_run_periodic_after_shutdown(number(1) > 0); }},
         {"shutdown", [&] { scheduler_ ? scheduler_->shutdown() : pool_->shutdown(); }},

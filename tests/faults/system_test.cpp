@@ -62,7 +62,7 @@ TEST(StoppedProcess, CarriesOnWithNoWaitCutShortAndCountsTheRunsThatItMissed) {
 
 TEST(Signals, CutNoWaitShort) {
   static std::atomic<int> handled = 0;
-  struct sigaction interrupting {};  // without SA_RESTART
+  struct sigaction interrupting{};  // without SA_RESTART
   interrupting.sa_handler = [](int) { ++handled; };
   ASSERT_EQ(sigaction(SIGUSR1, &interrupting, nullptr), 0);
 

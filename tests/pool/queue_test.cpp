@@ -103,9 +103,9 @@ void expect_meetings(const std::function<void(ThreadPool&, Gate&, std::size_t)>&
        {PoolOptions{.core_threads = threads},
         PoolOptions{.core_threads = threads, .queue = std::make_shared<PriorityQueue>()},
         PoolOptions{.core_threads = 0,
-        .max_threads = threads,
-        .keep_alive = 50us,
-        .growth = Growth::threads_first}}) {
+                    .max_threads = threads,
+                    .keep_alive = 50us,
+                    .growth = Growth::threads_first}}) {
     ThreadPool pool(options);
     for (int round = 0; round < 100 && !testing::Test::HasFailure(); ++round) {
       Gate gate;

@@ -144,7 +144,7 @@ void* operator new(std::size_t size, std::align_val_t alignment) {
   if (void* memory = crewpool::test::allocate(size, alignment)) return memory;
   throw std::bad_alloc();
 }
-void* operator new(std::size_t size) { return operator new (size, std::align_val_t{1}); }
+void* operator new(std::size_t size) { return operator new(size, std::align_val_t{1}); }
 void* operator new(std::size_t size, const std::nothrow_t&) noexcept {
   return crewpool::test::allocate(size, std::align_val_t{1});
 }

@@ -14,8 +14,8 @@ namespace detail {
 template <class R>
 struct Flatten : std::type_identity<R> {};
 template <AnyFuture R>
-requires(!std::is_reference_v<R>) struct Flatten<R> : std::type_identity<ValueOf<R>> {
-};
+  requires(!std::is_reference_v<R>)
+struct Flatten<R> : std::type_identity<ValueOf<R>> {};
 
 template <class F, class Arg>
 using BodyTaking = std::conditional_t<std::is_void_v<Arg>, Body<F>, Body<F, Arg>>;

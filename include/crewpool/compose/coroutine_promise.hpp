@@ -22,9 +22,8 @@ decltype(auto) awaiter_of(Awaitable&& awaitable) {
 }
 
 template <class T>
-concept CanBeAwaited = requires(T&& awaitable) {
-  detail::awaiter_of(std::forward<T>(awaitable)).await_ready();
-};
+concept CanBeAwaited =
+    requires(T&& awaitable) { detail::awaiter_of(std::forward<T>(awaitable)).await_ready(); };
 
 // See task/misuse.hpp.
 struct BadAwaitable {

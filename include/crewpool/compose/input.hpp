@@ -70,9 +70,7 @@ template <class T>
 std::type_identity<T> value_type_of(const Future<T>&);
 
 template <class F>
-concept AnyFuture = requires(F& future) {
-  detail::value_type_of(future);
-};
+concept AnyFuture = requires(F& future) { detail::value_type_of(future); };
 
 template <AnyFuture F>
 using ValueOf = typename decltype(detail::value_type_of(std::declval<F&>()))::type;

@@ -43,7 +43,7 @@ struct BadRangeLoop {
 /// if the pool is shut down, unless the caller is one of its workers, and std::invalid_argument if
 /// the type of `last` cannot hold `first`. Thread-safe; many threads call `body` at once.
 template <std::integral First, std::integral Last, class F>
-requires std::invocable<const F&, Last>
+  requires std::invocable<const F&, Last>
 void parallel_for(ThreadPool& pool, First first, Last last, const F& body) {
   using Unsigned = std::make_unsigned_t<Last>;
   if (std::cmp_greater_equal(first, last)) return;
@@ -59,7 +59,8 @@ void parallel_for(ThreadPool& pool, First first, Last last, const F& body) {
 
 /// The same for each element of a range.
 template <std::ranges::random_access_range R, class F>
-requires std::ranges::sized_range<R> && std::invocable<const F&, std::ranges::range_reference_t<R>>
+  requires std::ranges::sized_range<R> &&
+           std::invocable<const F&, std::ranges::range_reference_t<R>>
 void parallel_for(ThreadPool& pool, R&& range, const F& body) {
   parallel_for(pool, 0, std::ranges::distance(range),
                [&body, start = std::ranges::begin(range)](auto i) { body(start[i]); });
@@ -67,12 +68,12 @@ void parallel_for(ThreadPool& pool, R&& range, const F& body) {
 
 /// @cond MISUSE
 template <std::integral First, std::integral Last, class F>
-requires std::invocable<const F&, Last> && detail::ReturnsAFuture<F, Last>
+  requires std::invocable<const F&, Last> && detail::ReturnsAFuture<F, Last>
 void parallel_for(ThreadPool&, First, Last, const F&) = delete;  // would not wait for a future
 template <std::ranges::random_access_range R, class F>
-requires std::ranges::sized_range<R> &&
-    std::invocable<const F&, std::ranges::range_reference_t<R>> &&
-    detail::ReturnsAFuture<F, std::ranges::range_reference_t<R>>
+  requires std::ranges::sized_range<R> &&
+               std::invocable<const F&, std::ranges::range_reference_t<R>> &&
+               detail::ReturnsAFuture<F, std::ranges::range_reference_t<R>>
 void parallel_for(ThreadPool&, R&&, const F&) = delete;  // would not wait for a future
 void parallel_for(ThreadPool&, detail::Ignored, detail::Ignored, detail::BadIndexLoop);
 void parallel_for(ThreadPool&, detail::Ignored, detail::BadRangeLoop);

@@ -71,7 +71,9 @@ class Promise {
     return state().settle_with([&]() -> T { return std::forward<U>(value); });
   }
   /// The same for a Promise<void>.
-  bool set_value() requires std::is_void_v<T> {
+  bool set_value()
+    requires std::is_void_v<T>
+  {
     return state().settle_with([] {});
   }
   /// True if this call settled the future. A null pointer throws std::invalid_argument.

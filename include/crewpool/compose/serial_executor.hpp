@@ -111,7 +111,7 @@ class SerialExecutor {
 /// key with no task uses no memory. Only a key's hash is kept, so keys with equal hashes share an
 /// order. Thread safety and errors are those of SerialExecutor.
 template <class Key, class Hash = std::hash<Key>>
-requires std::is_invocable_r_v<std::size_t, const Hash&, const Key&>
+  requires std::is_invocable_r_v<std::size_t, const Hash&, const Key&>
 class KeyedExecutor {
  public:
   /// Throws std::invalid_argument for a bad option.

@@ -50,10 +50,10 @@ class CREWPOOL_API TaskGroup {
 
   /// @cond MISUSE
   template <Callable F>
-  requires detail::AnyFuture<ResultOf<std::decay_t<F>>>
+    requires detail::AnyFuture<ResultOf<std::decay_t<F>>>
   void spawn(F&&, const TaskOptions& = {}) = delete;  // would not wait for a future
   template <Callable F>
-  requires detail::AnyFuture<ResultOf<std::decay_t<F>>>
+    requires detail::AnyFuture<ResultOf<std::decay_t<F>>>
   bool try_spawn(F&&, const TaskOptions& = {}) = delete;  // would not wait for a future
   void spawn(detail::BadBody<>, ...);
   void try_spawn(detail::BadBody<>, ...);

@@ -118,8 +118,8 @@ auto when_all(R&& futures) {
 
 /// The same for futures of different types, as a std::tuple. Void stands there as std::monostate.
 template <class... Ts>
-requires(sizeof...(Ts) >
-         0) Future<std::tuple<detail::Element<Ts>...>> when_all(Future<Ts>... futures) {
+  requires(sizeof...(Ts) > 0)
+Future<std::tuple<detail::Element<Ts>...>> when_all(Future<Ts>... futures) {
   return detail::gather([&](auto visit) { (visit(futures), ...); }, detail::IntoTuple<Ts...>{});
 }
 

@@ -126,12 +126,16 @@ class DelayQueue : public DelayQueueBase {
   std::optional<T> remove(const Ticket& ticket) { return unwrap(withdraw(ticket.item_.lock())); }
 
   /// A copy of the earliest item, due or not.
-  std::optional<T> peek() const requires std::copy_constructible<T> {
+  std::optional<T> peek() const
+    requires std::copy_constructible<T>
+  {
     const Reading first = read_first();
     return first ? std::optional<T>(std::in_place, std::as_const(value_of(*first))) : std::nullopt;
   }
   /// Copies of all the items, in no order.
-  std::vector<T> snapshot() const requires std::copy_constructible<T> {
+  std::vector<T> snapshot() const
+    requires std::copy_constructible<T>
+  {
     std::vector<T> values;
     for (const Reading& item : read_all()) values.push_back(value_of(*item));
     return values;

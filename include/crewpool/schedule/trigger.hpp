@@ -27,8 +27,8 @@ concept GivesNext = requires(T& trigger, Time after) {
 /// It is never called by two threads at once. A `next` that is not const is called once for each
 /// run. A const one may be called more often, to count missed runs, so it must keep no state.
 template <class T>
-concept Trigger = std::move_constructible<T> &&
-    (detail::GivesNext<T, WallTime> || detail::GivesNext<T, std::chrono::sys_seconds>);
+concept Trigger = std::move_constructible<T> && (detail::GivesNext<T, WallTime> ||
+                                                 detail::GivesNext<T, std::chrono::sys_seconds>);
 
 namespace detail {
 

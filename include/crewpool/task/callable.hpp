@@ -25,8 +25,8 @@ concept TakesStopToken = std::is_invocable_v<F&, std::stop_token>;
 /// A task's body: callable with no argument or with a std::stop_token, and movable or copyable.
 template <class F>
 concept Callable =
-    (detail::TakesStopToken<std::decay_t<F>> ||
-     std::is_invocable_v<std::decay_t<F>&>)&&std::is_constructible_v<std::decay_t<F>, F>;
+    (detail::TakesStopToken<std::decay_t<F>> || std::is_invocable_v<std::decay_t<F>&>) &&
+    std::is_constructible_v<std::decay_t<F>, F>;
 
 /// A continuation's body: callable with an Arg unless that is void, and maybe a std::stop_token.
 template <class F, class Arg>

@@ -63,7 +63,7 @@ struct TaskOps {
 
   void move(TaskStorage& from, TaskStorage& to) const noexcept {
     if (relocate != nullptr) return relocate(from, to);
-      // Bytes that the body does not use are copied too, which GCC would warn our users about.
+    // Bytes that the body does not use are copied too, which GCC would warn our users about.
 #if defined(__GNUC__) && !defined(__clang__)
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
@@ -78,7 +78,7 @@ struct TaskOps {
 template <class F>
 inline constexpr Prefetch prefetches_of = Prefetch::nothing;
 template <class F>
-requires std::same_as<decltype(F::prefetches), const Prefetch>
+  requires std::same_as<decltype(F::prefetches), const Prefetch>
 inline constexpr Prefetch prefetches_of<F> = F::prefetches;
 
 template <class F>

@@ -14,8 +14,7 @@ namespace {
 // Offers a task on each of `count` threads, and calls `meanwhile`, while any further thread may
 // fail to start. Exactly the tasks that the pool accepts must run.
 template <std::size_t count>
-void offer_while_starts_fail(
-    ThreadPool& pool, const std::function<void()>& meanwhile = [] {}) {
+void offer_while_starts_fail(ThreadPool& pool, const std::function<void()>& meanwhile = [] {}) {
   Runs<count> runs;
   std::array<int, count> accepted{};
   {
