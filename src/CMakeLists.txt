@@ -80,7 +80,7 @@ add_library(crewpool
   observe/text.cpp
   observe/watchdog.cpp
   observe/watchdog_rules.cpp)
-target_compile_features(crewpool PUBLIC cxx_std_20)
+target_compile_features(crewpool PUBLIC cxx_std_23)
 target_include_directories(crewpool
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE .)

@@ -29,7 +29,7 @@ def diagnose(compiler, given, statement):
 
 
 def main():
-    compiler = [*sys.argv[1:], "-std=c++20"]
+    compiler = [*sys.argv[1:], "-std=c++23"]
     failures = 0
     with tempfile.TemporaryDirectory() as folder:
         given = shutil.copy(HERE / "given.hpp", folder)

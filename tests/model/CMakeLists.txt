@@ -15,7 +15,7 @@ set_target_properties(model_subject PROPERTIES UNITY_BUILD ${unity} UNITY_BUILD_
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 set_source_files_properties(${library_sources} PROPERTIES UNITY_GROUP library)
 set_source_files_properties(${scenarios} PROPERTIES UNITY_GROUP scenarios)
-target_compile_features(model_subject PUBLIC cxx_std_20)
+target_compile_features(model_subject PUBLIC cxx_std_23)
 target_include_directories(model_subject PUBLIC .
   PRIVATE seam ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(model_subject PRIVATE -Og -g1 -fsanitize=thread

@@ -40,7 +40,7 @@ with_pkg_config() {
   LD_LIBRARY_PATH=$PKG_CONFIG_PATH/..
   local modules=("${compiled[@]/#/crewpool-}" crewpool)
   works pkg-config --modversion crewpool
-  $CXX $CXXFLAGS -std=c++20 -fPIC -c consumer/main.cpp "${compiled[@]/#/-DWITH_}" \
+  $CXX $CXXFLAGS -std=c++23 -fPIC -c consumer/main.cpp "${compiled[@]/#/-DWITH_}" \
     $(pkg-config --cflags "${modules[@]}")
   $CXX $CXXFLAGS main.o -o program $(pkg-config --libs "${modules[@]}")
   works ./program
