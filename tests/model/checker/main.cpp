@@ -1,5 +1,7 @@
 // Lists the scenarios, or runs some until one fails. run.py is the way to call it.
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <csignal>
@@ -32,7 +34,9 @@ std::uint64_t executions_begun = 0;
 
 void begin_execution() {
   begin_trace(chosen.name, ++executions_begun);
+  alarm(0);  // each copy keeps its own time, or one that hangs would outlive the original
   if (executions_begun % chosen.late_loads_every == 0) late_loads::explore();
+  alarm(chosen.seconds);
   image::restore_statics();
   memory::begin();
   begin_threads(seed << 32U | executions_begun, chosen.body);
@@ -43,6 +47,7 @@ void prepare() {
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGABRT}) {
     std::signal(signal, [](int) { fail("crash"); });
   }
+  std::signal(SIGALRM, [](int) { fail("hang"); });
   image::capture(reinterpret_cast<const void*>(scenarios().front().body));
 }
 

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
+#include <atomic>
 #include <cerrno>
 #include <cstdint>
 #include <cstring>
@@ -108,6 +109,19 @@ long __wrap_syscall(long number, const void* word, int operation, std::uint32_t 
     return 0;
   errno = ETIMEDOUT;
   return -1;
+}
+
+// std::atomic::wait and the semaphores make their futex calls inside libstdc++.so, out of the
+// linker's reach. A result that holds no value makes the caller load the word again.
+std::__detail::__wait_result_type __wrap__ZNSt8__detail11__wait_implEPKvRNS_16__wait_args_baseE(
+    const void* word, const std::__detail::__wait_args_base& wait) {
+  if (wait._M_obj_size != 4) model::fail("the checker can wait only on a word of four bytes");
+  model::wait_on({word, 4}, wait._M_old, model::forever);
+  return {};
+}
+void __wrap__ZNSt8__detail13__notify_implEPKvbRKNS_16__wait_args_baseE(const void* word, bool all) {
+  model::step(__LINE__);
+  model::wake_sleepers(word, all);
 }
 
 int __wrap_sched_yield() {

@@ -1,5 +1,9 @@
 // Each kind of fault that the checker must find, and what it must not invent.
 
+#include <unistd.h>
+
+#include <semaphore>
+
 #include "scenarios/support.hpp"
 
 namespace scenarios {
@@ -86,6 +90,19 @@ SCENARIO(checker_finds_a_lost_wake_up_behind_a_timeout, .fault = "deadlock") {
   at_once([&] { detail::os::wait(word, 0, detail::now() + 20ms); },
           [&] { word.store(1, relaxed); });
 }
+
+SCENARIO(checker_follows_a_wait_in_the_standard_library) {
+  int data = 0;
+  std::binary_semaphore written(0);
+  const Thread writer([&] {
+    data = 1;
+    written.release();
+  });
+  written.acquire();
+  CHECK(data == 1);
+}
+
+SCENARIO(checker_gives_up_on_a_wait_that_it_cannot_see, .fault = "hang", .seconds = 1) { pause(); }
 
 SCENARIO(checker_finds_a_use_after_free, .fault = "use after free") {
   auto count = std::make_unique<Count>();
