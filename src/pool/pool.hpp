@@ -56,7 +56,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   // alone, only if the pool is shut down or can get neither a thread nor memory. The caller holds
   // a reference to the pool.
   bool resume_work(Task& task) noexcept;
-  enum class Fate : std::uint8_t { queued, own_worker, full, shut_down, no_thread };
+  enum class Fate : std::uintptr_t { queued, own_worker, full, shut_down, no_thread };
   // Offers that wake a worker at their end, or when the lease runs out, rather than one by one.
   struct Burst {
     bool holds_search = false;
@@ -133,7 +133,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   // Where an admitted task goes, or why there is no such place.
   struct Place {
     Slot* slot = nullptr;
-    bool must_wake = false;
+    std::uintptr_t must_wake = false;  // as in SlotQueue::Claim, there is no padding
     Fate fate = Fate::shut_down;
   };
   // How much a submitter wants a place.
@@ -157,7 +157,9 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   // delivery.cpp
   void deliver(Place place, Task& task, const TaskOptions& how);
   void fill(Place place, Task& task, int priority);
+  void fill_in_custom_order(Slot* slot, bool must_wake, Task& task, int priority);
   void publish(Place place, Task&& task) noexcept;
+  void publish_and_wake(Slot& slot, Task&& task) noexcept;
   void forfeit(Place place) noexcept;
 
   // submission.cpp

@@ -42,7 +42,8 @@ class SlotQueue {
   // must hand it to a sleeping worker.
   struct Claim {
     Slot* slot = nullptr;
-    bool must_wake = false;
+    // A whole word: GCC zeroes padding through the stack, and the loads that follow stall.
+    std::uintptr_t must_wake = false;
   };
 
   // One worker's dealings with the queue.

@@ -6,6 +6,15 @@
 #include "task/require.hpp"
 
 namespace crewpool::detail {
+namespace {
+
+[[noreturn, gnu::noinline]] void throw_needs_queue(int priority) {
+  throw_invalid(
+      "priority", std::to_string(priority),
+      "this pool starts tasks in arrival order; set PoolOptions::queue to a PriorityQueue");
+}
+
+}  // namespace
 
 void Pool::post(Task& task, const TaskOptions& how, ThreadPool& owner) {
   require_body(task);
@@ -99,11 +108,7 @@ Pool::Plea Pool::plea_until(Instant deadline) const noexcept {
 }
 
 void Pool::check(const TaskOptions& how) const {
-  if (how.priority != 0 && !order_) [[unlikely]] {
-    throw_invalid(
-        "priority", std::to_string(how.priority),
-        "this pool starts tasks in arrival order; set PoolOptions::queue to a PriorityQueue");
-  }
+  if (how.priority != 0 && !order_) throw_needs_queue(how.priority);
   require_positive("queue_deadline", how.queue_deadline);
 }
 

@@ -17,14 +17,16 @@ namespace crewpool::detail {
   throw std::invalid_argument("crewpool: " + field + " is " + value + ", but " + rule);
 }
 
-[[gnu::noinline]] inline std::string to_text(Duration span) {
+inline std::string to_text(Duration span) {
   return std::to_string(span.nanoseconds().count()) + " ns";
 }
 
+[[noreturn, gnu::noinline]] inline void throw_not_positive(const char* field, Duration span) {
+  throw_invalid(field, to_text(span), "it must be positive");
+}
+
 inline Duration require_positive(const char* field, Duration span) {
-  if (span <= Duration::zero()) [[unlikely]] {
-    throw_invalid(field, to_text(span), "it must be positive");
-  }
+  if (span <= Duration::zero()) throw_not_positive(field, span);
   return span;
 }
 
