@@ -15,6 +15,7 @@ add_library(crewpool
   platform/thread_exit.cpp
   platform/unwind.cpp
   task/context.cpp
+  task/coroutine_start.cpp
   task/error_sink.cpp
   task/frontier.cpp
   task/future.cpp

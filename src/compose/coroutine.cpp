@@ -5,13 +5,40 @@
 #include "compose/unwinder.hpp"
 #include "pool/pool.hpp"
 #include "schedule/timetable.hpp"
+#include "task/coroutine_start.hpp"
 #include "task/make_error.hpp"
 
 namespace crewpool {
 namespace detail {
 
-void CoroutineState::conclude(std::coroutine_handle<> frame) noexcept {
-  frame.destroy();
+// Each acquire of progress_ pairs with the release that set the other flag.
+void CoroutineState::end_body(std::coroutine_handle<> frame) noexcept {
+  frame_ = frame;
+  if (progress_.load(acquire) == 0) {
+    if (resumed_by != nullptr) note_ending(Outcome::value);
+    leave_thread();
+    if (progress_.fetch_or(body_ended, acq_rel) == 0) return;
+  }
+  conclude();
+}
+
+// Here destroy() races with nothing, and GCC puts off its work until the call's own way out.
+void CoroutineState::end_start() noexcept {
+  progress_.load(relaxed) == body_ended ? on_start_confirmed() : remember_start(*this);
+}
+
+void CoroutineState::on_start_confirmed() noexcept {
+  const Ref<FutureState> remembered(
+      this_thread.started == this ? std::exchange(this_thread.started, nullptr) : nullptr);
+  if (progress_.load(relaxed) & start_confirmed) return;
+  const SideWork not_this_threads_task;
+  if (progress_.fetch_or(start_confirmed, acq_rel) == body_ended) conclude();
+}
+
+// Destroys the frame and settles the future.
+void CoroutineState::conclude() noexcept {
+  enter_thread();
+  frame_.destroy();
   const bool ends_a_task = resumed_by != nullptr;
   leave_for_good();
   if (ends_a_task) note_ending(Outcome::value);
@@ -120,7 +147,6 @@ class Suspension::Resumption final : public Holding<void, Step> {
       return;
     }
     const RunningBody body(awaiter_.coroutine_, RunningBody::is_whole_task(this));
-    awaiter_.enter_thread();
     frame_.resume();
   }
 
@@ -160,16 +186,10 @@ bool Suspension::suspend(std::coroutine_handle<> frame) try {
   if (suspend_until(input_.get(), pool_)) return true;
   const bool late = pool_if_late_ != nullptr && !dropped_ && input_->outcome() == Outcome::value;
   if (late && suspend_until(nullptr, pool_if_late_)) return true;
-  enter_thread();
   return false;
 } catch (const std::bad_alloc&) {
   if (input_) input_->cancel_and_wait();  // it may be using the locals that this is about to unwind
   throw;
-}
-
-// Not left to await_resume(), before which g++ 12 may run the rest of the expression.
-void Suspension::enter_thread() const noexcept {
-  if (coroutine_ != nullptr) coroutine_->enter_thread();
 }
 
 bool Suspension::is_needless_for(CoroutineState& coroutine) noexcept {

@@ -8,6 +8,7 @@
 #include "platform/wait_list.hpp"
 #include "task/announcer.hpp"
 #include "task/bell.hpp"
+#include "task/coroutine_start.hpp"
 #include "task/frontier.hpp"
 #include "task/this_thread.hpp"
 
@@ -43,6 +44,7 @@ class Watchlist::Members {
   }
 
   Ref<FutureState> next(Instant deadline) {
+    confirm_start();
     const bool helps = deadline == never && this_thread.home != nullptr;
     Lock lock(mutex_);
     while (settled_.alone() && unsettled_ > 0) {

@@ -22,7 +22,7 @@ constinit Atomic<bool> watching_forks{false};  // relaxed: read only by the chil
 }  // namespace
 
 // Not inline: a shared build's optional libraries would each get a copy that no fork advances.
-constinit std::uint16_t fork_generation = 0;
+constinit std::uint8_t fork_generation = 0;
 
 void around_forks([[maybe_unused]] ForkHandlers handlers) noexcept {
 #ifdef CREWPOOL_CAN_FORK

@@ -49,7 +49,7 @@ void around_forks(ForkHandlers handlers) noexcept;
 // Makes later calls of fork() advance fork_generation in the child.
 void watch_forks() noexcept;
 // Written only by the child of a fork, while it has one thread.
-CREWPOOL_API extern std::uint16_t fork_generation;
+CREWPOOL_API extern std::uint8_t fork_generation;
 
 // A started thread. Destroying it unjoined lets it run on.
 class Thread {
@@ -74,9 +74,10 @@ std::function<void()> with_programs_settings(std::function<void()> body);
 // Its destructor may find the thread's thread-locals as new: MinGW can free them first.
 struct ThreadOwned {
   virtual ~ThreadOwned() = default;
+  std::unique_ptr<ThreadOwned> next;  // belongs to delete_at_thread_exit()
 };
 // Has the calling thread delete `object` when it ends, though perhaps not when it ends the process.
-// There is room for one. False if the system has no memory for it.
+// False if the system has no memory for it.
 [[nodiscard]] bool delete_at_thread_exit(ThreadOwned* object) noexcept;
 
 // Names the calling thread `<stem>-<number>`, shortening the stem to fit.

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "platform/os.hpp"
 
@@ -33,11 +34,16 @@ constinit std::optional<pthread_key_t> exit_key;
 }  // namespace
 
 bool delete_at_thread_exit(ThreadOwned* object) noexcept {
-  return exit_key && pthread_setspecific(*exit_key, object) == 0;
+  if (!exit_key) return false;
+  auto* earlier = static_cast<ThreadOwned*>(pthread_getspecific(*exit_key));
+  if (pthread_setspecific(*exit_key, object) != 0) return false;
+  object->next.reset(earlier);
+  return true;
 }
 #else
 bool delete_at_thread_exit(ThreadOwned* object) noexcept {
-  thread_local const std::unique_ptr<ThreadOwned> owned(object);
+  thread_local std::unique_ptr<ThreadOwned> owned;
+  object->next = std::exchange(owned, std::unique_ptr<ThreadOwned>(object));
   return true;
 }
 #endif

@@ -262,7 +262,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   static inline constinit thread_local bool is_canceller = false;
 
   // Constant.
-  const std::uint16_t fork_generation_ = os::fork_generation;
+  const std::uint8_t fork_generation_ = os::fork_generation;
   const PoolOptions options_;
   const std::unique_ptr<CustomOrder> order_;
   const std::shared_ptr<const ErrorSink> errors_;

@@ -4,6 +4,7 @@
 
 #include "platform/unwind.hpp"
 #include "pool/pool.hpp"
+#include "task/coroutine_start.hpp"
 
 namespace crewpool::detail {
 
@@ -63,6 +64,7 @@ bool Pool::run_bare(Task& task) {
   const std::exception_ptr error = attempt([&] { TaskAccess::invoke(task); });
   if (error) errors_->report(error);
   TaskAccess::destroy_body(task);
+  confirm_start();
   return error != nullptr;
 }
 
@@ -85,6 +87,7 @@ bool Pool::run_bare(Task& task) {
   if (error) errors_->report(error);
   if (hook_error && hook_error != error) errors_->report(hook_error);
   TaskAccess::destroy_body(task);
+  confirm_start();
   return error != nullptr;
 }
 

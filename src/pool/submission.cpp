@@ -3,6 +3,7 @@
 #include <string>
 
 #include "pool/pool.hpp"
+#include "task/coroutine_start.hpp"
 #include "task/require.hpp"
 
 namespace crewpool::detail {
@@ -37,6 +38,7 @@ void Pool::post(Task& task, const TaskOptions& how, ThreadPool& owner) {
 [[gnu::noinline]] void Pool::post_without_lease(Task& task, const TaskOptions& how,
                                                 ThreadPool& owner) {
   const auto outlives_the_refusal = this_thread.home != this ? another_ref(*this) : Ref<Pool>();
+  confirm_start();
   const Place place = admit(blocks_when_full() ? plea_until(never) : Plea{});
   if (place.slot == nullptr) return refuse(task, place.fate, how, owner);
   deliver(place, task, how);

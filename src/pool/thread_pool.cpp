@@ -4,6 +4,7 @@
 #include <crewpool/pool/thread_pool.hpp>
 
 #include "pool/pool.hpp"
+#include "task/coroutine_start.hpp"
 #include "task/require.hpp"
 
 namespace crewpool {
@@ -12,7 +13,10 @@ using detail::Pool;
 
 namespace {
 
-std::shared_ptr<Pool> held(ThreadPool& owner) { return detail::PoolAccess::pool(owner); }
+std::shared_ptr<Pool> held(ThreadPool& owner) {
+  detail::confirm_start();
+  return detail::PoolAccess::pool(owner);
+}
 
 }  // namespace
 

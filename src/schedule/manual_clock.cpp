@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "schedule/clock.hpp"
+#include "task/coroutine_start.hpp"
 #include "task/require.hpp"
 
 namespace crewpool {
@@ -35,6 +36,7 @@ void VirtualTime::move_to(Ticks elapsed) {
 // One follower's job may give work to another, so all must be found at rest in one pass. Returns
 // none if the caller is a job, which must not step through deadlines that it holds up.
 VirtualTime::Followers VirtualTime::let_all_catch_up() {
+  confirm_start();
   for (;;) {
     Followers all = followers();
     bool any_moved = false;

@@ -7,6 +7,7 @@
 
 #include "schedule/series.hpp"
 #include "schedule/timetable.hpp"
+#include "task/coroutine_start.hpp"
 
 namespace crewpool {
 
@@ -17,6 +18,7 @@ using detail::Timetable;
 namespace {
 
 std::shared_ptr<Timetable> held(Scheduler& owner) {
+  detail::confirm_start();
   return detail::SchedulerAccess::timetable(owner);
 }
 
@@ -29,6 +31,7 @@ Scheduler::Scheduler(ThreadPool& pool, SchedulerOptions options)
     : timetable_(Timetable::create(&pool, std::move(options))) {}
 
 Scheduler::~Scheduler() {
+  detail::confirm_start();
   timetable_->close();
   timetable_->disown();
 }

@@ -25,7 +25,8 @@ struct Failure {
   }
 };
 
-FutureState::FutureState() noexcept : fork_generation_(os::fork_generation) {}
+FutureState::FutureState(bool is_coroutine) noexcept
+    : is_coroutine_(is_coroutine), fork_generation_(os::fork_generation) {}
 
 // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): it cannot follow the reference count
 FutureState::~FutureState() { delete failure_; }

@@ -10,6 +10,7 @@
 #include "platform/spin.hpp"
 #include "task/announcer.hpp"
 #include "task/bell.hpp"
+#include "task/coroutine_start.hpp"
 #include "task/frontier.hpp"
 #include "task/this_thread.hpp"
 
@@ -56,6 +57,7 @@ void FutureState::wait() {
     ++results_found_ready;
     return;
   }
+  detail::confirm_start();
   if (this_thread.home != nullptr) return wait_as_worker();
   let_worker_get_ahead();
   wait_until(never);
@@ -63,6 +65,7 @@ void FutureState::wait() {
 
 bool FutureState::wait_until(Instant deadline) {
   const auto done = [this] { return settled(); };
+  detail::confirm_start();
   if (deadline == long_ago) return done();
   return future_spinner.spin_until(done) || sleep_until(deadline, done);
 }
@@ -109,6 +112,7 @@ void FutureState::wake(const os::Word* address, std::uint32_t before) noexcept {
 
 void FutureState::wait_for_body() {
   const auto returned = [this] { return !has_any(running | cancelling); };
+  detail::confirm_start();
   if (RunningBody::belongs_to(this) || runs_here()) {
     // It cannot wait for itself, nor for a canceller, which may be this thread or waiting for it.
     if (has_any(cancelling)) return;

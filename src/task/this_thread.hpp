@@ -39,6 +39,7 @@ struct ThisThread {
   Host* host;
   WorkerHome* home;  // the pool that this thread takes tasks from
   const RunningBody* running;
+  FutureState* started;  // owns a reference: see coroutine_start.hpp
   std::chrono::nanoseconds last_delay_start;
   std::uint8_t shard;  // zero until it needs one
   bool has_submitted;  // since it last caught up with the queue's tail

@@ -21,10 +21,14 @@
 namespace crewpool {
 namespace detail {
 
+// GCC keeps a plain count in the frame, which the starting call updates on its way out, and so does
+// destroy(). No hook follows that update, so a frame is destroyed only by the starting call itself,
+// or once something proves that call over: a use of the future, or the starting thread's next wait,
+// task, coroutine or end. Whichever comes second, that proof or the body's end, destroys it.
 class CREWPOOL_API CoroutineState : public FutureState {
  public:
   // The coroutine leaves and enters threads that have contexts of their own. Either call may be
-  // repeated: g++ 12 makes all of an expression's suspensions before any await_resume().
+  // repeated.
   void leave_thread() noexcept {
     resumed_by = nullptr;
     if (is_away()) return;
@@ -42,8 +46,10 @@ class CREWPOOL_API CoroutineState : public FutureState {
   // False if it has been cancelled, and the caller must cancel the step.
   bool suspend_on(Ref<FutureState> step) noexcept { return step_.await(*this, std::move(step)); }
   void store_current_exception() noexcept { result_ = store_error(caught()); }
-  // Destroys the frame and settles the future. Gives up a reference.
-  void conclude(std::coroutine_handle<> frame) noexcept;
+  // The body has ended. Gives up a reference.
+  void end_body(std::coroutine_handle<> frame) noexcept;
+  // The starting call is about to return.
+  void end_start() noexcept;
   // Another library is destroying the suspended frame, and only its parameters are left. Gives up a
   // reference.
   void abandon() noexcept;
@@ -52,11 +58,19 @@ class CREWPOOL_API CoroutineState : public FutureState {
   const Pool* resumed_by = nullptr;
 
  protected:
-  CoroutineState() noexcept : threads_context_(Context::current()) { claim(); }
+  CoroutineState() noexcept
+      : FutureState(/*is_coroutine=*/true), threads_context_(Context::current()) {
+    claim();
+  }
 
   Outcome result_ = Outcome::value;
 
  private:
+  static constexpr std::uint8_t start_confirmed = 1;
+  static constexpr std::uint8_t body_ended = 2;
+
+  void on_start_confirmed() noexcept override;
+  void conclude() noexcept;
   bool is_away() const noexcept { return thread_.load(relaxed) == std::thread::id(); }
   void leave_for_good() noexcept;
   void list_inputs(Inputs& inputs, Purpose /*purpose*/) override { step_.add_if_pending(inputs); }
@@ -67,6 +81,8 @@ class CREWPOOL_API CoroutineState : public FutureState {
 
   // Relaxed: any thread but the coroutine's asks only whether it wrote this itself.
   Atomic<std::thread::id> thread_{std::this_thread::get_id()};
+  Atomic<std::uint8_t> progress_{0};
+  std::coroutine_handle<> frame_;  // published by `body_ended`
   Input step_;
   Context own_context_;
   Context threads_context_;
@@ -109,7 +125,6 @@ class CREWPOOL_API Suspension {
   class CREWPOOL_HIDDEN Resumption;
 
   bool suspend(std::coroutine_handle<> frame);
-  void enter_thread() const noexcept;
 
   Ref<FutureState> input_;
   Pool* pool_ = nullptr;          // null: it goes on where the input settles

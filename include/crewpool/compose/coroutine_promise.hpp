@@ -66,6 +66,16 @@ struct WithContext {
   CoroutineState& state;
 };
 
+// The compiler converts it once the body has first suspended or ended.
+template <class T>
+struct ReturnObject {
+  operator Future<T>() noexcept {
+    state->end_start();
+    return Future<T>(std::move(state));
+  }
+  Ref<CoroutineState> state;
+};
+
 template <class T>
 class CoroutinePromiseBase : public RecycledFrame {
  public:
@@ -76,13 +86,13 @@ class CoroutinePromiseBase : public RecycledFrame {
     if (state_ != nullptr) state_->abandon();
   }
 
-  Future<T> get_return_object() noexcept { return Future<T>(Ref<FutureState>(state_)); }
+  ReturnObject<T> get_return_object() noexcept { return {Ref<CoroutineState>(state_)}; }
   std::suspend_never initial_suspend() const noexcept { return {}; }
   void unhandled_exception() noexcept { state_->store_current_exception(); }
 
   auto final_suspend() noexcept {
     struct Conclude : std::suspend_always {
-      void await_suspend(std::coroutine_handle<> frame) const noexcept { state->conclude(frame); }
+      void await_suspend(std::coroutine_handle<> frame) const noexcept { state->end_body(frame); }
       CoroutineState* state;
     };
     return Conclude{{}, std::exchange(state_, nullptr)};

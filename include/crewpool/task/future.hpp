@@ -61,19 +61,33 @@ class FutureBase {
 
   FutureBase() = default;
   explicit FutureBase(detail::Ref<detail::FutureState> state) noexcept : state_(std::move(state)) {}
+  FutureBase(FutureBase&& other) noexcept : state_(std::move(other.state_)) { note_use(); }
+  FutureBase& operator=(FutureBase&& other) noexcept {
+    FutureBase incoming(std::move(other));
+    std::swap(state_, incoming.state_);
+    return *this;
+  }
+  ~FutureBase() { note_use(); }
 
   detail::FutureState& state() const {
     if (!state_) detail::throw_no_state();
+    note_use();
     return *state_;
   }
 
   detail::Ref<detail::FutureState> take_state() {
     if (!valid()) detail::throw_no_state();
+    note_use();
     return std::move(state_);
   }
   /// @endcond
 
  private:
+  // Whoever has a coroutine's future got it from a call that has returned.
+  void note_use() const noexcept {
+    if (state_) state_->confirm_start();
+  }
+
   detail::Ref<detail::FutureState> state_;
 };
 

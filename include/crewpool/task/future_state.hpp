@@ -110,6 +110,10 @@ class CREWPOOL_API FutureState : public Recycled {
   virtual bool withdraw() noexcept { return false; }
   // Runs its task here, if that is queued in the calling worker's own pool.
   virtual bool help() { return false; }
+  // The call that started its coroutine, if it has one, has returned.
+  void confirm_start() noexcept {
+    if (is_coroutine_) on_start_confirmed();
+  }
   // Has waiting workers look again at what they could run themselves.
   void rouse_sleepers() noexcept;
 
@@ -148,7 +152,7 @@ class CREWPOOL_API FutureState : public Recycled {
   static void wake(const Atomic<std::uint32_t>* address, std::uint32_t before) noexcept;
 
   // Starts with two references: one for the future, and one for whoever calls finish().
-  FutureState() noexcept;
+  explicit FutureState(bool is_coroutine = false) noexcept;
   virtual ~FutureState();
 
   // Settles it with the result stored so far, or discards that if it was cancelled meanwhile. Gives
@@ -190,6 +194,7 @@ class CREWPOOL_API FutureState : public Recycled {
   }
 
   virtual void* value_address() noexcept = 0;
+  virtual void on_start_confirmed() noexcept {}
   // Runs on the thread whose cancel() settled it. `before` is the word as that call found it.
   virtual void on_cancel(std::uint32_t /*before*/) noexcept {}
   // Adds the futures that it is waiting for now. To `block`, those that a worker may run for it.
@@ -202,6 +207,7 @@ class CREWPOOL_API FutureState : public Recycled {
 
   Atomic<std::uint32_t> word_{2 * one_reference};
   bool has_value_ = false;
+  const bool is_coroutine_;
 
  private:
   friend class FutureStack;
@@ -221,7 +227,7 @@ class CREWPOOL_API FutureState : public Recycled {
   bool sleep_until(Instant deadline, Done done, std::uint32_t flags = slept_on);
 
   Atomic<bool> consumed_{false};  // relaxed: one thread consumes, and the others only ask
-  std::uint16_t fork_generation_;
+  std::uint8_t fork_generation_;
   // Published by the flag that says it is there. Also the link of FutureStack.
   Atomic<void*> listener_{nullptr};
   Failure* failure_ = nullptr;  // owned

@@ -90,6 +90,7 @@ int __wrap_pthread_key_create(pthread_key_t*, void (*destroy)(void*)) {
   return 0;
 }
 int __wrap_pthread_key_delete(pthread_key_t) { return 0; }
+void* __wrap_pthread_getspecific(pthread_key_t) { return nullptr; }  // each value has its own turn
 int __wrap_pthread_setspecific(pthread_key_t, void* value) {
   model::at_thread_exit(key_destructor, value);
   return 0;
