@@ -187,9 +187,11 @@ relacy::History*& history_at(const void* address) {
 void* allocate(std::size_t size, std::size_t alignment, const void* code) {
   size = (size / alignment + 1) * alignment;
   auto* address = static_cast<std::byte*>(std::aligned_alloc(alignment, size));
-  if (!running || !image::holds(code)) return address;
+  if (!running) return address;
+  forget(address,
+         size);  // what libstdc++.so allocates is reused, and its strings reach the subject
+  if (!image::holds(code)) return address;
   std::memset(address, 0xA5, size);
-  forget(address, size);
   blocks.push_back({address, size, code, nullptr, static_initialisers > 0});
   return address;
 }
