@@ -9,7 +9,7 @@ SECONDS = 60
 COPIES = 1
 
 BUILD_PACKAGES := g++ cmake
-TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev pkg-config python3 libcctz-dev tzdata libboost-dev \
+TEST_PACKAGES := $(BUILD_PACKAGES) libgtest-dev pkg-config python3 tzdata libboost-dev \
   libcpp-httplib-dev nlohmann-json3-dev prometheus-cpp-dev prometheus libspdlog-dev \
   libtomlplusplus-dev git dpkg-dev file
 

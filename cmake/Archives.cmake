@@ -16,7 +16,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Headers, libraries, and files for CMake and pkg-config.")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-  "libboost-dev, libcctz-dev, libcpp-httplib-dev, prometheus-cpp-dev, tzdata")
+  "libboost-dev, libcpp-httplib-dev, prometheus-cpp-dev, tzdata")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ${BUILD_SHARED_LIBS})
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ${BUILD_SHARED_LIBS})
 

@@ -47,7 +47,7 @@ ensure_conda_peers() {
 prepare() {
   # What no longer builds must not be measured from an earlier copy.
   rm -rf "${out:?}/bin" "${out:?}/prefix"
-  ensure_system_peers libcctz-dev tzdata libboost-dev libtbb-dev libconcurrentqueue-dev
+  ensure_system_peers tzdata libboost-dev libtbb-dev libconcurrentqueue-dev
   install_library || tolerate_failure crewpool
   build_contenders system
 

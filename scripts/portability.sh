@@ -53,7 +53,7 @@ start_wine() {
 for_windows() {
   scripts/ensure-packages.sh g++-mingw-w64-x86-64-posix wine wine64 googletest
   use_toolchain mingw
-  leave_out BoostAsio Cctz CppHttplib prometheus-cpp
+  leave_out BoostAsio CppHttplib prometheus-cpp
   build_googletest
   start_wine
 }
@@ -70,13 +70,13 @@ case $platform in
   libcxx)
     scripts/ensure-packages.sh clang-19 libc++-19-dev libc++abi-19-dev googletest
     use_toolchain libcxx
-    leave_out Cctz CppHttplib prometheus-cpp
+    leave_out CppHttplib prometheus-cpp
     build_googletest
     ;;
   aarch64)
     scripts/ensure-packages.sh g++-aarch64-linux-gnu qemu-user googletest
     use_toolchain aarch64
-    leave_out BoostAsio Cctz CppHttplib nlohmann_json prometheus-cpp
+    leave_out BoostAsio CppHttplib nlohmann_json prometheus-cpp
     build_googletest
     ;;
   mingw)

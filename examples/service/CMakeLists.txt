@@ -1,4 +1,4 @@
-foreach(component cron httplib prometheus)
+foreach(component httplib prometheus)
   if(NOT TARGET crewpool::${component})
     message(FATAL_ERROR "The service needs crewpool::${component}; see examples/service/README.md")
   endif()

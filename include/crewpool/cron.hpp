@@ -14,7 +14,8 @@ namespace crewpool {
 /// A cron expression in a time zone: Spring's six fields, crontab's five, or a macro.
 ///
 /// A Cron is an immutable value. Copies share one parsed expression, and any number of threads may
-/// call its const members at once.
+/// call its const members at once. Its zone's rules are those of std::chrono::get_tzdb(), so it
+/// follows std::chrono::reload_tzdb().
 class CREWPOOL_ADDON_API Cron {
  public:
   /// Reads `expression` in the local time zone: the one that TZ names, or else the system's.
@@ -34,7 +35,8 @@ class CREWPOOL_ADDON_API Cron {
   Cron& operator=(const Cron&) noexcept = default;
 
   /// The first run strictly after `after`, or nothing if there is none, as for 30 February.
-  /// Accepts any `after`. Thread-safe; never throws, blocks or allocates.
+  /// Accepts any `after`. Thread-safe; never throws. It blocks or allocates only to take up the
+  /// rules of a reloaded database.
   std::optional<std::chrono::sys_seconds> next(std::chrono::sys_seconds after) const noexcept;
 
  private:

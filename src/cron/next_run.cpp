@@ -5,43 +5,47 @@
 namespace crewpool::cron {
 namespace {
 
-using std::chrono::seconds;
-using std::chrono::sys_seconds;
-using Instants = cctz::time_zone::civil_lookup;
+using namespace std::chrono;
+using enum Instants::Kind;
 
-// Far enough inside the range of sys_seconds that nothing below, or in cctz, can overflow.
-constexpr seconds reach = std::chrono::years(1'000'000'000);
+// Far enough inside the range of sys_seconds that nothing below can overflow.
+constexpr seconds reach = years(1'000'000'000);
 
 // The calendar repeats after this long, and a zone's standing rules with it.
-constexpr seconds calendar_cycle = std::chrono::years(400);
+constexpr seconds calendar_cycle = years(400);
 
-sys_seconds next_run_once(const Pattern& pattern, cctz::time_zone zone, sys_seconds after) {
-  // In the second pass of a repeated stretch, the whole stretch has already had its turn.
-  const Instants now = zone.lookup(cctz::convert(after, zone));
-  const bool in_second_pass = now.kind == Instants::REPEATED && after >= now.trans;
-  const cctz::civil_second latest_shown =
-      cctz::convert(in_second_pass ? now.trans - seconds(1) : after, zone);
-
-  const Instants match = zone.lookup(first_match(pattern, latest_shown + 1));
-  return match.kind == Instants::SKIPPED ? match.trans : match.pre;
+// std::chrono::year ends at 32767, so a search from further out is moved by whole cycles. It still
+// stays well clear of the centuries in which zones change their rules.
+seconds cycles_beyond_calendar(sys_seconds time) {
+  constexpr seconds bound = years(10'000);
+  const seconds since_epoch = time.time_since_epoch();
+  const seconds excess = since_epoch - std::clamp(since_epoch, -bound, bound);
+  return excess - excess % calendar_cycle;
 }
 
-std::optional<sys_seconds> next_run_in_real_time(const Pattern& pattern, cctz::time_zone zone,
+sys_seconds next_run_once(const Pattern& pattern, const Offsets& zone, sys_seconds after) {
+  // In the second pass of a repeated stretch, the whole stretch has already had its turn.
+  local_seconds latest_shown = zone.to_local(after);
+  const Instants now = zone.instants_of(latest_shown);
+  if (now.kind == repeated && after >= now.change) latest_shown = zone.to_local(now.change - 1s);
+  return zone.instants_of(first_match(pattern, latest_shown + 1s)).first;
+}
+
+std::optional<sys_seconds> next_run_in_real_time(const Pattern& pattern, const Offsets& zone,
                                                  sys_seconds after) {
   // The loop needs a bound because a zone can skip every match, year after year.
-  for (sys_seconds start = after + seconds(1); start <= after + calendar_cycle;) {
-    const cctz::civil_second local_start = cctz::convert(start, zone);
-    const cctz::civil_second local_match = first_match(pattern, local_start);
-    const Instants now = zone.lookup(local_start);
-    const Instants match = zone.lookup(local_match);
+  for (sys_seconds start = after + 1s; start <= after + calendar_cycle;) {
+    const local_seconds local_start = zone.to_local(start);
+    const Instants now = zone.instants_of(local_start);
+    const Instants match = zone.instants_of(first_match(pattern, local_start));
 
-    const bool in_first_pass = now.kind == Instants::REPEATED && start < now.trans;
-    if (in_first_pass && match.pre >= now.trans) {
-      start = now.trans;  // the clocks go back first, and show earlier times again
-    } else if (match.kind == Instants::SKIPPED) {
-      start = match.trans;
+    const bool in_first_pass = now.kind == repeated && start < now.change;
+    if (in_first_pass && match.first >= now.change) {
+      start = now.change;  // the clocks go back first, and show earlier times again
+    } else if (match.kind == skipped) {
+      start = match.change;
     } else {
-      return match.pre >= start ? match.pre : match.post;
+      return match.first >= start ? match.first : match.last;
     }
   }
   return std::nullopt;
@@ -49,12 +53,15 @@ std::optional<sys_seconds> next_run_in_real_time(const Pattern& pattern, cctz::t
 
 }  // namespace
 
-std::optional<sys_seconds> next_run(const Pattern& pattern, cctz::time_zone zone,
+std::optional<sys_seconds> next_run(const Pattern& pattern, const Offsets& zone,
                                     sys_seconds after) {
   if (after > sys_seconds(reach)) return std::nullopt;
   after = std::max(after, sys_seconds(-reach));
-  if (pattern.follows_real_time) return next_run_in_real_time(pattern, zone, after);
-  return next_run_once(pattern, zone, after);
+  const seconds moved = cycles_beyond_calendar(after);
+  if (!pattern.follows_real_time) return next_run_once(pattern, zone, after - moved) + moved;
+  return next_run_in_real_time(pattern, zone, after - moved).transform([=](sys_seconds run) {
+    return run + moved;
+  });
 }
 
 }  // namespace crewpool::cron

@@ -5,20 +5,19 @@
 // a skipped stretch, and in the first pass of a repeated one.
 //
 // Both searches ask the zone only about single times. Walking its transitions instead would cost a
-// step for each, and cctz stops listing them a few centuries from now.
+// step for each.
 #pragma once
 
 #include <chrono>
 #include <optional>
 
-#include <cctz/time_zone.h>
-
+#include "cron/offsets.hpp"
 #include "cron/pattern.hpp"
 
 namespace crewpool::cron {
 
 // The first run strictly after `after`, which may have any value. Requires can_match(pattern).
-std::optional<std::chrono::sys_seconds> next_run(const Pattern& pattern, cctz::time_zone zone,
+std::optional<std::chrono::sys_seconds> next_run(const Pattern& pattern, const Offsets& zone,
                                                  std::chrono::sys_seconds after);
 
 }  // namespace crewpool::cron

@@ -5,26 +5,27 @@
 namespace crewpool::cron {
 namespace {
 
+using namespace std::chrono;
+
 struct TimeOfDay {
   int hour;
   int minute;
   int second;
 };
 
-MonthShape shape_of(cctz::civil_month month) {
-  const cctz::civil_day first_day(month);
-  const cctz::civil_day last_day = cctz::civil_day(month + 1) - 1;
-  const int days_after_monday = static_cast<int>(cctz::get_weekday(first_day));
-  return {last_day.day(), (days_after_monday + 1) % 7};
-}
+int number_of(auto day_or_month) { return static_cast<int>(static_cast<unsigned>(day_or_month)); }
+
+int length_of(year_month month) { return number_of((month / last).day()); }
 
 // Ends within 40 years: by then every month has taken each of its shapes.
-cctz::civil_day first_day_from(const Pattern& pattern, cctz::civil_day start) {
-  int from_day = start.day();
-  for (cctz::civil_month month(start);; ++month, from_day = 1) {
-    if (!pattern.months.contains(month.month())) continue;
-    if (const auto day = pattern.days.in(shape_of(month)).first_from(from_day)) {
-      return cctz::civil_day(month.year(), month.month(), *day);
+local_days first_day_from(const Pattern& pattern, year_month_day start) {
+  int from_day = number_of(start.day());
+  for (year_month month = start.year() / start.month();; month += months(1), from_day = 1) {
+    if (!pattern.months.contains(number_of(month.month()))) continue;
+    const local_days first(month / 1);
+    const MonthShape shape{length_of(month), static_cast<int>(weekday(first).c_encoding())};
+    if (const auto found = pattern.days.in(shape).first_from(from_day)) {
+      return first + days(*found - 1);
     }
   }
 }
@@ -46,32 +47,32 @@ std::optional<TimeOfDay> first_time_from(const Pattern& pattern, TimeOfDay start
   return std::nullopt;
 }
 
-cctz::civil_second combine(cctz::civil_day day, TimeOfDay time) {
-  return cctz::civil_second(day.year(), day.month(), day.day(), time.hour, time.minute,
-                            time.second);
+local_seconds combine(local_days date, TimeOfDay time) {
+  return date + hours(time.hour) + minutes(time.minute) + seconds(time.second);
 }
 
 }  // namespace
 
 bool can_match(const Pattern& pattern) {
-  for (const cctz::year_t common_then_leap_year : {2023, 2024}) {
+  for (const year common_then_leap_year : {2023y, 2024y}) {
     for (int month = 1; month <= 12; ++month) {
-      const int length = shape_of(cctz::civil_month(common_then_leap_year, month)).length;
+      const int length = length_of(common_then_leap_year / month);
       if (pattern.months.contains(month) && pattern.days.occurs_in_length(length)) return true;
     }
   }
   return false;
 }
 
-cctz::civil_second first_match(const Pattern& pattern, cctz::civil_second start) {
-  const cctz::civil_day today(start);
-  cctz::civil_day day = first_day_from(pattern, today);
-  if (day == today) {
-    const auto time = first_time_from(pattern, {start.hour(), start.minute(), start.second()});
+local_seconds first_match(const Pattern& pattern, local_seconds start) {
+  const local_days today = floor<days>(start);
+  local_days date = first_day_from(pattern, year_month_day(today));
+  if (date == today) {
+    const auto second = static_cast<int>((start - today).count());
+    const auto time = first_time_from(pattern, {second / 3600, second / 60 % 60, second % 60});
     if (time) return combine(today, *time);
-    day = first_day_from(pattern, today + 1);
+    date = first_day_from(pattern, year_month_day(today + days(1)));
   }
-  return combine(day, {pattern.hours.first(), pattern.minutes.first(), pattern.seconds.first()});
+  return combine(date, {pattern.hours.first(), pattern.minutes.first(), pattern.seconds.first()});
 }
 
 }  // namespace crewpool::cron

@@ -1,7 +1,7 @@
 // The local times that an expression matches. Knows the calendar, and nothing of time zones.
 #pragma once
 
-#include <cctz/civil_time.h>
+#include <chrono>
 
 #include "cron/day_set.hpp"
 #include "cron/value_set.hpp"
@@ -22,7 +22,8 @@ struct Pattern {
 // False if the pattern asks only for dates that do not exist, such as 30 February.
 bool can_match(const Pattern& pattern);
 
-// The earliest match that is not before `start`. Requires can_match(pattern).
-cctz::civil_second first_match(const Pattern& pattern, cctz::civil_second start);
+// The earliest match that is not before `start`. Requires can_match(pattern), and a `start` at
+// least 40 years inside the range of std::chrono::year.
+std::chrono::local_seconds first_match(const Pattern& pattern, std::chrono::local_seconds start);
 
 }  // namespace crewpool::cron

@@ -1,19 +1,31 @@
-// Finds time zones by name.
+// A time zone that follows std::chrono::reload_tzdb().
 //
-// cctz would open any path it is given, and is case-sensitive. So a caller's text never reaches it:
-// the text is only compared with the entries of the tz database, and cctz gets their spelling.
+// It keeps a name and its own copy of the offsets, and no pointer into a database, which the
+// program may erase once it has a newer one.
 #pragma once
 
-#include <string_view>
+#include <atomic>
+#include <string>
 
-#include <cctz/time_zone.h>
+#include "cron/offsets.hpp"
 
 namespace crewpool::cron {
 
-// Throws std::invalid_argument unless the tz database has the name, in some letter case.
-cctz::time_zone named_zone(std::string_view iana_name);
+class Zone {
+ public:
+  // Takes a name from zone_name.hpp. Throws std::invalid_argument if its rules cannot be read.
+  explicit Zone(std::string name);
 
-// Throws std::invalid_argument if TZ, or without it the system, has a zone that cannot be loaded.
-cctz::time_zone local_zone();
+  // From the newest database, or if that lacks the zone, from the last one used. Thread-safe.
+  const Offsets& offsets() const noexcept;
+
+ private:
+  struct Edition;
+  static const Edition& newest_edition(const std::string& name);
+
+  std::string name_;
+  mutable std::atomic<const Edition*> edition_ = nullptr;  // stays null for UTC
+  Offsets utc_;
+};
 
 }  // namespace crewpool::cron

@@ -1,15 +1,13 @@
-if(NOT TARGET crewpool::cron)
-  return()
-endif()
-
-# The brute-force search reads the zones for itself.
-list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
-find_package(Cctz REQUIRED)
-
 crewpool_test(cron_test
-  SOURCES rules_test.cpp brute_force_test.cpp scheduler_test.cpp
-  LIBRARIES crewpool::cron cctz::cctz test_support)
+  SOURCES rules_test.cpp brute_force_test.cpp scheduler_test.cpp zone_test.cpp
+  LIBRARIES crewpool::cron test_support
+  INTERNALS cron/local_zone.cpp cron/text.cpp cron/zone_name.cpp)
 target_compile_definitions(cron_test PRIVATE CRON_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases.tsv")
+
+# A program of its own, since it replaces the tz database, by way of a weak symbol.
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  crewpool_test(cron_reload_test SOURCES reload_test.cpp LIBRARIES crewpool::cron)
+endif()
 
 option(CREWPOOL_FUZZ "Build the libFuzzer programs (needs Clang)" OFF)
 if(CREWPOOL_FUZZ)
@@ -24,5 +22,5 @@ if(CREWPOOL_FUZZ)
   target_compile_options(fuzz_cron PRIVATE ${sanitizers})
   target_link_options(fuzz_cron PRIVATE ${sanitizers})
   target_include_directories(fuzz_cron PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  target_link_libraries(fuzz_cron PRIVATE crewpool::crewpool cctz::cctz)
+  target_link_libraries(fuzz_cron PRIVATE crewpool::crewpool)
 endif()

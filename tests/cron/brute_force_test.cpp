@@ -7,16 +7,14 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
-#include <filesystem>
 #include <functional>
 #include <iterator>
 #include <numeric>
 #include <random>
 #include <string>
+#include <utility>
 #include <vector>
 
-#include <cctz/time_zone.h>
 #include <gtest/gtest.h>
 
 namespace crewpool {
@@ -148,45 +146,33 @@ TEST_F(CronDayRules, AgreeWithADayByDaySearch) {
 
 // ---- Clock changes ----
 
-// Links are left out: they repeat the zone that they point to.
-std::vector<std::string> every_zone() {
-  namespace fs = std::filesystem;
-  const char* configured = std::getenv("TZDIR");  // NOLINT(concurrency-mt-unsafe): one thread
-  const fs::path database = configured != nullptr ? configured : "/usr/share/zoneinfo";
-  std::vector<std::string> names;
-  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(database)) {
-    const std::string name = entry.path().lexically_relative(database).generic_string();
-    const bool is_zone = name[0] >= 'A' && name[0] <= 'Z' && name != "SECURITY";
-    if (is_zone && entry.is_regular_file() && !entry.is_symlink()) names.push_back(name);
-  }
-  std::ranges::sort(names);
-  return names;
-}
-
 struct Transition {
   sys_seconds instant;
   seconds shift;  // how far the clocks move, either way
   seconds grain;  // stepping by this from the instant meets every whole local minute
 };
 
-std::vector<Transition> transitions_of(const cctz::time_zone& zone) {
+std::vector<Transition> transitions_of(const time_zone& zone, year from, year until) {
   std::vector<Transition> transitions;
-  sys_seconds instant = sys_days(1800y / January / 1);
-  cctz::time_zone::civil_transition change;
-  while (zone.next_transition(instant, &change) && change.to.year() < 2045) {
-    instant = zone.lookup(change.to).trans;
-    if (change.to == change.from) continue;  // only the zone's abbreviation changed
-    const int grain = std::gcd(60, std::gcd(change.from.second(), change.to.second()));
-    transitions.push_back({instant, seconds(std::abs(change.to - change.from)), seconds(grain)});
+  sys_info period = zone.get_info(sys_days(from / January / 1));
+  while (period.end < sys_days(until / January / 1)) {
+    const sys_info before = std::exchange(period, zone.get_info(period.end));
+    if (period.offset == before.offset) continue;  // only the zone's abbreviation changed
+    const seconds at = before.end.time_since_epoch();
+    const seconds grain(
+        std::gcd(60, std::gcd((at + before.offset).count(), (at + period.offset).count())));
+    transitions.push_back({before.end, abs(period.offset - before.offset), grain});
   }
   return transitions;
 }
+
+hh_mm_ss<seconds> time_of_day(local_seconds time) { return hh_mm_ss(time - floor<days>(time)); }
 
 struct TimeField {
   std::string text;
   std::bitset<60> values;
 
-  bool contains(int value) const { return values[static_cast<std::size_t>(value)]; }
+  bool contains(std::int64_t value) const { return values[static_cast<std::size_t>(value)]; }
 };
 
 // A job at second 0 of some minutes of some hours, on every day.
@@ -196,23 +182,27 @@ struct Job {
 
   std::string expression() const { return minutes.text + " " + hours.text + " * * *"; }
   bool follows_real_time() const { return minutes.text[0] == '*' || hours.text[0] == '*'; }
-  bool matches(cctz::civil_second local) const {
-    return local.second() == 0 && minutes.contains(local.minute()) && hours.contains(local.hour());
+  bool matches(local_seconds local) const {
+    const hh_mm_ss time = time_of_day(local);
+    return time.seconds() == 0s && minutes.contains(time.minutes().count()) &&
+           hours.contains(time.hours().count());
   }
 };
 
 // Watches the local clock through (start, end]. A job that follows real time runs when the clock
 // shows a match; any other runs when the clock first reaches or passes one.
-std::vector<sys_seconds> watch_clock(const Job& job, const cctz::time_zone& zone, sys_seconds start,
+std::vector<sys_seconds> watch_clock(const Job& job, const time_zone& zone, sys_seconds start,
                                      sys_seconds end, seconds step) {
   std::vector<sys_seconds> runs;
   const bool follows_real_time = job.follows_real_time();
-  cctz::civil_second reached = cctz::convert(start, zone);
+  sys_info period = zone.get_info(start);
+  local_seconds reached = zone.to_local(start);
   for (sys_seconds now = start + step; now <= end; now += step) {
-    const cctz::civil_second shown = cctz::convert(now, zone);
+    if (now >= period.end) period = zone.get_info(now);
+    const local_seconds shown(now.time_since_epoch() + period.offset);
     bool passed_a_match = false;
     while (reached < shown) {
-      reached += step.count();
+      reached += step;
       passed_a_match = passed_a_match || job.matches(reached);
     }
     if (follows_real_time ? job.matches(shown) : passed_a_match) runs.push_back(now);
@@ -242,37 +232,45 @@ class CronTransitions : public CronBruteForce {
     return field;
   }
 
-  void check(const std::string& name, const cctz::time_zone& zone, const Transition& transition) {
+  void check(const time_zone& zone, const Transition& transition) {
     const sys_seconds instant = transition.instant;
-    const cctz::civil_second local = cctz::convert(instant, zone);
-    const Job job{random_field(60, local.minute(), 30), random_field(24, local.hour(), 1)};
-    SCOPED_TRACE(job.expression() + " in " + name);
+    const hh_mm_ss local = time_of_day(zone.to_local(instant));
+    const Job job{random_field(60, static_cast<int>(local.minutes().count()), 30),
+                  random_field(24, static_cast<int>(local.hours().count()), 1)};
+    SCOPED_TRACE(job.expression() + " in " + std::string(zone.name()));
 
     const seconds margin = ceil<minutes>(transition.shift) + 30min;
     const sys_seconds start = instant - margin;
     const sys_seconds end = instant + margin;
-    expect_runs(Cron(job.expression(), name), start, end,
+    expect_runs(Cron(job.expression(), zone.name()), start, end,
                 watch_clock(job, zone, start, end, transition.grain), {instant - 1s, instant});
   }
 };
 
+#ifdef _LIBCPP_VERSION
+constexpr std::size_t zone_step = 16;  // its zones are too slow to try them all
+#else
+constexpr std::size_t zone_step = 1;
+#endif
+
 TEST_F(CronTransitions, AgreeWithWatchingTheClockInEveryZone) {
   constexpr std::size_t samples_per_zone = 20;
+  const std::vector<time_zone>& zones = get_tzdb().zones;
   std::size_t checked = 0;
-  for (const std::string& name : every_zone()) {
-    cctz::time_zone zone;
-    ASSERT_TRUE(cctz::load_time_zone(name, &zone)) << name;
-    const std::vector<Transition> all = transitions_of(zone);
+  for (std::size_t index = 0; index < zones.size(); index += zone_step) {
+    const time_zone& zone = zones[index];
+    const std::vector<Transition> all = transitions_of(zone, 1800y, 2045y);
     if (all.empty()) continue;
+    // Two later years, where the library's table has ended and it goes by a like year.
+    const year later(pick(2128, 2420));
+    std::vector<Transition> sample = transitions_of(zone, later, later + years(2));
     // The largest shift is the likeliest to be odd, so chance does not get to leave it out.
-    std::vector<Transition> sample{std::ranges::max(all, {}, &Transition::shift)};
+    sample.push_back(std::ranges::max(all, {}, &Transition::shift));
     std::sample(all.begin(), all.end(), std::back_inserter(sample), samples_per_zone, random);
-    for (const Transition& transition : sample) {
-      ASSERT_NO_FATAL_FAILURE(check(name, zone, transition));
-    }
+    for (const Transition& transition : sample) ASSERT_NO_FATAL_FAILURE(check(zone, transition));
     checked += sample.size();
   }
-  EXPECT_GT(checked, 3000);
+  EXPECT_GT(checked, 3000 / zone_step);
 }
 
 }  // namespace

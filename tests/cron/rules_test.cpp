@@ -3,66 +3,22 @@
 
 #include <chrono>
 #include <cstdint>
-#include <cstdlib>
 #include <fstream>
 #include <initializer_list>
-#include <optional>
 #include <sstream>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include <cctz/time_zone.h>
 #include <gtest/gtest.h>
 
-namespace crewpool {
+#include "cron/helpers.hpp"
+
+namespace crewpool::test {
 namespace {
-
-using namespace std::chrono_literals;
-using std::chrono::sys_seconds;
-using Times = std::initializer_list<std::string_view>;
-
-// Reads "2024-03-31 02:30:00+01". The time of day and the offset default to zero.
-sys_seconds at(std::string_view text) {
-  for (const char* format : {"%F %T%Ez", "%F %T", "%F %R%Ez", "%F %R", "%F"}) {
-    sys_seconds time;
-    if (cctz::parse(format, std::string(text), cctz::utc_time_zone(), &time)) return time;
-  }
-  throw std::logic_error("unreadable time: " + std::string(text));
-}
-
-std::string show(std::optional<sys_seconds> time) {
-  return time ? cctz::format("%F %T UTC", *time, cctz::utc_time_zone()) : "never";
-}
-
-// Expects that `runs` are the next runs after `start`, with none between them.
-void expect_runs_in(std::string_view zone, std::string_view expression, std::string_view start,
-                    Times runs) {
-  const Cron cron(expression, zone);
-  sys_seconds after = at(start);
-  for (const std::string_view run : runs) {
-    EXPECT_EQ(show(cron.next(after)), show(at(run))) << expression << " after " << show(after);
-    after = at(run);
-  }
-}
 
 void expect_runs(std::string_view expression, std::string_view start, Times runs) {
   expect_runs_in("UTC", expression, start, runs);
-}
-
-template <class... Arguments>
-std::string error_of(const Arguments&... arguments) {
-  try {
-    [[maybe_unused]] const Cron cron(arguments...);
-  } catch (const std::invalid_argument& error) {
-    return error.what();
-  }
-  return "accepted";
-}
-
-void expect_error(const std::string& message, const std::string& part) {
-  EXPECT_NE(message.find(part), std::string::npos) << "no " << part << " in: " << message;
 }
 
 // Expects that each of `texts` is refused, by name, in place of the underscore of `frame`.
@@ -73,24 +29,6 @@ void expect_refused(const std::string& field, std::string_view frame,
     expect_error(error_of(expression, "UTC"), "cron " + field + " field \"" + text + '"');
   }
 }
-
-// NOLINTBEGIN(concurrency-mt-unsafe): these tests start no threads
-class ScopedVariable {
- public:
-  // A null `value` unsets it.
-  ScopedVariable(const char* name, const char* value) : name_(name) {
-    if (const char* old = std::getenv(name)) old_ = old;
-    value != nullptr ? setenv(name, value, 1) : unsetenv(name);
-  }
-  ScopedVariable(const ScopedVariable&) = delete;
-  ScopedVariable& operator=(const ScopedVariable&) = delete;
-  ~ScopedVariable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> old_;
-};
-// NOLINTEND(concurrency-mt-unsafe)
 
 TEST(CronSyntax, SixFieldsStartWithSecondsAndFiveWithMinutes) {
   expect_runs("1 2 3 4 5 *", "2024-01-01", {"2024-05-04 03:02:01", "2025-05-04 03:02:01"});
@@ -213,6 +151,18 @@ TEST(CronNext, AcceptsExtremeTimes) {
   }
 }
 
+TEST(CronNext, RepeatsEvery400YearsBeyondTheStandardCalendar) {
+  for (const char* expression : {"0 30 2 * MAR SUNL", "0 * 2 * OCT SUNL", "0 0 0 29 2 SUN"}) {
+    const Cron cron(expression, "Europe/Amsterdam");
+    for (const auto& [start, cycles] :
+         {std::pair{"2024-01-01", 77}, {"2024-01-01", 2'000'000}, {"1500-01-01", -2'000'000}}) {
+      const std::chrono::seconds far = std::chrono::years(400 * cycles);
+      EXPECT_EQ(show(cron.next(at(start) + far).value() - far), show(cron.next(at(start))))
+          << expression << ", " << cycles;
+    }
+  }
+}
+
 TEST(CronNext, AgreesWithTheRecordedCases) {
   std::ifstream file(CRON_CASES);
   int cases = 0;
@@ -268,58 +218,6 @@ TEST(CronClockChange, RulesHoldBeyondTheListedTransitions) {
   expect_runs_in(amsterdam, "@hourly", "4024-10-27 02:00+02", {"4024-10-27 02:00+01"});
 }
 
-TEST(CronZone, CaseAndBlanksDoNotMatter) {
-  expect_runs_in(" asia/KATHMANDU\r\n", "@daily", "2024-01-01", {"2024-01-02 00:00+05:45"});
-  expect_runs_in("america/argentina/salta", "@daily", "2024-01-01", {"2024-01-01 00:00-03"});
-}
-
-TEST(CronZone, OnlyIanaNamesAreAccepted) {
-  for (const std::string zone :
-       {"", "Mars/Olympus", "Europe", "Europe/", "Europe//Paris", "Europe/Paris/", "./UTC",
-        "Europe/../UTC", "/usr/share/zoneinfo/UTC", "file:UTC", "libc:UTC", "Fixed/UTC+01:00:00",
-        "localtime", "posixrules", "posix/Europe/Paris", "right/UTC", "zone.tab"}) {
-    expect_error(error_of("@daily", zone), "time zone \"" + zone + '"');
-  }
-  expect_error(error_of("@daily", std::string_view("UTC\0x", 5)), R"("UTC\x00x")");
-}
-
-TEST(CronZone, UtcNeedsNoDatabase) {
-  const ScopedVariable database("TZDIR", CRON_CASES ".absent");
-  expect_runs_in("etc/utc", "@daily", "2024-01-01", {"2024-01-02"});
-  expect_error(error_of("@daily", amsterdam), "cases.tsv.absent");
-}
-
-TEST(CronZone, TheLocalZoneIsReadAtConstruction) {
-  const ScopedVariable tokyo("TZ", "Asia/Tokyo");
-  const Cron in_tokyo("@daily");
-  for (const char* setting : {"", "UTC", "UTC0", ":Etc/UTC"}) {
-    const ScopedVariable utc("TZ", setting);
-    EXPECT_EQ(show(Cron("@daily").next(at("2024-01-01"))), show(at("2024-01-02")));
-    EXPECT_EQ(show(in_tokyo.next(at("2024-01-01"))), show(at("2024-01-02 00:00+09")));
-  }
-}
-
-TEST(CronZone, AnUnknownLocalZoneIsNotTakenForUtc) {
-  const ScopedVariable zone("TZ", "Mars/Olympus");
-  expect_error(error_of("@daily"), "\"Mars/Olympus\": the TZ environment variable");
-}
-
-TEST(CronZone, AnUnreadableSystemZoneIsNotTakenForUtc) {
-  const ScopedVariable unset("TZ", nullptr);
-  const ScopedVariable system_zone("LOCALTIME", CRON_CASES);
-  expect_error(error_of("@daily"), "cases.tsv\": the system's zone file cannot be loaded");
-  const ScopedVariable empty("TZ", "");
-  EXPECT_EQ(error_of("@daily"), "accepted");
-}
-
-TEST(CronZone, ASystemWithoutAZoneIsInUtc) {
-  const ScopedVariable unset("TZ", nullptr);
-  for (const char* no_zone : {CRON_CASES ".absent", "/"}) {
-    const ScopedVariable system_zone("LOCALTIME", no_zone);
-    EXPECT_EQ(show(Cron("@daily").next(at("2024-01-01"))), show(at("2024-01-02")));
-  }
-}
-
 TEST(CronErrors, NameTheFieldAndTheOffendingText) {
   EXPECT_EQ(error_of("0 5,61 * * * *", "UTC"), R"(crewpool: invalid cron minute field "5,61": )"
                                                R"(expected a number from 0 to 59, found "61")");
@@ -372,4 +270,4 @@ TEST(CronValue, AMovedFromCronKeepsItsSchedule) {
 // NOLINTEND(bugprone-use-after-move,performance-move-const-arg)
 
 }  // namespace
-}  // namespace crewpool
+}  // namespace crewpool::test

@@ -1,0 +1,143 @@
+// How a Cron finds its zone: by name, by TZ, or from the system's file.
+#include <crewpool/cron.hpp>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include <gtest/gtest.h>
+
+#include "cron/folder.hpp"
+#include "cron/helpers.hpp"
+#include "cron/local_zone.hpp"
+
+namespace crewpool::test {
+namespace {
+
+// NOLINTBEGIN(concurrency-mt-unsafe): these tests start no threads
+class ScopedTz {
+ public:
+  explicit ScopedTz(const std::string& value) {
+    if (const char* old = std::getenv("TZ")) old_ = old;
+    set(value.c_str());
+  }
+  ScopedTz(const ScopedTz&) = delete;
+  ScopedTz& operator=(const ScopedTz&) = delete;
+  ~ScopedTz() { set(old_ ? old_->c_str() : nullptr); }
+
+ private:
+  static void set(const char* value) {
+#ifdef _WIN32
+    _putenv_s("TZ", value != nullptr ? value : "");
+#else
+    value != nullptr ? setenv("TZ", value, 1) : unsetenv("TZ");
+#endif
+  }
+
+  std::optional<std::string> old_;
+};
+// NOLINTEND(concurrency-mt-unsafe)
+
+TEST(CronZone, CaseAndBlanksDoNotMatter) {
+  expect_runs_in(" asia/KATHMANDU\r\n", "@daily", "2024-01-01", {"2024-01-02 00:00+05:45"});
+  expect_runs_in("america/argentina/salta", "@daily", "2024-01-01", {"2024-01-01 00:00-03"});
+  expect_runs_in("etc/utc", "@daily", "2024-01-01", {"2024-01-02"});
+}
+
+TEST(CronZone, OnlyIanaNamesAreAccepted) {
+  for (const std::string zone :
+       {"", "Mars/Olympus", "Europe", "Europe/", "Europe//Paris", "Europe/Paris/", "./UTC",
+        "Europe/../UTC", "/usr/share/zoneinfo/UTC", "file:UTC", "libc:UTC", "Fixed/UTC+01:00:00",
+        "localtime", "posixrules", "posix/Europe/Paris", "right/UTC", "zone.tab"}) {
+    expect_error(error_of("@daily", zone), "time zone \"" + zone + '"');
+  }
+  expect_error(error_of("@daily", std::string_view("UTC\0x", 5)), R"("UTC\x00x")");
+}
+
+TEST(CronZone, TheLocalZoneIsReadAtConstruction) {
+  const ScopedTz tokyo("Asia/Tokyo");
+  const Cron in_tokyo("@daily");
+  for (const char* setting : {"", "UTC", "UTC0", ":Etc/UTC"}) {
+    const ScopedTz utc(setting);
+    EXPECT_EQ(show(Cron("@daily").next(at("2024-01-01"))), show(at("2024-01-02")));
+    EXPECT_EQ(show(in_tokyo.next(at("2024-01-01"))), show(at("2024-01-02 00:00+09")));
+  }
+}
+
+TEST(CronZone, AnUnknownLocalZoneIsNotTakenForUtc) {
+  for (const std::string setting :
+       {"Mars/Olympus", "CET-1CEST,M3.5.0,M10.5.0/3", "right/Asia/Tokyo", "/", CRON_CASES}) {
+    const ScopedTz zone(setting);
+    expect_error(error_of("@daily"), setting + "\": the TZ environment variable");
+  }
+}
+
+#ifdef __linux__
+namespace fs = std::filesystem;
+
+constexpr const char* tokyo_file = "/usr/share/zoneinfo/Asia/Tokyo";
+
+class CronZoneFile : public testing::Test {
+ protected:
+  // The next midnight in the zone of a system that keeps it in `file`.
+  std::string midnight() const {
+    return show(Cron("@daily", cron::system_zone_name(file)).next(at("2024-01-01")));
+  }
+
+  Folder folder;
+  fs::path file = folder.path / "localtime";
+  std::string in_utc = show(at("2024-01-02"));
+  std::string in_tokyo = show(at("2024-01-02 00:00+09"));
+};
+
+TEST_F(CronZoneFile, CanBeALink) {
+  fs::create_symlink(tokyo_file, file);
+  EXPECT_EQ(cron::system_zone_name(file), "Asia/Tokyo");
+}
+
+TEST_F(CronZoneFile, CanBeACopy) {
+  fs::copy_file(tokyo_file, file);
+  EXPECT_EQ(midnight(), in_tokyo);
+}
+
+TEST_F(CronZoneFile, CanBeMountedOverTheFileOfUtc) {
+  fs::create_directories(folder.path / "zoneinfo/Etc");
+  fs::copy_file(tokyo_file, folder.path / "zoneinfo/Etc/UTC");
+  fs::create_symlink("zoneinfo/Etc/UTC", file);
+  EXPECT_EQ(midnight(), in_tokyo);
+}
+
+TEST_F(CronZoneFile, CanBeNamedByTz) {
+  fs::copy_file(tokyo_file, file);
+  for (const std::string& setting :
+       {":" + file.string(), std::string(tokyo_file), std::string("posix/Asia/Tokyo")}) {
+    const ScopedTz zone(setting);
+    EXPECT_EQ(show(Cron("@daily").next(at("2024-01-01"))), in_tokyo) << setting;
+  }
+}
+
+TEST_F(CronZoneFile, MeansUtcIfMissingEmptyOrAFolder) {
+  EXPECT_EQ(midnight(), in_utc);
+  fs::create_directory(file);
+  EXPECT_EQ(midnight(), in_utc);
+  fs::remove(file);
+  std::ofstream(file).close();
+  EXPECT_EQ(midnight(), in_utc);
+}
+
+TEST_F(CronZoneFile, IsNotTakenForUtcIfUnknown) {
+  std::ofstream(file) << "TZif of no known zone";
+  try {
+    ADD_FAILURE() << "accepted, with " << midnight();
+  } catch (const std::invalid_argument& error) {
+    expect_error(error.what(), "localtime\": the system's zone file matches no known zone");
+  }
+}
+#endif
+
+}  // namespace
+}  // namespace crewpool::test
