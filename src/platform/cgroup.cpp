@@ -7,6 +7,7 @@
 #include <set>
 #include <sstream>
 #include <string>
+#include <string_view>
 #include <system_error>
 #include <utility>
 #include <vector>
@@ -81,7 +82,7 @@ std::vector<Mount> mounts(const path& root, Version version) {
     std::vector<std::string> fields;
     std::istringstream rest(line);
     for (std::string field; getline(rest, field, ' ');) fields.push_back(field);
-    const auto dash = std::ranges::find(fields, "-");
+    const auto dash = std::ranges::find(fields, std::string_view("-"));
     if (dash - fields.begin() < 6 || fields.end() - dash < 4) continue;
     const path point = root / path(unescape(fields[4])).relative_path();
     covered.emplace(fields[1], point);

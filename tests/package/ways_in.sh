@@ -28,6 +28,7 @@ with_cmake() {
 # with_find_package FOLDER PREFIX COMPONENT...
 with_find_package() {
   with_cmake "$1" -DCMAKE_PREFIX_PATH="$work/$2" -DWANTED_VERSION="$VERSION" \
+    -DCMAKE_CXX_STANDARD="${CXX_STANDARD:-23}" \
     -DWANTED_COMPONENTS="$(IFS=';' && echo "${*:3}")"
   grep "^crewpool_DIR:PATH=$work/$2/" "$1/CMakeCache.txt"
 }
@@ -48,11 +49,11 @@ with_pkg_config() {
   works python3 -c 'import ctypes; ctypes.CDLL("./plugin.so").main()'
 }
 
-# installed BUILD COMPONENT...
+# installed BUILD COMPONENT...: the first consumer includes every header, as C++26.
 installed() {
   cmake --install "$1" --prefix "$work/first"
   mv first moved
-  with_find_package from-moved moved "${@:2}"
+  CXX_STANDARD=26 with_find_package from-moved moved "${@:2}"
   with_pkg_config moved
 
   cpack --config "$1/CPackConfig.cmake" -B archives
@@ -75,9 +76,10 @@ as_subproject() {
 
 this_build() { installed "$BUILD" "${components[@]}"; }
 
+# As C++26, which users may choose.
 shared_build() {
   cmake -S "$source" -B shared -DBUILD_SHARED_LIBS=ON -DBUILD_TESTING=OFF -DCREWPOOL_STRICT=ON \
-    -DCMAKE_BUILD_TYPE=None
+    -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_STANDARD=26
   cmake --build shared
   installed shared "${compiled[@]}"
   dpkg-deb --field archives/*.deb Depends | grep libc6
