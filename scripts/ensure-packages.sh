@@ -17,9 +17,25 @@ done
 echo "Installing missing packages with apt-get: ${missing[*]}"
 as_root=()
 [ "$(id -u)" = 0 ] || as_root=(sudo)
-"${as_root[@]}" apt-get update -qq
-"${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-  apt-get install -y -qq --no-install-recommends "${missing[@]}"
+
+# Waits up to ten minutes for another apt or dpkg. apt's own DPkg::Lock::Timeout does not cover
+# the locks on the lists and the downloads.
+apt_get() {
+  local errors deadline=$((SECONDS + 600)) told=
+  until { errors=$("${as_root[@]}" env LC_ALL=C DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq "$@" 2>&1 >&3); } 3>&1; do
+    if [[ $errors != *"Could not get lock"* ]] || ((SECONDS > deadline)); then
+      echo "$errors" >&2
+      return 1
+    fi
+    [ -n "$told" ] || echo "Waiting for another package manager to finish"
+    told=yes
+    sleep 2
+  done
+  [ -z "$errors" ] || echo "$errors" >&2
+}
+apt_get update
+apt_get install -y --no-install-recommends "${missing[@]}"
 
 # Debian starts this one as a system service, open to the network. The tests start their own.
 if [[ " ${missing[*]} " == *" prometheus "* && -d /run/systemd/system ]]; then
