@@ -1,6 +1,7 @@
-cmake_minimum_required(VERSION 3.21)
+cmake_minimum_required(VERSION 4.4)
 project(crewpool LANGUAGES CXX
-        DESCRIPTION "An elastic, bounded thread pool and scheduler for C++20 services")
+        DESCRIPTION "An elastic, bounded thread pool and scheduler for C++23 services")
+include(cmake/Compiler.cmake)
 include(cmake/Version.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -18,6 +19,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # there are none, and a file that is scanned joins no unity build
 
 if(CREWPOOL_STRICT)
   add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow

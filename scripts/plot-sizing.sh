@@ -3,8 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-scripts/ensure-packages.sh g++ cmake gnuplot-nox
-cmake -S . -B build/demo --log-level=NOTICE -DBUILD_TESTING=OFF -DCREWPOOL_EXAMPLES=ON
+scripts/ensure-packages.sh gnuplot-nox
+cmake --preset demo --log-level=NOTICE
 cmake --build build/demo --target crewpool_sizing
 build/demo/examples/crewpool_sizing | tee build/demo/sizing.txt
 

@@ -6,7 +6,7 @@ set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 build=$root/build/service
 
-"$root/scripts/ensure-packages.sh" cmake g++ make pkg-config tzdata \
+"$root/scripts/ensure-packages.sh" make pkg-config tzdata \
   libcpp-httplib-dev libspdlog-dev libtomlplusplus-dev prometheus-cpp-dev >&2
 cmake -S "$root" -B "$build" -DCREWPOOL_SERVICE=ON -DBUILD_TESTING=OFF >&2
 cmake --build "$build" --target crewpool_service \

@@ -1,3 +1,4 @@
-# Debian's clang 19, with libc++, which counts std::stop_token as experimental in that version.
-include(${CMAKE_CURRENT_LIST_DIR}/clang.cmake)
-set(CMAKE_CXX_FLAGS_INIT "-stdlib=libc++ -fexperimental-library")
+# clang 22, with libc++.
+set(CMAKE_C_COMPILER clang-22)
+set(CMAKE_CXX_COMPILER clang++-22)
+set(CMAKE_CXX_FLAGS_INIT -stdlib=libc++)

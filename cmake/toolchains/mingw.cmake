@@ -1,8 +1,8 @@
-# Debian's mingw-w64 for 64-bit Windows, with POSIX threads. Programs run under Wine.
+# conda-forge's mingw-w64 for 64-bit Windows. Programs run under Wine.
 set(CMAKE_SYSTEM_NAME Windows)
 set(CMAKE_SYSTEM_PROCESSOR x86_64)
-set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc-posix)
-set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++-posix)
-# platform/stop_token.hpp explains the first. Unoptimised tests have too many sections for plain COFF.
-set(CMAKE_CXX_FLAGS_INIT "-D_GLIBCXX_USE_POSIX_SEMAPHORE -Wa,-mbig-obj")
+set(CMAKE_C_COMPILER x86_64-w64-mingw32-gcc)
+set(CMAKE_CXX_COMPILER x86_64-w64-mingw32-g++)
+# Unoptimised tests have too many sections for plain COFF.
+set(CMAKE_CXX_FLAGS_INIT -Wa,-mbig-obj)
 set(CMAKE_CROSSCOMPILING_EMULATOR wine)

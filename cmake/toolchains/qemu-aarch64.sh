@@ -5,4 +5,4 @@ case ${1:--} in
   -*) ;;
   *) export EMULATED_PROGRAM="$1"; shift ;;
 esac
-exec qemu-aarch64 -L /usr/aarch64-linux-gnu -0 "$0" "$EMULATED_PROGRAM" "$@"
+exec qemu-aarch64 -0 "$0" "$EMULATED_PROGRAM" "$@"

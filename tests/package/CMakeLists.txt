@@ -3,6 +3,12 @@ if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING OR NOT CREWPOO
   return()
 endif()
 
+add_test(NAME package_refuses_an_old_compiler
+         COMMAND ${CMAKE_COMMAND} -DCMAKE_CXX_COMPILER_ID=GNU -DCMAKE_CXX_COMPILER_VERSION=15.2.0
+                 -P ${PROJECT_SOURCE_DIR}/cmake/Compiler.cmake)
+set_tests_properties(package_refuses_an_old_compiler PROPERTIES
+  PASS_REGULAR_EXPRESSION "Error.*needs GCC 16 or clang 22, not GNU 15.2.0")
+
 set(components "")
 foreach(component asio cron httplib prometheus trace)
   if(TARGET crewpool::${component})

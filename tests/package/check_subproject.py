@@ -18,7 +18,7 @@ commands = json.loads((build / "compile_commands.json").read_text())
 [command] = [entry["command"] for entry in commands if entry["file"].endswith("consumer/main.cpp")]
 own = "-Wall -Wextra -Wpedantic -Wconversion -Werror -fvisibility=hidden -c -o".split()
 own += cache["CMAKE_CXX_FLAGS"].split()
-needed = re.compile(r"-I.*/include|-std=gnu\+\+(20|2a)|-pthread|-DCREWPOOL_SHARED")
+needed = re.compile(r"-I.*/include|-std=gnu\+\+23|-pthread|-DCREWPOOL_SHARED")
 for flag in command.split():
     if flag.startswith("-") and flag not in own and not needed.fullmatch(flag):
         problems.append(f"the parent is compiled with {flag}")

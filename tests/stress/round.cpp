@@ -2,6 +2,7 @@
 
 #include <crewpool/pool/priority_queue.hpp>
 
+#include <latch>
 #include <optional>
 #include <thread>
 
@@ -163,17 +164,17 @@ void Round::check_exact_bounds() {
   await([&] { return pool_->stats().threads <= threads; });
 
   Count started;
-  std::atomic<bool> open = false;  // a std::latch loses wake-ups in MinGW's libstdc++ 12
+  std::latch open(1);
   const auto blocker = [&] {
     started.add();
-    await([&] { return open.load(); });
+    open.wait();
   };
   std::size_t admitted = 0;
   while (admitted <= threads + capacity && pool_->try_execute(blocker)) ++admitted;
   expect(admitted == threads + capacity, "a pool admits exactly its threads plus its capacity");
   ledger.submitted.add(admitted + 1);
   await([&] { return started == threads; });
-  open = true;
+  open.count_down();
   pool_->wait_idle();
 }
 

@@ -61,7 +61,6 @@ class Gate {
 };
 
 // Holds threads until there are enough, again and again. It spins, so that they leave together.
-// Not a std::barrier or std::latch, which lose wake-ups in MinGW's libstdc++ 12.
 class Meeting {
  public:
   explicit Meeting(std::size_t threads) : threads_(threads) {}

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <crewpool/platform/export.hpp>
-#include <crewpool/platform/stop_token.hpp>
 
 #include <concepts>
 #include <functional>
+#include <stop_token>
 #include <type_traits>
 
 namespace crewpool {
