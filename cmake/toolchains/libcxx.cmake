@@ -1,4 +1,4 @@
-# clang 22, with libc++.
+# clang 22, with libc++, whose time zones are experimental.
 set(CMAKE_C_COMPILER clang-22)
 set(CMAKE_CXX_COMPILER clang++-22)
-set(CMAKE_CXX_FLAGS_INIT -stdlib=libc++)
+set(CMAKE_CXX_FLAGS_INIT "-stdlib=libc++ -fexperimental-library")
