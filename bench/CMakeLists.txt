@@ -1,13 +1,13 @@
-# One executable per contender. scripts/bench.sh configures this project twice, because the peers
-# from conda-forge need conda-forge's compiler.
-cmake_minimum_required(VERSION 3.21)
+# One executable per contender, all from one compiler.
+cmake_minimum_required(VERSION 4.4)
 project(crewpool_bench LANGUAGES CXX)
 
-set(CONDA_PEERS "" CACHE PATH "Build the peers in this conda environment, not the system's")
+set(CONDA_PEERS "" CACHE PATH "A conda environment with further peers")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin CACHE PATH "Where contenders go")
 
 set(CMAKE_CXX_STANDARD 23)
 set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Werror)
 find_package(Threads REQUIRED)
@@ -38,17 +38,7 @@ function(debian_version package result)
   set(${result} ${version} PARENT_SCOPE)
 endfunction()
 
-function(add_tbb_contender name)
-  find_package(TBB 2021 CONFIG QUIET)
-  if(TBB_FOUND)
-    add_contender(${name} tbb.cpp "oneTBB ${TBB_VERSION}" TBB::tbb)
-  else()
-    skip(oneTBB)
-  endif()
-endfunction()
-
+include(cmake/SystemContenders.cmake)
 if(CONDA_PEERS)
   include(cmake/CondaContenders.cmake)
-else()
-  include(cmake/SystemContenders.cmake)
 endif()

@@ -1,5 +1,4 @@
-# What each library's headers add to a compilation. folly needs conda-forge's compiler, so all three
-# get that one.
+# What each library's headers add to a compilation.
 
 # add_compile_time_contender(CONTENDER VERSION HEADERS ... FLAGS ...)
 function(add_compile_time_contender name version)
@@ -10,7 +9,6 @@ function(add_compile_time_contender name version)
                  @ONLY)
 endfunction()
 
-find_package(crewpool CONFIG QUIET)
 if(crewpool_FOUND)
   get_target_property(crewpool_headers crewpool::crewpool INTERFACE_INCLUDE_DIRECTORIES)
   list(GET crewpool_headers 0 crewpool_headers)
@@ -19,12 +17,9 @@ if(crewpool_FOUND)
     FLAGS -isystem ${crewpool_headers})
 endif()
 
-# The system's Boost, as on the other rows. Its folder goes last, behind the compiler's own C library.
-if(EXISTS /usr/include/boost/asio.hpp)
-  debian_version(libboost-dev boost_version)
-  add_compile_time_contender(asio "Boost.Asio ${boost_version}"
-    HEADERS utility boost/asio/thread_pool.hpp boost/asio/post.hpp boost/asio/steady_timer.hpp
-    FLAGS -idirafter /usr/include)
+if(Boost_FOUND)
+  add_compile_time_contender(asio "Boost.Asio ${Boost_VERSION}"
+    HEADERS utility boost/asio/thread_pool.hpp boost/asio/post.hpp boost/asio/steady_timer.hpp)
 endif()
 
 add_compile_time_contender(folly "folly ${folly_version}"

@@ -18,7 +18,12 @@ else()
   skip(Boost.Asio)
 endif()
 
-add_tbb_contender(tbb)
+find_package(TBB 2021 CONFIG QUIET)
+if(TBB_FOUND)
+  add_contender(tbb tbb.cpp "oneTBB ${TBB_VERSION}" TBB::tbb)
+else()
+  skip(oneTBB)
+endif()
 
 find_path(MOODYCAMEL_INCLUDE_DIR blockingconcurrentqueue.h
           PATH_SUFFIXES concurrentqueue concurrentqueue/moodycamel)
