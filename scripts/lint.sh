@@ -3,13 +3,17 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-scripts/ensure-packages.sh clang-format clang-tidy libtbb-dev libconcurrentqueue-dev relacy-dev
-git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format --dry-run --Werror
+scripts/ensure-packages.sh clang-22 clang-format-22 clang-tidy-22 \
+  libtbb-dev libconcurrentqueue-dev relacy-dev
+git ls-files -z '*.cpp' '*.hpp' | xargs -0 clang-format-22 --dry-run --Werror
 scripts/check-layers.sh
 
 # The benchmarks are a project of their own, on an installed copy of the library.
 out=build/lint
-configure() { cmake --log-level=WARNING -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"; }
+configure() {
+  cmake --log-level=WARNING --toolchain "$PWD/cmake/toolchains/clang.cmake" \
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"
+}
 everything=(-S . -DCREWPOOL_EXAMPLES=ON -DCREWPOOL_SERVICE=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
 configure "${everything[@]}" -B $out/files -DCMAKE_UNITY_BUILD=OFF
 rm -rf $out/targets $out/model
@@ -39,4 +43,4 @@ whole='--checks=-clang-analyzer-*,-bugprone-suspicious-include'
   # These look only at the file that they are given.
   git ls-files 'src/*.cpp' 'examples/*.cpp' |
     plan $out/files '--checks=-*,clang-analyzer-*,misc-unused-*-decls'
-} | xargs -L 1 -P "$JOBS" clang-tidy --quiet 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'
+} | xargs -L 1 -P "$JOBS" clang-tidy-22 --quiet 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'
