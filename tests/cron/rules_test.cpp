@@ -210,6 +210,9 @@ TEST(CronClockChange, AWildcardThatIsAlwaysSkippedNeverRuns) {
 }
 
 TEST(CronClockChange, AWholeDayCanBeSkipped) {
+#if defined(_GLIBCXX_RELEASE) && _GLIBCXX_RELEASE < 16
+  GTEST_SKIP() << "this libstdc++ puts the change at the wrong time";
+#endif
   expect_runs_in("Pacific/Apia", "0 12 * * *", "2011-12-29 12:00-10",
                  {"2011-12-31 00:00+14", "2011-12-31 12:00+14"});
 }
