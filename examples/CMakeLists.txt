@@ -1,3 +1,7 @@
+if(MINGW)
+  link_libraries(stdc++exp)  # has the part of std::print that writes to a console
+endif()
+
 add_executable(crewpool_demo demo/main.cpp)
 target_link_libraries(crewpool_demo PRIVATE crewpool::crewpool)
 

@@ -42,7 +42,7 @@ double MemoryGauge::resident_bytes() {
 }
 
 double quantile(std::vector<double> values, double fraction) {
-  std::sort(values.begin(), values.end());
+  std::ranges::sort(values);
   const double rank = fraction * static_cast<double>(values.size() - 1);
   const double below = values.at(static_cast<std::size_t>(std::floor(rank)));
   const double above = values.at(static_cast<std::size_t>(std::ceil(rank)));

@@ -4,9 +4,9 @@
 #include <crewpool/crewpool.hpp>
 
 #include <chrono>
+#include <cstdio>
 #include <filesystem>
-#include <iomanip>
-#include <iostream>
+#include <print>
 #include <string>
 #include <vector>
 
@@ -41,9 +41,10 @@ std::string bar(std::size_t filled, std::size_t size) {
 
 void show_progress(const crewpool::PoolStats& stats, std::size_t files) {
   const bool full = stats.queued == capacity && stats.threads == max_threads;
-  std::cout << "threads " << bar(stats.threads, max_threads) << "  queue "
-            << bar(stats.queued, capacity) << "  done " << std::setw(4) << stats.completed << '/'
-            << files << (full ? "  full: the submitter waits" : "") << std::endl;
+  std::println("threads {}  queue {}  done {:4}/{}{}", bar(stats.threads, max_threads),
+               bar(stats.queued, capacity), stats.completed, files,
+               full ? "  full: the submitter waits" : "");
+  std::fflush(stdout);
 }
 
 demo::Estimate estimate_all(const std::vector<fs::path>& files) {
@@ -77,7 +78,7 @@ demo::Estimate estimate_all(const std::vector<fs::path>& files) {
       const demo::Estimate one = future.get();
       total = {total.bytes + one.bytes, total.packed + one.packed};
     } catch (const std::runtime_error& error) {
-      std::cerr << "skipped: " << error.what() << '\n';
+      std::println(stderr, "skipped: {}", error.what());
     }
   }
   return total;
@@ -88,9 +89,8 @@ demo::Estimate estimate_all(const std::vector<fs::path>& files) {
 int main(int argc, char** argv) try {
   const std::vector<fs::path> files = files_in(argc > 1 ? argv[1] : ".");
   const demo::Estimate total = estimate_all(files);
-  std::cout << files.size() << " files: " << total.bytes << " bytes would pack into "
-            << total.packed << '\n';
+  std::println("{} files: {} bytes would pack into {}", files.size(), total.bytes, total.packed);
 } catch (const fs::filesystem_error& error) {
-  std::cerr << error.what() << '\n';
+  std::println(stderr, "{}", error.what());
   return 1;
 }

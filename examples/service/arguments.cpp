@@ -1,9 +1,11 @@
 #include "arguments.hpp"
 
-#include <fmt/core.h>
 #include <getopt.h>
 
 #include <array>
+#include <cstdio>
+#include <format>
+#include <print>
 
 #include "number.hpp"
 
@@ -11,7 +13,7 @@ namespace service {
 namespace {
 
 std::nullopt_t usage(const std::string& complaint) {
-  fmt::print(stderr, "{}usage: crewpool_service [--port N] [--config FILE]\n", complaint);
+  std::print(stderr, "{}usage: crewpool_service [--port N] [--config FILE]\n", complaint);
   return std::nullopt;
 }
 
@@ -30,10 +32,12 @@ std::optional<Arguments> parse_arguments(int argc, char** argv) {
     } else if (const auto port = number_up_to(65'535, optarg)) {
       arguments.port = *port;
     } else {
-      return usage(fmt::format("--port must be from 0 to 65535, not \"{}\"\n", optarg));
+      return usage(
+          std::format("--port must be from 0 to 65535, not {:?}\n", std::string_view(optarg)));
     }
   }
-  if (optind < argc) return usage(fmt::format("unexpected argument \"{}\"\n", argv[optind]));
+  if (optind < argc)
+    return usage(std::format("unexpected argument {:?}\n", std::string_view(argv[optind])));
   return arguments;
 }
 

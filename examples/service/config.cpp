@@ -1,9 +1,9 @@
 #include "config.hpp"
 
-#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <format>
 #include <initializer_list>
 #include <stdexcept>
 
@@ -11,7 +11,7 @@ namespace service {
 namespace {
 
 [[noreturn]] void refuse(const toml::source_region& where, std::string_view why) {
-  throw std::runtime_error(fmt::format("line {}: {}", where.begin.line, why));
+  throw std::runtime_error(std::format("line {}: {}", where.begin.line, why));
 }
 
 toml::table parse_toml(std::string_view text) {
@@ -24,24 +24,24 @@ toml::table parse_toml(std::string_view text) {
 
 void allow_only(const toml::table& table, std::initializer_list<std::string_view> known) {
   for (const auto& [key, value] : table) {
-    if (std::ranges::find(known, key.str()) != known.end()) continue;
-    refuse(key.source(), fmt::format("unknown key {:?}; the keys here are {}", key.str(),
-                                     fmt::join(known, ", ")));
+    if (std::ranges::contains(known, key.str())) continue;
+    refuse(key.source(),
+           std::format("unknown key {:?}; the keys here are {:n:s}", key.str(), known));
   }
 }
 
 template <class T>
 const auto& required(const toml::table& table, std::string_view key, std::string_view kind) {
   const toml::node* node = table.get(key);
-  if (node == nullptr) throw std::runtime_error(fmt::format("{} is missing", key));
-  if (!node->is<T>()) refuse(node->source(), fmt::format("{} must be {}", key, kind));
+  if (node == nullptr) throw std::runtime_error(std::format("{} is missing", key));
+  if (!node->is<T>()) refuse(node->source(), std::format("{} must be {}", key, kind));
   return *node->as<T>();
 }
 
 std::size_t count(const toml::table& table, std::string_view key) {
   const auto& number = required<std::int64_t>(table, key, "a whole number, without quotes");
   if (*number < 0) {
-    refuse(number.source(), fmt::format("{} is {}, but cannot be negative", key, *number));
+    refuse(number.source(), std::format("{} is {}, but cannot be negative", key, *number));
   }
   return static_cast<std::size_t>(*number);
 }

@@ -30,19 +30,19 @@ void ConfigWatcher::poll() {
 ConfigWatcher::Reading ConfigWatcher::read() const {
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path_, error);
-  if (error) return {"", error.message()};
-  if (size > 1'000'000) return {"", "the file is over 1 MB"};
+  if (error) return std::unexpected(error.message());
+  if (size > 1'000'000) return std::unexpected("the file is over 1 MB");
   std::ifstream file(path_, std::ios::binary);
-  if (!file) return {"", std::generic_category().message(errno)};
+  if (!file) return std::unexpected(std::generic_category().message(errno));
   std::string text(size, '\0');
   text.resize(static_cast<std::size_t>(file.read(text.data(), std::ssize(text)).gcount()));
-  return {text, ""};
+  return text;
 }
 
 void ConfigWatcher::apply(const Reading& reading) const {
   try {
-    if (!reading.error.empty()) throw std::runtime_error(reading.error);
-    apply_(parse_config(reading.text));
+    if (!reading) throw std::runtime_error(reading.error());
+    apply_(parse_config(*reading));
   } catch (const std::exception& error) {
     throw std::runtime_error(path_ + ": " + error.what());
   }

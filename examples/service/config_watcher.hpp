@@ -1,5 +1,6 @@
 #pragma once
 
+#include <expected>
 #include <functional>
 #include <string>
 
@@ -22,11 +23,7 @@ class ConfigWatcher {
   void poll();
 
  private:
-  struct Reading {
-    std::string text;
-    std::string error;
-    bool operator==(const Reading&) const = default;
-  };
+  using Reading = std::expected<std::string, std::string>;  // the text, or why there is none
 
   Reading read() const;
   void apply(const Reading& reading) const;

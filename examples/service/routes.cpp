@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cctype>
 #include <chrono>
+#include <format>
 #include <random>
 #include <thread>
 
@@ -32,7 +33,7 @@ std::string id_for(const Request& request) {
   const auto is_plain = [](unsigned char c) { return std::isalnum(c) || c == '-' || c == '_'; };
   if (!id.empty() && id.size() <= 64 && std::ranges::all_of(id, is_plain)) return id;
   thread_local std::mt19937_64 random{std::random_device()()};
-  return fmt::format("{:016x}", random());
+  return std::format("{:016x}", random());
 }
 
 // The server calls a request's hooks one by one, and only the response passes through them all.
@@ -65,7 +66,7 @@ void work(const Request& request, Response& response, crewpool::ThreadPool& back
   std::this_thread::sleep_for(std::chrono::milliseconds(*ms));  // your blocking call goes here
   // This task may outlive the request, and still logs under its id.
   background.execute([ms] { spdlog::info("audit: {} ms of work done", *ms); });
-  answer(response, 200, fmt::format("worked for {} ms", *ms));
+  answer(response, 200, std::format("worked for {} ms", *ms));
 }
 
 void log_answer(const Request& request, const Response& response) {

@@ -4,7 +4,7 @@
 
 #include <chrono>
 #include <cstddef>
-#include <cstdio>
+#include <print>
 #include <random>
 #include <thread>
 
@@ -35,12 +35,12 @@ crewpool::PoolTimings run_load(std::size_t threads) {
 }  // namespace
 
 int main() {
-  std::puts("threads wait_p50_ms wait_p99_ms run_mean_ms");
+  std::println("threads wait_p50_ms wait_p99_ms run_mean_ms");
   for (const std::size_t threads : {7U, 8U, 9U, 10U, 11U, 12U, 14U, 16U, 20U}) {
     const crewpool::PoolTimings timings = run_load(threads);
-    std::printf("%zu %.4f %.4f %.4f\n", threads,
-                Milliseconds(timings.queue_wait.percentile(50)).count(),
-                Milliseconds(timings.queue_wait.percentile(99)).count(),
-                Milliseconds(timings.run_time.mean()).count());
+    std::println("{} {:.4f} {:.4f} {:.4f}", threads,
+                 Milliseconds(timings.queue_wait.percentile(50)).count(),
+                 Milliseconds(timings.queue_wait.percentile(99)).count(),
+                 Milliseconds(timings.run_time.mean()).count());
   }
 }

@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
+#include <format>
 #include <limits>
 #include <optional>
 #include <span>
@@ -143,8 +144,8 @@ class Field {
     const auto [stop, error] = std::from_chars(text.data(), end, result);
     const bool is_number = error == std::errc{} && stop == end && !text.starts_with('-');
     if (!is_number || result < allowed.first || result > allowed.last) {
-      fail("expected " + std::string(expected) + " from " + std::to_string(allowed.first) + " to " +
-           std::to_string(allowed.last) + ", found " + in_quotes(text));
+      fail(std::format("expected {} from {} to {}, found {}", expected, allowed.first, allowed.last,
+                       in_quotes(text)));
     }
     return result;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <format>
 #include <stdexcept>
 
 #include "task/quotes.hpp"
@@ -17,14 +18,14 @@ char to_lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' 
 }  // namespace
 
 void refuse(std::string_view subject, std::string_view text, std::string_view reason) {
-  throw std::invalid_argument("crewpool: invalid cron " + std::string(subject) + ' ' +
-                              in_quotes(text) + ": " + std::string(reason));
+  throw std::invalid_argument(
+      std::format("crewpool: invalid cron {} {}: {}", subject, in_quotes(text), reason));
 }
 
 std::string_view checked_input(std::string_view subject, std::string_view text) {
   if (text.size() > max_input_bytes) {
     refuse(subject, std::string(text.substr(0, excerpt_bytes)) + "...",
-           "longer than " + std::to_string(max_input_bytes) + " bytes");
+           std::format("longer than {} bytes", max_input_bytes));
   }
   constexpr std::string_view padding = " \t\r\n";
   const std::size_t first = text.find_first_not_of(padding);

@@ -1,6 +1,8 @@
 #include <crewpool/observe/probe.hpp>
 
+#include <format>
 #include <string>
+#include <string_view>
 
 #include "observe/text.hpp"
 #include "pool/state_name.hpp"
@@ -16,43 +18,43 @@ std::string limit_text(std::size_t limit) {
 }
 
 std::string heading_line(const PoolSnapshot& pool) {
-  return "pool " + quoted_name(pool.name) + ": " + detail::state_name(pool.state) +
-         (pool.paused ? ", paused\n" : "\n");
+  return std::format("pool {}: {}{}\n", quoted_name(pool.name), detail::state_name(pool.state),
+                     pool.paused ? ", paused" : "");
 }
 
 std::string limits_line(const PoolLimits& limits) {
   const Duration keep_alive = limits.keep_alive.value_or(Duration::never());
-  return "  limits: core " + limit_text(limits.core_threads.value_or(0)) + ", max " +
-         limit_text(limits.max_threads.value_or(unbounded)) + ", queue " +
-         limit_text(limits.queue_capacity.value_or(unbounded)) + ", keep-alive " +
-         (keep_alive == Duration::never() ? "for ever" : rounded(keep_alive.nanoseconds())) +
-         (limits.core_timeout.value_or(false) ? ", core threads too\n" : "\n");
+  return std::format(
+      "  limits: core {}, max {}, queue {}, keep-alive {}{}\n",
+      limit_text(limits.core_threads.value_or(0)),
+      limit_text(limits.max_threads.value_or(unbounded)),
+      limit_text(limits.queue_capacity.value_or(unbounded)),
+      keep_alive == Duration::never() ? "for ever" : rounded(keep_alive.nanoseconds()),
+      limits.core_timeout.value_or(false) ? ", core threads too" : "");
 }
 
 std::string count_lines(const PoolStats& stats) {
-  using std::to_string;
-  return "  threads: " + to_string(stats.threads) + ", active " + to_string(stats.active) +
-         ", largest " + to_string(stats.largest) + ", failed to start " +
-         to_string(stats.failed_thread_starts) + "\n  tasks: queued " + to_string(stats.queued) +
-         ", completed " + to_string(stats.completed) + ", failed " + to_string(stats.failed) +
-         ", cancelled " + to_string(stats.cancelled) + ", expired " + to_string(stats.expired) +
-         "\n  when full: rejected " + to_string(stats.rejected) + ", ran on caller " +
-         to_string(stats.ran_on_caller) + ", overflowed " + to_string(stats.overflowed) + "\n";
+  return std::format("  threads: {}, active {}, largest {}, failed to start {}\n", stats.threads,
+                     stats.active, stats.largest, stats.failed_thread_starts) +
+         std::format("  tasks: queued {}, completed {}, failed {}, cancelled {}, expired {}\n",
+                     stats.queued, stats.completed, stats.failed, stats.cancelled, stats.expired) +
+         std::format("  when full: rejected {}, ran on caller {}, overflowed {}\n", stats.rejected,
+                     stats.ran_on_caller, stats.overflowed);
 }
 
-std::string percentile_line(const std::string& title, const Histogram& times) {
+std::string percentile_line(std::string_view title, const Histogram& times) {
   if (times.count() == 0) return {};
-  return "  " + title + ": p50 " + rounded(times.percentile(50)) + ", p90 " +
-         rounded(times.percentile(90)) + ", p99 " + rounded(times.percentile(99)) + ", max " +
-         rounded(times.max()) + ", of " + std::to_string(times.count()) + "\n";
+  return std::format("  {}: p50 {}, p90 {}, p99 {}, max {}, of {}\n", title,
+                     rounded(times.percentile(50)), rounded(times.percentile(90)),
+                     rounded(times.percentile(99)), rounded(times.max()), times.count());
 }
 
 std::string worker_line(const WorkerSnapshot& worker) {
-  const std::string start = "  worker " + std::to_string(worker.number) + ": ";
-  if (!worker.task) return start + "idle\n";
+  if (!worker.task) return std::format("  worker {}: idle\n", worker.number);
   const RunningTask& task = *worker.task;
-  return start + "running " + detail::task_title(task.name) + " for " + rounded(task.running_for) +
-         (task.nested_name.empty() ? "" : ", now in " + quoted_name(task.nested_name)) + "\n";
+  return std::format("  worker {}: running {} for {}{}\n", worker.number,
+                     detail::task_title(task.name), rounded(task.running_for),
+                     task.nested_name.empty() ? "" : ", now in " + quoted_name(task.nested_name));
 }
 
 std::string dump_text(const PoolSnapshot& pool, const PoolTimings& timings) {

@@ -50,7 +50,7 @@ std::string task_title(std::string_view name) {
   return name.empty() ? "an unnamed task" : quoted_name(name);
 }
 
-// By hand, since printf and streams would follow the program's locale.
+// By hand, since std::format would round 999.9 us up to a fourth digit.
 std::string rounded(std::chrono::nanoseconds span) {
   constexpr std::array<std::pair<std::int64_t, const char*>, 3> units{
       {{1'000'000'000, " s"}, {1'000'000, " ms"}, {1'000, " us"}}};

@@ -28,7 +28,7 @@ class Roster {
     members();  // frees the labels of those that are gone
     const std::string name = as_utf8(subject->name());
     const std::lock_guard lock(mutex_);
-    if (std::any_of(entries_.begin(), entries_.end(), is(subject))) return;
+    if (std::ranges::any_of(entries_, is(subject))) return;
     std::string label = name;
     for (int number = 2; is_taken(label); ++number) label = name + '#' + std::to_string(number);
     entries_.push_back({std::move(label), subject});
@@ -43,7 +43,7 @@ class Roster {
       held.push_back({entry.label, nullptr});
       held.back().subject = entry.subject.lock();
     }
-    std::copy_if(held.begin(), held.end(), std::back_inserter(alive), [](const Member& member) {
+    std::ranges::copy_if(held, std::back_inserter(alive), [](const Member& member) {
       return member.subject && !member.subject->disowned() && !member.subject->inherited();
     });
     std::vector<Entry> kept;
@@ -66,8 +66,7 @@ class Roster {
   }
 
   bool is_taken(const std::string& label) const {
-    return std::any_of(entries_.begin(), entries_.end(),
-                       [&](const Entry& entry) { return entry.label == label; });
+    return std::ranges::contains(entries_, label, &Entry::label);
   }
 
   std::mutex mutex_;

@@ -52,8 +52,7 @@ class SeriesWriter {
  private:
   prometheus::ClientMetric& series(const std::string& name, MetricType type, const char* help) {
     const std::string full_name = "crewpool_" + kind_ + "_" + name;
-    auto family = std::find_if(families_.begin(), families_.end(),
-                               [&](const auto& other) { return other.name == full_name; });
+    auto family = std::ranges::find(families_, full_name, &prometheus::MetricFamily::name);
     if (family == families_.end()) family = families_.insert(family, {full_name, help, type, {}});
     prometheus::ClientMetric& metric = family->metric.emplace_back();
     metric.label.push_back({kind_, label_});

@@ -25,7 +25,7 @@ std::string readable(std::string_view name) {
   std::string text;
   for (const char letter : as_utf8(name)) {
     const bool is_control = static_cast<unsigned char>(letter) < 0x20 || letter == 0x7F;
-    const bool is_safe = !is_control || have_escapes.find(letter) != std::string_view::npos;
+    const bool is_safe = !is_control || have_escapes.contains(letter);
     text += is_safe ? std::string{letter} : spelled_out(letter);
   }
   return text;
