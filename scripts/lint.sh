@@ -35,12 +35,12 @@ whole='--checks=-clang-analyzer-*,-bugprone-suspicious-include'
 {
   plan $out/targets "$whole" <<<"$targets"
   plan $out/model "$whole" --extra-arg=-Qunused-arguments <<<"$scenarios"
-  # The headers of these two peers need a newer compiler than the system's clang-tidy is.
+  # These two peers come from conda-forge, which linting does not need.
   git ls-files 'bench/*.cpp' ':!bench/contenders/folly.cpp' ':!bench/contenders/taskflow.cpp' |
     plan $out/bench
   git ls-files '*.cpp' ':!bench' ':!tests/model' | grep -vxF "$in_a_target" | plan $out/files
   git ls-files 'tests/model/*.cpp' | grep -vxF "$in_a_target" | plan $out/model
-  # These look only at the file that they are given.
+  # The first two look only at the file that they are given. The last would be noise in a test.
   git ls-files 'src/*.cpp' 'examples/*.cpp' |
-    plan $out/files '--checks=-*,clang-analyzer-*,misc-unused-*-decls'
+    plan $out/files '--checks=-*,clang-analyzer-*,misc-unused-*-decls,bugprone-throwing-static-*'
 } | xargs -L 1 -P "$JOBS" clang-tidy-22 --quiet 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'
