@@ -50,7 +50,8 @@ void require_priority_order() {
     }
   }
   tally::await(tasks);
-  require(std::is_sorted(order.rbegin(), order.rend()), "a task overtook one of higher priority");
+  require(std::ranges::is_sorted(order, std::ranges::greater()),
+          "a task overtook one of higher priority");
 }
 
 // Needs execute_at(level, f), where the higher of the priority_levels, from 0, start first.

@@ -88,7 +88,7 @@ void run(const Arguments& arguments) {
   Shared shared{background, metrics};
   Listener listener(arguments.port, requests, overflow);
   add_routes(listener, shared);
-  std::cout << "listening on http://127.0.0.1:" << listener.port() << std::endl;
+  std::cout << "listening on http://127.0.0.1:" << listener.port() << '\n' << std::flush;
 
   auto watching = scheduler.schedule_with_fixed_delay(
       100ms, 100ms, [own = std::move(watcher)]() mutable { own.poll(); });

@@ -4,9 +4,11 @@
 
 #include <string_view>
 
+// NOLINTBEGIN(modernize-macro-to-enum): they are for #if
 #define CREWPOOL_VERSION_MAJOR 0
 #define CREWPOOL_VERSION_MINOR 1
 #define CREWPOOL_VERSION_PATCH 0
+// NOLINTEND(modernize-macro-to-enum)
 
 #define CREWPOOL_QUOTE(number) #number
 #define CREWPOOL_DOTTED(a, b, c) CREWPOOL_QUOTE(a) "." CREWPOOL_QUOTE(b) "." CREWPOOL_QUOTE(c)

@@ -185,8 +185,7 @@ bool Suspension::suspend(std::coroutine_handle<> frame) try {
   };
   if (suspend_until(input_.get(), pool_)) return true;
   const bool late = pool_if_late_ != nullptr && !dropped_ && input_->outcome() == Outcome::value;
-  if (late && suspend_until(nullptr, pool_if_late_)) return true;
-  return false;
+  return late && suspend_until(nullptr, pool_if_late_);
 } catch (const std::bad_alloc&) {
   if (input_) input_->cancel_and_wait();  // it may be using the locals that this is about to unwind
   throw;

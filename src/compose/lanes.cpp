@@ -27,7 +27,7 @@ void Lanes::post(std::size_t key, Task& task) {
   require_body(task);
   if (!pool_->would_admit()) std::rethrow_exception(pool_->rejection("is shut down"));
   pool_->dress(task);
-  std::unique_ptr<Entry> entry(new Entry{{}, std::move(task)});
+  auto entry = std::make_unique<Entry>(Recycled{}, std::move(task));
   Lock lock(mutex_);
   if (!has_room()) [[unlikely]] {
     const auto outlives_the_wait = shared_from_this();
@@ -42,7 +42,7 @@ void Lanes::post(std::size_t key, Task& task) {
 // The lane has its turn before the task is built, so that a refused body is never moved from.
 bool Lanes::offer(std::size_t key, LazyTask build) {
   if (!pool_->would_admit()) return false;
-  std::unique_ptr<Entry> entry(new Entry);
+  auto entry = std::make_unique_for_overwrite<Entry>();
   Lock lock(mutex_);
   if (!has_room()) return false;
   const auto [found, is_new] = lanes_.try_emplace(key);

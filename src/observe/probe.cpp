@@ -23,8 +23,7 @@ WorkerSnapshot worker_snapshot(WorkerMonitor& worker) {
 std::vector<WorkerSnapshot> workers_of(Monitor& monitor) {
   std::vector<WorkerSnapshot> all;
   monitor.for_each_worker([&](WorkerMonitor& worker) { all.push_back(worker_snapshot(worker)); });
-  std::sort(all.begin(), all.end(),
-            [](const auto& a, const auto& b) { return a.number < b.number; });
+  std::ranges::sort(all, {}, &WorkerSnapshot::number);
   return all;
 }
 

@@ -16,7 +16,7 @@ CREWPOOL_API PoolSnapshot snapshot_of(Pool& pool);
 struct ProbeAccess {
   // Null once the pool is gone.
   static std::shared_ptr<Pool> pool(const Probe& probe) noexcept {
-    std::shared_ptr<Pool> pool = probe.pool_.lock();
+    const std::shared_ptr<Pool> pool = probe.pool_.lock();
     return pool && !pool->disowned() && !pool->inherited() ? pool : nullptr;
   }
 };

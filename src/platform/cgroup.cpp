@@ -41,9 +41,7 @@ path proc_folder(const path& root) {
   return exists(thread, unreadable) ? thread : root / "proc/self";
 }
 
-bool lists_cpu(const std::string& names) {
-  return ("," + names + ",").find(",cpu,") != std::string::npos;
-}
+bool lists_cpu(const std::string& names) { return ("," + names + ",").contains(",cpu,"); }
 
 // mountinfo writes blanks and backslashes as three octal digits.
 std::string unescape(const std::string& text) {
@@ -99,8 +97,7 @@ std::vector<Mount> mounts(const path& root, Version version) {
 // The folders of `mount` that are known to be `group` or its ancestors. Both paths start at the
 // root of the cgroup namespace, and reach what lies outside it through "..".
 std::vector<path> lineage(const path& group, const Mount& mount) {
-  auto [step, top] =
-      std::mismatch(group.begin(), group.end(), mount.group.begin(), mount.group.end());
+  auto [step, top] = std::ranges::mismatch(group, mount.group);
   if (top != mount.group.end()) {
     // Above the namespace, the names that lead back down to it are hidden.
     if (mount.group.filename() == "..") return {mount.point};

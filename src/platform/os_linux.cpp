@@ -225,7 +225,7 @@ void name_this_thread(const std::string& stem, std::uint64_t number) noexcept {
       std::to_chars(suffix.data() + 1, &suffix.back(), number).ptr - suffix.data());
   const std::size_t kept = shortened(stem, longest - std::min(longest, suffix_size)).size();
   std::array<char, longest + suffix.size()> name{};
-  std::copy(suffix.begin(), suffix.end(), std::copy_n(stem.begin(), kept, name.begin()));
+  std::ranges::copy(suffix, std::copy_n(stem.begin(), kept, name.begin()));
   prctl(PR_SET_NAME, name.data());
 }
 

@@ -17,7 +17,7 @@ inline void relax(unsigned times = 1) noexcept {
   for (unsigned i = 0; i < times; ++i) {
 #if defined(__x86_64__) || defined(__i386__)
     __builtin_ia32_pause();
-#elif defined(__aarch64__)
+#elifdef __aarch64__
     __asm__ __volatile__("isb");
 #endif
   }
@@ -25,9 +25,9 @@ inline void relax(unsigned times = 1) noexcept {
 
 // Starts to fetch a line that the caller is about to write.
 inline void prefetch_to_write([[maybe_unused]] const void* address) noexcept {
-#if defined(__x86_64__)
+#ifdef __x86_64__
   __asm__("prefetchw (%0)" : : "r"(address));  // the builtin emits this only under -mprfchw
-#elif defined(__GNUC__)
+#elifdef __GNUC__
   __builtin_prefetch(address, 1);
 #endif
 }

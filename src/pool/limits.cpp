@@ -51,7 +51,7 @@ Limits checked(const PoolLimits& limits, Growth growth) {
 }
 
 void check_the_rest(const PoolOptions& options) {
-  if (options.name.find('\0') != std::string::npos) {
+  if (options.name.contains('\0')) {
     throw_invalid("name", in_quotes(options.name), "it cannot hold a null character");
   }
   if (options.growth != Growth::queue_first && options.growth != Growth::threads_first) {

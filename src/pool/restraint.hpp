@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
+#include <utility>
 
 namespace crewpool::detail {
 
@@ -30,7 +31,7 @@ class Restraint {
   // The time a task that the others must beat without this worker.
   Span pace_to_beat(Reading now) noexcept {
     const std::int64_t tasks = now.taken - joined_.taken;
-    if (joined_.time != never && tasks >= fair_sample) {
+    if (joined_.time != never && std::cmp_greater_equal(tasks, fair_sample)) {
       pace_ = std::clamp((now.time - joined_.time) * 3 / (4 * tasks), tiny_task, short_task);
     }
     return pace_;

@@ -86,7 +86,7 @@ bool Pool::sleep(Lock& lock, Worker& self) {
   // One early wake-up returns a spike's memory. A next burst that comes sooner still finds it.
   constexpr std::chrono::milliseconds tidy_after{20};
   const bool tidies = queue_.store().has_surplus();
-  WaitList::Woken woken =
+  const WaitList::Woken woken =
       sleepers_.wait(lock, tidies ? std::min(deadline, start + tidy_after) : deadline);
   if (woken == WaitList::by_timeout && tidies) {
     const Unlocked unlocked(lock);

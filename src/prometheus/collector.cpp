@@ -17,7 +17,7 @@ namespace detail {
 // Letting go of the last reference to one destroys the user's callbacks. So they are only ever held
 // by the caller of members(), outside the lock.
 template <class Subject>
-class Roster {
+class Roster {  // NOLINT(misc-use-internal-linkage): a type with linkage holds one
  public:
   struct Member {
     std::string label;

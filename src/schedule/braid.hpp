@@ -36,7 +36,8 @@ class Braid {
   // Offers the timer at each end of each strand. False as soon as `take` leaves one.
   template <class Take>
   bool take_ends(Take take) noexcept {
-    for (Link& strand : strands_) {  // NOLINT(readability-use-anyofallof): it is not a mere test
+    // NOLINTNEXTLINE(readability-use-anyofallof): it is not a mere test
+    for (const Link& strand : strands_) {
       if (strand.alone()) continue;
       if (!take(TimerNode::of(strand.next()))) return false;
       if (strand.alone()) continue;

@@ -32,7 +32,7 @@ void Recording::stop_listening() noexcept {
 }
 
 std::shared_ptr<Pool> Recording::live_pool() const noexcept {
-  std::shared_ptr<Pool> pool = pool_.lock();
+  const std::shared_ptr<Pool> pool = pool_.lock();
   return pool && !pool->inherited() ? pool : nullptr;
 }
 
@@ -91,7 +91,7 @@ TraceLog Recording::log() {
   std::unique_lock lock(mutex_);
   log.dropped = dropped_;
   const auto oldest = ring_.begin() + static_cast<std::ptrdiff_t>(dropped_ % capacity_);
-  std::rotate_copy(ring_.begin(), oldest, ring_.end(), std::back_inserter(log.events));
+  std::ranges::rotate_copy(ring_, oldest, std::back_inserter(log.events));
   std::vector<TraceEvent> closing = at_stop_;
   const bool goes_on = !stopped_;
   lock.unlock();

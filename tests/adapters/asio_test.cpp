@@ -134,7 +134,7 @@ TEST_F(Asio, JoinWaitsForAHandlerThatAPlainTaskRunsAtOnce) {
   start();
   pool->execute([&] { asio::dispatch(executor(), gate.blocker()); });
   gate.await_arrivals();
-  Background joiner([&] { context->join(); });
+  const Background joiner([&] { context->join(); });
   EXPECT_FALSE(joiner.returned());
   gate.open();
 }
@@ -300,7 +300,7 @@ TEST_F(Asio, JoinWaitsUntilAnErrorHasBeenReported) {
       pool.emplace(PoolOptions{.on_error = [&](const std::exception_ptr&) { gate.pass(); }}));
   asio::post(executor(), thrower("boom"));
   gate.await_arrivals();
-  Background joiner([&] { context->join(); });
+  const Background joiner([&] { context->join(); });
   EXPECT_FALSE(joiner.returned());
   gate.open();
 }

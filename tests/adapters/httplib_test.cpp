@@ -41,7 +41,7 @@ TEST_F(Httplib, AFullOverflowPoolHoldsUpTheServer) {
   HttplibQueue queue(pool, overflow);
   occupy(pool, gate);
   occupy(overflow, overflow_busy);
-  Background server([&] { queue.enqueue(connection()); });
+  const Background server([&] { queue.enqueue(connection()); });
   EXPECT_FALSE(server.returned());
   overflow_busy.open();
   EXPECT_EQ(log.await(1), Strings{"overloaded"});
@@ -67,7 +67,7 @@ TEST_F(Httplib, ShutdownWaitsUntilAnErrorHasBeenReported) {
   HttplibQueue queue(pool);
   queue.enqueue(thrower("boom"));
   gate.await_arrivals();
-  Background server([&] { queue.shutdown(); });
+  const Background server([&] { queue.shutdown(); });
   EXPECT_FALSE(server.returned());
   gate.open();
 }

@@ -109,7 +109,7 @@ TEST_F(Then, CancelAndWaitCoversAFutureReturnedAfterTheCancellation) {
     return inner;
   });
   started.pass();
-  Background canceller([&] { log.add(end.cancel_and_wait() ? "cancelled" : "late"); });
+  const Background canceller([&] { log.add(end.cancel_and_wait() ? "cancelled" : "late"); });
   gate.await_arrivals();
   pool.wait_idle();
   const Background second_look([&] { log.add(end.cancel_and_wait() ? "again" : "cancelled"); });

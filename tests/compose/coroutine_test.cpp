@@ -415,7 +415,7 @@ TEST_F(Coroutines, ThatKeepHoppingGiveAWaitingWorkerItsTaskBack) {
 template <std::size_t Padding>
 Future<void> with_aligned_local(Future<void> signal, std::vector<std::uintptr_t>& addresses) {
   std::max_align_t local{};
-  std::array<char, Padding> padding{};
+  const std::array<char, Padding> padding{};
   addresses.push_back(reinterpret_cast<std::uintptr_t>(&local));
   co_await signal;
   EXPECT_NE(static_cast<void*>(&local), &padding);
@@ -423,7 +423,7 @@ Future<void> with_aligned_local(Future<void> signal, std::vector<std::uintptr_t>
 
 TEST_F(Coroutines, AlignTheirLocalsWhateverTheSizeOfTheFrame) {
   std::array<Promise<void>, 4> signals;
-  std::vector<std::uintptr_t> addresses;
+  std::vector<std::uintptr_t> addresses;  // NOLINT(misc-const-correctness): the calls add to it
   for (std::size_t i = 0; i < signals.size(); ++i) {
     (i < 2 ? with_aligned_local<8> : with_aligned_local<16>)(signals[i].get_future(), addresses);
   }

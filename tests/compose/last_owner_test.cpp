@@ -107,7 +107,7 @@ TEST_F(LastOwner, ThatLosesARaceOutlastsTheBodiesThatItStops) {
   Future<Winner<int>> end;
   auto queued = pool.submit([owner = owner_of(end)] { return 0; });
   end = when_any(winner.get_future(), std::move(queued), std::move(slow));
-  Background setter([&] { winner.set_value(1); });
+  const Background setter([&] { winner.set_value(1); });
   gate.await_arrivals();
   gate.open();
   EXPECT_EQ(log.await(2), (Strings{"stopped", "won"}));

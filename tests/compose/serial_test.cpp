@@ -231,7 +231,7 @@ TEST_F(Keyed, KeysRunInParallelAndEachInOrder) {
   KeyedExecutor<std::size_t> keyed(three, {.capacity = 16});
   for (std::size_t key = 0; key < 3; ++key) keyed.execute(key, [&] { all_keys.attend(); });
   std::vector<int> expected(1000);
-  std::iota(expected.begin(), expected.end(), 0);
+  std::ranges::iota(expected, 0);
   for (const int i : expected) {
     for (std::size_t key = 0; key < 3; ++key)
       keyed.execute(key, [&, key, i] { seen[key].push_back(i); });

@@ -266,7 +266,7 @@ TEST_F(CronTransitions, AgreeWithWatchingTheClockInEveryZone) {
     std::vector<Transition> sample = transitions_of(zone, later, later + years(2));
     // The largest shift is the likeliest to be odd, so chance does not get to leave it out.
     sample.push_back(std::ranges::max(all, {}, &Transition::shift));
-    std::sample(all.begin(), all.end(), std::back_inserter(sample), samples_per_zone, random);
+    std::ranges::sample(all, std::back_inserter(sample), samples_per_zone, random);
     for (const Transition& transition : sample) ASSERT_NO_FATAL_FAILURE(check(zone, transition));
     checked += sample.size();
   }

@@ -264,7 +264,7 @@ TEST(CronErrors, OverlongTextIsRefused) {
 
 // NOLINTBEGIN(bugprone-use-after-move,performance-move-const-arg): the promise under test
 TEST(CronValue, AMovedFromCronKeepsItsSchedule) {
-  Cron source("@daily", "UTC");
+  Cron source("@daily", "UTC");  // NOLINT(misc-const-correctness): a move, were there one
   Cron target("@yearly", "UTC");
   target = std::move(source);
   EXPECT_EQ(show(target.next(at("2024-01-01"))), show(at("2024-01-02")));

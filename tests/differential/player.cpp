@@ -93,9 +93,8 @@ class Player {
 
     const RunState state = scheduler_ ? scheduler_->state() : pool_->state();
     const Words running = stage_.ids();
-    answer += state == RunState::running      ? " state=running"
-              : state == RunState::terminated ? " state=terminated"
-                                              : " state=shutdown";
+    const char* const stopped = state == RunState::terminated ? "terminated" : "shutdown";
+    answer += std::string(" state=") + (state == RunState::running ? "running" : stopped);
     answer += " running=" + listed(running) + " on_caller=" + listed(on_caller_);
     if (scheduler_) return answer + " queued=" + to_string(jobs_left() - running.size());
     const PoolStats stats = pool_->stats();
@@ -268,6 +267,6 @@ int main() {
     std::istringstream text(line);
     const Words words(std::istream_iterator<std::string>(text), {});
     if (words.at(0) == "pool" || words.at(0) == "scheduler") player.emplace();
-    std::cout << player->answer(words) << std::endl;
+    std::cout << player->answer(words) << '\n' << std::flush;
   }
 }

@@ -100,7 +100,8 @@ TEST(Timeouts, ThatAreShortestOrNotPositiveEndAtOnce) {
 
 TEST(Timeouts, ThatNeverEndLetAWorkerRunWhatItWaitsFor) {
   ThreadPool pool(1);
-  Future<bool> parent = pool.submit([&] { return pool.submit([] {}).wait_for(years::max()); });
+  const Future<bool> parent =
+      pool.submit([&] { return pool.submit([] {}).wait_for(years::max()); });
   EXPECT_TRUE(parent.wait_for(patience));
   pool.shutdown_now();
 }

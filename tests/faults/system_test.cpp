@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <optional>
+#include <print>
 
 #include "support/interposers.hpp"
 #include "support/process.hpp"
@@ -28,9 +29,9 @@ bool carries_on_after_a_stop() {
   DelayQueue<int> queue;
   occupy(pool, gate);
   const Future<void> queued = pool.submit([&] { ++runs; });
-  Background submitter([&] { pool.execute([&] { ++runs; }); });
-  Background waiter([&] { runs += queued.wait_for(1h); });
-  Background consumer([&] { runs += queue.poll(1h).value_or(0); });
+  const Background submitter([&] { pool.execute([&] { ++runs; }); });
+  const Background waiter([&] { runs += queued.wait_for(1h); });
+  const Background consumer([&] { runs += queue.poll(1h).value_or(0); });
   const auto far = scheduler.schedule(1h, [] {});
   const auto series = scheduler.schedule_at_fixed_rate(0s, stall / 10, [] {});
   auto meanwhile = scheduler.schedule(stall / 2, [&] { ++runs; });
@@ -267,7 +268,7 @@ TEST(ThreadLocals, OfARetiringWorkerMayUseItsPoolAndDestroyIt) {
 void exit_with_statics_around_the_pool() {
   static Future<int> outlives_its_pool;
   static const auto older = on_destruction(
-      [] { std::fprintf(stderr, "%d %d", outlives_its_pool.get(), library_works()); });
+      [] { std::print(stderr, "{:d} {:d}", outlives_its_pool.get(), library_works()); });
   static ThreadPool pool(1);
   static Scheduler scheduler(pool);
   static const auto younger = on_destruction([] {

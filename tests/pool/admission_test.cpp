@@ -131,6 +131,7 @@ TEST(Bounds, DoNotCountCancelledTasks) {
     Gate gate;
     std::vector<Future<void>> futures;
     pool.pause();
+    futures.reserve(bound);
     for (std::size_t i = 0; i < bound; ++i) futures.push_back(pool.submit(gate.blocker()));
     for (Future<void>& future : futures) EXPECT_TRUE(future.cancel());
     expect_room_for(pool, bound);

@@ -68,7 +68,7 @@ TEST_F(Lifecycle, ShutdownNowStopsRunningTasksAndHandsBackTheRestInOrder) {
     await_stop(token);
   };
   pool.execute(until_stopped);
-  Future<void> running = pool.submit(until_stopped);
+  const Future<void> running = pool.submit(until_stopped);
   gate.await_arrivals(2);
   pool.execute(log.adder("a"));
   pool.submit(log.adder("cancelled")).cancel();

@@ -23,8 +23,8 @@ TEST(Lifetime, BlockedSubmittersAreRefusedByAPoolThatIsBeingDestroyed) {
   });
   gate.await_arrivals();
 
-  Background blocked([&] { EXPECT_TRUE(throws<Rejected>([&] { inside.execute([] {}); })); });
-  Background timed([&] { EXPECT_FALSE(inside.try_execute_for(patience, [] {})); });
+  const Background blocked([&] { EXPECT_TRUE(throws<Rejected>([&] { inside.execute([] {}); })); });
+  const Background timed([&] { EXPECT_FALSE(inside.try_execute_for(patience, [] {})); });
   static_cast<void>(inside.stats());  // takes the lock after them
   gate.open();
   EXPECT_EQ(log.await(1), Strings{"destroyed"});

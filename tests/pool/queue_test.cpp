@@ -90,7 +90,7 @@ TEST(Order, SurvivesThousandsOfCancellationsBetweenTheTasks) {
     gate.open();
     pool.close();
     std::vector<int> expected(100);
-    std::iota(expected.begin(), expected.end(), 0);
+    std::ranges::iota(expected, 0);
     EXPECT_EQ(ran, expected);
     EXPECT_EQ(pool.stats().cancelled, 9'900U);
   }

@@ -137,7 +137,7 @@ TEST_F(Delays, ShowWhatIsNotDueToSizePeekSnapshotRemoveAndClear) {
   const auto soon = queue.push("soon", 1s);
   EXPECT_EQ(queue.next_due(), start + 1s);
   Strings all = queue.snapshot();
-  std::sort(all.begin(), all.end());
+  std::ranges::sort(all);
   EXPECT_EQ(all, (Strings{"late", "soon"}));
   EXPECT_EQ(DelayQueue<std::string>().remove(soon), std::nullopt);
   EXPECT_EQ(queue.remove(soon), "soon");

@@ -61,7 +61,7 @@ Fates play_round(std::uint64_t seed, std::size_t longest_torrent) {
 
 void play(const Settings& settings) {
   using Clock = std::chrono::steady_clock;
-  std::cout << "seed " << settings.seed << std::endl;  // now, in case a sanitizer ends the run
+  std::cout << "seed " << settings.seed << '\n' << std::flush;  // a sanitizer may end the run
   const Clock::time_point start = Clock::now();
   const std::chrono::duration<double> length(static_cast<double>(settings.seconds));
   std::uint64_t rounds = 0;

@@ -17,13 +17,14 @@
 
 namespace crewpool::test {
 
-// The labels give these the C library's names.
+// NOLINTBEGIN(misc-use-internal-linkage): the labels give these the C library's names
 int allocate_aligned(void** memory, std::size_t alignment, std::size_t size) asm("posix_memalign");
 void* map(void* at, std::size_t size, int access, int flags, int file, off_t from) asm("mmap");
 int create_thread(void* id, void* attributes, void* body, void* data) asm("pthread_create");
 int read_clock(clockid_t clock, timespec* time) asm("clock_gettime");
 long call_kernel(long call, long a, long b, long c, const timespec* d, long e,
                  long f) asm("syscall");
+// NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 

@@ -19,7 +19,7 @@ class Memory : public testing::Test {
   void SetUp() override {
 #if defined(CREWPOOL_SANITIZED) || !defined(__GLIBC__)
     GTEST_SKIP() << "this allocator keeps freed memory resident";
-#elif defined(CREWPOOL_EMULATED)
+#elifdef CREWPOOL_EMULATED
     GTEST_SKIP() << "the emulator's own memory would count";
 #endif
     before_ = resident();

@@ -6,7 +6,7 @@
 #ifdef __linux__
 #include <sys/syscall.h>
 #include <unistd.h>
-#elif defined(_WIN32)
+#elifdef _WIN32
 #include <windows.h>
 // After it.
 #include <tlhelp32.h>
@@ -21,7 +21,7 @@ long this_thread_id() { return syscall(SYS_gettid); }
 bool is_asleep(long thread_id) {
   std::string line;
   getline(std::ifstream("/proc/self/task/" + std::to_string(thread_id) + "/stat"), line);
-  return line.empty() || line.find(") S ") != std::string::npos;
+  return line.empty() || line.contains(") S ");
 }
 #else
 long this_thread_id() { return 1; }
@@ -182,7 +182,7 @@ std::string message_of(const std::exception_ptr& error) {
 }
 
 testing::AssertionResult contains(std::string_view text, std::string_view part) {
-  if (text.find(part) != std::string_view::npos) return testing::AssertionSuccess();
+  if (text.contains(part)) return testing::AssertionSuccess();
   return testing::AssertionFailure() << "'" << part << "' is not in '" << text << "'";
 }
 

@@ -23,7 +23,7 @@
 #include <utility>
 #include <vector>
 
-#if defined(__has_feature)
+#ifdef __has_feature
 #define CREWPOOL_HAS_FEATURE(name) __has_feature(name)
 #else
 #define CREWPOOL_HAS_FEATURE(name) 0

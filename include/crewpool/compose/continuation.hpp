@@ -27,7 +27,7 @@ struct Returned<F, void> : std::invoke_result<Body<F>&> {};
 
 // Calls a function with its input's value, or with its exception, and settles with a T.
 template <Outcome After, class Arg, class F,
-          class T = typename Flatten<typename Returned<F, Arg>::type>::type>
+          class T = Flatten<typename Returned<F, Arg>::type>::type>
 class Continuation final : public Relaying<T, Step> {
  public:
   template <class G>
@@ -40,7 +40,7 @@ class Continuation final : public Relaying<T, Step> {
   }
 
  private:
-  using Result = typename Returned<F, Arg>::type;
+  using Result = Returned<F, Arg>::type;
 
   template <class G>
   Continuation(std::in_place_t tag, G&& function) : body_(tag, std::forward<G>(function)) {}
@@ -94,8 +94,8 @@ auto Future<T>::then(ThreadPool& pool, F&& next) && {
 template <class T>
 template <CallableWith<std::exception_ptr> F>
 Future<T> Future<T>::recover(ThreadPool& pool, F&& handler) && {
-  using Result = typename detail::Returned<std::decay_t<F>, std::exception_ptr>::type;
-  using Flat = typename detail::Flatten<Result>::type;
+  using Result = detail::Returned<std::decay_t<F>, std::exception_ptr>::type;
+  using Flat = detail::Flatten<Result>::type;
   constexpr bool fits =
       std::is_same_v<Flat, T> || (std::is_same_v<Flat, Result> && std::is_convertible_v<Result, T>);
   static_assert(fits, "the handler of recover() must return the future's type, or a future of it");

@@ -73,7 +73,7 @@ template <class F>
 concept AnyFuture = requires(F& future) { detail::value_type_of(future); };
 
 template <AnyFuture F>
-using ValueOf = typename decltype(detail::value_type_of(std::declval<F&>()))::type;
+using ValueOf = decltype(detail::value_type_of(std::declval<F&>()))::type;
 
 // A range whose futures can be taken. Like a single future, it has to be passed as an rvalue.
 template <class R>

@@ -8,11 +8,11 @@
 // A nested class says which it is, CREWPOOL_API or CREWPOOL_HIDDEN, since compilers differ on that.
 // Under src/, only what the optional libraries use is marked.
 
-#if !defined(CREWPOOL_SHARED)
+#ifndef CREWPOOL_SHARED
 #define CREWPOOL_EXPORTED
 #define CREWPOOL_IMPORTED
 #define CREWPOOL_HIDDEN
-#elif defined(_WIN32)
+#elifdef _WIN32
 #define CREWPOOL_EXPORTED __declspec(dllexport)
 #define CREWPOOL_IMPORTED __declspec(dllimport)
 #define CREWPOOL_HIDDEN

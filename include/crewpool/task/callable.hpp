@@ -11,9 +11,9 @@ namespace crewpool {
 
 /// What a task's body returns. Every call that takes a body accepts `f()` and `f(std::stop_token)`.
 template <class F>
-using ResultOf = typename std::conditional_t<std::is_invocable_v<F&, std::stop_token>,
-                                             std::invoke_result<F&, std::stop_token>,
-                                             std::invoke_result<F&>>::type;
+using ResultOf =
+    std::conditional_t<std::is_invocable_v<F&, std::stop_token>,
+                       std::invoke_result<F&, std::stop_token>, std::invoke_result<F&>>::type;
 
 namespace detail {
 

@@ -72,7 +72,8 @@ void __tsan_write_range(void* address, std::size_t size) {
   memory::access(address, size, memory::write, CALLER);
 }
 void __tsan_vptr_update(void** pointer, void* table) {
-  if (*pointer != table) memory::access(pointer, sizeof table, memory::write, CALLER);
+  if (*pointer != table)
+    memory::access(static_cast<void*>(pointer), sizeof table, memory::write, CALLER);
 }
 void __tsan_atomic_signal_fence(Order) {}
 

@@ -109,7 +109,7 @@ void record(Cell& cell, const Access& fresh, const std::size_t* clock) {
     if (!ordered || !covers(fresh, old)) cell.accesses[kept++] = old;
   }
   if (kept == cell.accesses.size()) {
-    std::shift_left(cell.accesses.begin(), cell.accesses.end(), 1);
+    std::ranges::shift_left(cell.accesses, 1);
     --kept;
   }
   cell.accesses[kept] = fresh;

@@ -45,7 +45,7 @@ SCENARIO(a_census_never_finds_the_head_past_the_tail) {
             queue.try_claim().slot->put([] {});
             detail::SlotQueue::Reader reader;
             for (int taken = 0; taken < 2;) {
-              if (detail::Slot* slot = queue.try_take(reader).slot) taken += bool(slot->take());
+              if (detail::Slot* slot = queue.try_take(reader).slot) taken += slot->take() ? 1 : 0;
             }
             queue.report(reader);
           });
@@ -78,7 +78,7 @@ SCENARIO(a_listener_that_the_canceller_keeps_out_finds_the_future_settled) {
   Told of_body;
   Gate gate;
   ThreadPool pool(1);
-  Future<void> future = pool.submit([&] { gate.pass(); });
+  const Future<void> future = pool.submit([&] { gate.pass(); });
   detail::FutureState& state = detail::FutureAccess::state(future);
   gate.entered.await();
   at_once([&] { CHECK(state.listen(of_result) || state.settled()); },

@@ -161,7 +161,7 @@ SCENARIO(long_timeouts_fire_on_time_unless_moved_or_cancelled) {
   ThreadPool pool(1);
   Scheduler scheduler(pool);
   const auto pass = [](std::chrono::nanoseconds time) { model::pass_time(time.count()); };
-  ScheduledFuture<Capture> far = scheduler.schedule(40ms, capture);
+  const ScheduledFuture<Capture> far = scheduler.schedule(40ms, capture);
   const auto set_a_timeout = [&] {
     ScheduledFuture<Capture> timer = scheduler.schedule(40ms, capture);
     pass(model::choose(3) * 20ms);

@@ -88,6 +88,6 @@ int main() {
 
   pool.shutdown();
   require(refuses_work(pool), "an exception from the library");
-  std::cout << crewpool::version_string << std::endl;
+  std::cout << crewpool::version_string << '\n' << std::flush;
   return 0;
 }

@@ -68,19 +68,20 @@ class Atomic {
  private:
   static constexpr std::size_t size = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
 
-  model::Word word() const noexcept { return {&value_, size}; }
+  model::Word word() const noexcept { return {static_cast<const void*>(&value_), size}; }
 
   T modify(Operation operation, T operand, Order order, Place at) noexcept {
     return value_of(model::modify(word(), operation, bits_of(operand), order, at));
   }
 
   static Order on_failure(Order order) noexcept {
-    return order == acq_rel ? acquire : order == release ? relaxed : order;
+    if (order == acq_rel) return acquire;
+    return order == release ? relaxed : order;
   }
 
   static std::uint64_t bits_of(T value) noexcept {
     std::uint64_t bits = 0;
-    __builtin_memcpy(&bits, &value, size);
+    __builtin_memcpy(&bits, static_cast<const void*>(&value), size);
     return bits;
   }
   static T value_of(std::uint64_t bits) noexcept {
