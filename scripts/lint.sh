@@ -16,8 +16,10 @@ configure() {
 }
 everything=(-S . -DCREWPOOL_EXAMPLES=ON -DCREWPOOL_SERVICE=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
 configure "${everything[@]}" -B $out/files -DCMAKE_UNITY_BUILD=OFF
-rm -rf $out/targets $out/model
-configure "${everything[@]}" -B $out/targets -DCMAKE_UNITY_BUILD=ON
+# The analyzer enters included source files only if the path to the unity file has this word.
+unity=$out/UnifiedSource
+rm -rf $unity $out/model
+configure "${everything[@]}" -B $unity -DCMAKE_UNITY_BUILD=ON
 configure -S . -B $out/model -DBUILD_TESTING=OFF -DCREWPOOL_MODEL=ON
 configure -S . -B $out/library -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None
 cmake --build $out/library -j "${JOBS:=$(nproc)}" >/dev/null
@@ -28,19 +30,19 @@ configure -S bench -B $out/bench -DCMAKE_PREFIX_PATH="$PWD/$out/prefix"
 plan() { while read -r file; do echo "-p $* $file"; done; }
 
 # Most checks spend their time on the standard headers, so they take a whole target at once.
-targets=$(find $out/targets -name 'unity_*.cxx')
+targets=$(find $unity -name 'unity_*.cxx')
 scenarios=$(find $out/model -name 'unity_scenarios_*.cxx')
 in_a_target=$(xargs sed -n "s|^#include \"$PWD/\(.*\)\"|\1|p" <<<"$targets $scenarios")
-whole='--checks=-clang-analyzer-*,-bugprone-suspicious-include'
+product='--checks=-bugprone-suspicious-include,bugprone-throwing-static-initialization'
+tests='--checks=-bugprone-suspicious-include,-clang-analyzer-*'
 {
-  plan $out/targets "$whole" <<<"$targets"
-  plan $out/model "$whole" --extra-arg=-Qunused-arguments <<<"$scenarios"
+  grep -F $unity/src/ <<<"$targets" | plan $unity "$product"  # first, as it takes longest
+  grep -F $unity/examples/ <<<"$targets" | plan $unity "$product"
+  grep -F $unity/tests/ <<<"$targets" | plan $unity "$tests"
+  plan $out/model "$tests" --extra-arg=-Qunused-arguments <<<"$scenarios"
   # These two peers come from conda-forge, which linting does not need.
   git ls-files 'bench/*.cpp' ':!bench/contenders/folly.cpp' ':!bench/contenders/taskflow.cpp' |
     plan $out/bench
   git ls-files '*.cpp' ':!bench' ':!tests/model' | grep -vxF "$in_a_target" | plan $out/files
   git ls-files 'tests/model/*.cpp' | grep -vxF "$in_a_target" | plan $out/model
-  # The first two look only at the file that they are given. The last would be noise in a test.
-  git ls-files 'src/*.cpp' 'examples/*.cpp' |
-    plan $out/files '--checks=-*,clang-analyzer-*,misc-unused-*-decls,bugprone-throwing-static-*'
 } | xargs -L 1 -P "$JOBS" clang-tidy-22 --quiet 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'
