@@ -90,7 +90,7 @@ void switch_to(const Thread& next) {
   const auto index = static_cast<unsigned>(&next - threads.data());
   if (index == current) return;
   // The exceptions being thrown and caught belong to the fiber.
-  std::array<void*, 2> exceptions{};
+  std::array<std::uintptr_t, 2> exceptions{};
   void* globals = abi::__cxa_get_globals();
   std::memcpy(exceptions.data(), globals, sizeof exceptions);
   std::memset(globals, 0, sizeof exceptions);
