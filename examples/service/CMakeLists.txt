@@ -13,8 +13,13 @@ add_executable(crewpool_service
   listener.cpp
   log.cpp
   main.cpp
+  nesting.cpp
   routes.cpp)
 target_link_libraries(crewpool_service PRIVATE
   crewpool::cron crewpool::httplib crewpool::prometheus spdlog::spdlog tomlplusplus::tomlplusplus)
 target_compile_definitions(crewpool_service PRIVATE
   DEFAULT_CONFIG="${CMAKE_CURRENT_SOURCE_DIR}/service.toml")
+if(CppHttplibPc_VERSION MATCHES "^0\\.11\\.")  # Debian 12's
+  target_sources(crewpool_service PRIVATE limited_server.cpp limited_stream.cpp)
+  target_compile_definitions(crewpool_service PRIVATE HTTPLIB_0_11)
+endif()

@@ -7,6 +7,8 @@
 #include <initializer_list>
 #include <stdexcept>
 
+#include "nesting.hpp"
+
 namespace service {
 namespace {
 
@@ -15,6 +17,10 @@ namespace {
 }
 
 toml::table parse_toml(std::string_view text) {
+  if (const auto line = line_of_excess_nesting(text)) {
+    throw std::runtime_error(std::format(
+        "line {}: too much nesting: over {} tables, arrays and dots", *line, max_nesting_marks));
+  }
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
@@ -26,7 +32,7 @@ void allow_only(const toml::table& table, std::initializer_list<std::string_view
   for (const auto& [key, value] : table) {
     if (std::ranges::contains(known, key.str())) continue;
     refuse(key.source(),
-           std::format("unknown key {:?}; the keys here are {:n:s}", key.str(), known));
+           std::format("unknown key {:.80?}; the keys here are {:n:s}", key.str(), known));
   }
 }
 

@@ -4,11 +4,21 @@
 
 #include <atomic>
 
+#ifdef HTTPLIB_0_11
+#include "limited_server.hpp"
+#endif
+
 namespace service {
+
+#ifdef HTTPLIB_0_11
+using HttpServer = LimitedServer;
+#else
+using HttpServer = httplib::Server;  // the latest has limits of its own
+#endif
 
 /// An HTTP server on 127.0.0.1 that keeps up with overload, and can stop without dropping a
 /// request.
-class Listener : public httplib::Server {
+class Listener : public HttpServer {
  public:
   /// Binds `port`, or a free one for 0. Throws std::system_error if it cannot.
   Listener(int port, crewpool::ThreadPool& pool, crewpool::ThreadPool& overflow);

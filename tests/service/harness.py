@@ -4,6 +4,7 @@ import http.client
 import os
 import re
 import signal
+import socket
 import subprocess
 import tempfile
 import time
@@ -77,6 +78,20 @@ class Service:
 
     def get(self, path, **options):
         return finish(self.send(path, **options))
+
+    def exchange(self, *chunks):
+        """The status and the body that answer these bytes, read once all are sent."""
+        with socket.create_connection((HOST, self.port), PATIENCE) as connection:
+            for chunk in chunks:
+                connection.sendall(chunk)
+            with http.client.HTTPResponse(connection) as response:
+                response.begin()
+                return response.status, response.read().decode()
+
+    def peak_mib(self):
+        """The most resident memory that it has had."""
+        status = Path(f"/proc/{self.process.pid}/status").read_text()
+        return int(re.search(r"VmHWM:\s*(\d+)", status)[1]) / 1024
 
     def stop(self, number=signal.SIGTERM):
         """Its exit status."""

@@ -174,6 +174,72 @@ class Configuration(ServiceTest):
         self.assertEqual(service.lines("config ignored"), [])
 
 
+class Limits(ServiceTest):
+    START = b"GET / HTTP/1.1\r\n"
+
+    @staticmethod
+    def header(size):
+        return b"X: ".ljust(size - 2, b"x") + b"\r\n"
+
+    def test_a_request_may_reach_each_limit_but_not_pass_it(self):
+        service = self.start(capacity=8)
+        most = self.START + self.header(8192) * 3
+        for extra in [0, 1]:
+            for head, refusal in [
+                (
+                    b"GET /?".ljust(8192 - 11 + extra, b"x") + b" HTTP/1.1\r\n",
+                    (414, "the request line is over 8192 bytes\n"),
+                ),
+                (self.START + self.header(8192 + extra), (431, "a header is over 8192 bytes\n")),
+                (
+                    most + self.header(32768 - 2 - len(most) + extra),
+                    (431, "the headers are over 32768 bytes in all\n"),
+                ),
+            ]:
+                answer = service.exchange(head + b"\r\n")
+                self.assertEqual(answer if extra else answer[0], refusal if extra else 200)
+        self.assertEqual(service.stop(), 0)
+        self.assertEqual(service.tally(), (6, 6))
+
+    def test_huge_requests_are_refused_before_they_end_and_not_stored(self):
+        service = self.start(capacity=8)
+        before = service.peak_mib()
+        for start, filler, status in [
+            (b"GET /", b"x", 414),
+            (self.START + b"X: ", b"x", 431),
+            (self.START, self.header(8), 431),
+            (b"POST / HTTP/1.1\r\nContent-Length: 200000000\r\n\r\n", b"x", 405),
+        ]:
+            mib = filler * (2**20 // len(filler))
+            self.assertEqual(service.exchange(start, *[mib] * 16)[0], status)
+        self.assertLess(service.peak_mib() - before, 8)
+
+    def test_ranges_do_not_multiply_an_answer(self):
+        service = self.start(capacity=8)
+        response = service.get("/", headers={"Range": "bytes=" + ",".join(["0-"] * 2700)})
+        self.assertEqual((response.status, response.text), (200, service.get("/").text))
+
+    def test_a_huge_or_deep_file_changes_nothing(self):
+        service = self.start(threads=2)
+        deep = "a." * 200_000 + "a"
+        cases = [
+            (f"{deep} = 1", "line 1: too much nesting: over 100"),
+            (f"# it's\n[{deep}]", "line 2: too much nesting"),
+            ("a = " + "[\n" * 200_000, "line 101: too much nesting"),
+            ("a = " + "{a = " * 100_000, "line 1: too much nesting"),
+            (f'a = ["""\n# \\""" """", \'\\\', "", {{{deep} = 1}}]', "line 2: too much nesting"),
+            ("a." * 100 + "a = 1", 'unknown key "a"'),
+            (f'a = "{deep}"', 'unknown key "a"'),
+            (config(threads=5).ljust(1_000_001), "the file is over 1 MB"),
+        ]
+        for count, (text, cause) in enumerate(cases, 1):
+            service.save(text)
+            self.assertIn(cause, service.await_line("config ignored", count))
+        self.assertEqual(self.metric("crewpool_pool_max_threads"), 2)
+        service.save(f"# {deep}\n{config(threads=5)}".ljust(1_000_000))
+        service.await_line("config applied: 5 to 5 threads")
+
+
 class Lifetime(ServiceTest):
     def test_a_signal_drains_running_and_queued_requests(self):
         for number in [signal.SIGTERM, signal.SIGINT]:
