@@ -8,9 +8,7 @@ constexpr int saturday = 6;
 
 int weekday_of(MonthShape month, int day) { return (month.first_weekday + day - 1) % 7; }
 
-bool falls_on(MonthShape month, int day, int weekday) {
-  return weekday_of(month, day) == weekday % 7;
-}
+bool falls_on(MonthShape month, int day, int weekday) { return weekday_of(month, day) == weekday; }
 
 // The Monday to Friday nearest to `day` that lies in the same month.
 int workday_near(MonthShape month, int day) {
@@ -49,12 +47,14 @@ DaySet DaySet::nearest_workday(int target) {
   });
 }
 
-DaySet DaySet::last_workday() {
-  return where([](MonthShape month, int day) { return day == workday_near(month, month.length); });
+DaySet DaySet::workday_before_last_day(int days_earlier) {
+  return where([=](MonthShape month, int day) {
+    const int target = month.length - days_earlier;
+    return target >= 1 && day == workday_near(month, target);
+  });
 }
 
 DaySet DaySet::on_weekdays(ValueSet weekdays) {
-  if (weekdays.contains(7)) weekdays.insert(sunday);
   return where(
       [=](MonthShape month, int day) { return weekdays.contains(weekday_of(month, day)); });
 }

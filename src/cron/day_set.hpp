@@ -13,7 +13,7 @@
 
 namespace crewpool::cron {
 
-// Weekdays count from Sunday, which is 0 and also 7.
+// Weekdays count from Sunday, which is 0.
 struct MonthShape {
   int length;
   int first_weekday;
@@ -22,9 +22,9 @@ struct MonthShape {
 class DaySet {
  public:
   static DaySet on_days(ValueSet days);
-  static DaySet before_last_day(int days_earlier);  // L, L-n
-  static DaySet nearest_workday(int target);        // nW
-  static DaySet last_workday();                     // LW
+  static DaySet before_last_day(int days_earlier);          // L, L-n
+  static DaySet nearest_workday(int target);                // nW
+  static DaySet workday_before_last_day(int days_earlier);  // LW, L-nW
 
   static DaySet on_weekdays(ValueSet weekdays);
   static DaySet nth_weekday(int weekday, int n);  // d#n

@@ -1,16 +1,14 @@
 #include "cron/field.hpp"
 
-#include <array>
-#include <charconv>
-#include <cstddef>
-#include <cstdint>
+#include <algorithm>
 #include <format>
-#include <limits>
 #include <optional>
 #include <span>
 #include <string>
-#include <system_error>
+#include <utility>
+#include <vector>
 
+#include "cron/names.hpp"
 #include "cron/text.hpp"
 
 namespace crewpool::cron {
@@ -29,14 +27,11 @@ struct Syntax {
   int star_start = values.first;
   std::span<const std::string_view> value_names{};  // of the values from star_start on
   Range (*interpret)(Range) = as_written;           // applied to `a-b`
+  int length = values.last - values.first + 1;      // in distinct values
+  bool is_cycle = true;
 };
 
-constexpr std::array<std::string_view, 12> month_names{"jan", "feb", "mar", "apr", "may", "jun",
-                                                       "jul", "aug", "sep", "oct", "nov", "dec"};
-constexpr std::array<std::string_view, 8> weekday_names{"sun", "mon", "tue", "wed",
-                                                        "thu", "fri", "sat", "sun"};
-
-// Each dialect gives SUN one number, and lets it stand at the other end of a range too.
+// Where Sunday has two numbers, SUN is one of them, and may stand at the other end of a range too.
 Range let_sunday_open(Range days) { return {days.first % 7, days.last}; }
 Range let_sunday_close(Range days) {
   return days.first > 0 && days.last == 0 ? Range{days.first, 7} : days;
@@ -47,19 +42,23 @@ constexpr Syntax minute_syntax{"minute", {0, 59}};
 constexpr Syntax hour_syntax{"hour", {0, 23}};
 constexpr Syntax day_syntax{"day", {1, 31}};
 constexpr Syntax month_syntax{"month", {1, 12}, 1, month_names};
-constexpr Syntax spring_weekday_syntax{
-    "weekday", {0, 7}, 1, std::span(weekday_names).subspan(1), let_sunday_open};
-constexpr Syntax crontab_weekday_syntax{"weekday", {0, 7}, 0, weekday_names, let_sunday_close};
+constexpr Syntax year_syntax{
+    .name = "year", .values = {YearSet::earliest, YearSet::latest}, .is_cycle = false};
 
-struct Halves {
-  std::string_view before;
-  std::optional<std::string_view> after;  // absent if the mark is
-};
-
-Halves cut_at(std::string_view text, char mark) {
-  const std::size_t position = text.find(mark);
-  if (position == std::string_view::npos) return {text, std::nullopt};
-  return {text.substr(0, position), text.substr(position + 1)};
+Syntax weekday_syntax(Week week) {
+  const std::span from_sunday = std::span(weekday_names).first(7);
+  const std::span from_monday = std::span(weekday_names).last(7);
+  switch (week) {
+    case Week::monday_1_to_sunday_7:
+      return {"weekday", {0, 7}, 1, from_monday, let_sunday_open, 7};
+    case Week::sunday_0_to_sunday_7:
+      return {"weekday", {0, 7}, 0, from_sunday, let_sunday_close, 7};
+    case Week::sunday_0_to_saturday_6:
+      return {"weekday", {0, 6}, 0, from_sunday};
+    case Week::sunday_1_to_saturday_7:
+      return {"weekday", {1, 7}, 1, from_sunday};
+  }
+  std::unreachable();
 }
 
 // What comes before a final `letter`, if `text` ends with one.
@@ -73,59 +72,116 @@ std::optional<std::string_view> stem_before(std::string_view text, std::string_v
 // One field's text with its syntax, so that every error can name both.
 class Field {
  public:
-  Field(const Syntax& syntax, std::string_view text) : syntax_(syntax), text_(text) {}
+  Field(const Syntax& syntax, const Dialect& dialect, std::string_view text)
+      : syntax_(syntax), dialect_(dialect), text_(text) {}
 
-  ValueSet as_values() const { return union_of(&Field::plain_item); }
-  DaySet as_days() const { return union_of(&Field::day_item); }
-  DaySet as_weekdays() const { return union_of(&Field::weekday_item); }
-
- private:
   template <class Set>
-  Set union_of(Set (Field::*read_item)(std::string_view) const) const {
+  Set as() const {
     Set all;
-    for (const std::string_view item : split(text_, ",")) all |= (this->*read_item)(item);
+    for (const std::string_view item : split(text_, ",")) insert_item(all, item);
     return all;
   }
 
-  DaySet day_item(std::string_view item) const {
-    if (equal_ignoring_case(item, "LW")) return DaySet::last_workday();
-    if (const auto day = stem_before(item, "W")) return DaySet::nearest_workday(value(*day));
-    if (const auto [head, offset] = cut_at(item, '-'); equal_ignoring_case(head, "L")) {
-      return DaySet::before_last_day(offset ? number(*offset, "an offset", {1, 30}) : 0);
+  DaySet as_days() const {
+    DaySet all;
+    ValueSet plain;
+    for (const std::string_view item : day_items()) {
+      if (const auto days = day_rule(item)) {
+        require_day_rules();
+        all |= *days;
+      } else {
+        insert_item(plain, item);
+      }
     }
-    return DaySet::on_days(plain_item(item));
+    all |= DaySet::on_days(plain);
+    return all;
   }
 
-  DaySet weekday_item(std::string_view item) const {
-    if (const auto [weekday, ordinal] = cut_at(item, '#'); ordinal) {
-      const int checked_weekday = value(weekday);
-      return DaySet::nth_weekday(checked_weekday, number(*ordinal, "an ordinal", {1, 5}));
+  Weekdays as_weekdays() const {
+    constexpr int quartz_saturday = 7;
+    const int sunday_number = value("SUN");
+    Weekdays all;
+    const auto add = [&](int number, int ordinal) {
+      if (ordinal != Weekdays::every) require_day_rules();
+      all.insert(number - sunday_number + 7, ordinal);
+    };
+    for (const std::string_view item : day_items()) {
+      if (const auto [weekday, ordinal] = cut_at(item, '#'); ordinal) {
+        const int checked_weekday = value(weekday);
+        add(checked_weekday, number(*ordinal, "an ordinal", {1, 5}));
+      } else if (const auto stem = stem_before(item, "L")) {
+        add(value(*stem), Weekdays::last);
+      } else if (dialect_.has_quartz_items && equal_ignoring_case(item, "L")) {
+        add(quartz_saturday, Weekdays::every);
+      } else {
+        for_each_value(item, [&](int each) { add(each, Weekdays::every); });
+      }
     }
-    if (const auto weekday = stem_before(item, "L")) return DaySet::last_weekday(value(*weekday));
-    return DaySet::on_weekdays(plain_item(item));
+    return all;
   }
 
-  ValueSet plain_item(std::string_view item) const {
+ private:
+  std::vector<std::string_view> day_items() const { return split(text_ == "?" ? "*" : text_, ","); }
+
+  // The days of an item with L or W.
+  std::optional<DaySet> day_rule(std::string_view item) const {
+    const std::optional<std::string_view> stem = stem_before(item, "W");
+    const auto [head, offset] = cut_at(stem.value_or(item), '-');
+    if (!equal_ignoring_case(head, "L")) {
+      return stem ? std::optional(DaySet::nearest_workday(value(*stem))) : std::nullopt;
+    }
+    const int days_earlier = offset ? number(*offset, "an offset", {1, 30}) : 0;
+    if (!stem) return DaySet::before_last_day(days_earlier);
+    if (offset && !dialect_.has_quartz_items) fail("L-nW needs CronDialect::quartz");
+    return DaySet::workday_before_last_day(days_earlier);
+  }
+
+  void require_day_rules() const {
+    if (!dialect_.has_day_rules) fail(std::format("{} has no L, W or #", dialect_.name));
+  }
+
+  void insert_item(auto& set, std::string_view item) const {
+    for_each_value(item, [&](int each) { set.insert(each); });
+  }
+
+  void for_each_value(std::string_view item, auto visit) const {
     const auto [bounds, step_text] = cut_at(item, '/');
     const auto [first, last] = range(bounds, step_text.has_value());
-    const int step =
-        step_text ? number(*step_text, "a step", {1, std::numeric_limits<int>::max()}) : 1;
-    ValueSet values;
-    // The counter is wide enough to take the largest step.
-    for (std::int64_t next = first; next <= last; next += step) {
-      values.insert(static_cast<int>(next));
+    const int stride = step_text ? step(*step_text) : 1;
+    for (int next = first; next <= last; next += stride) {
+      visit(next > syntax_.values.last ? next - syntax_.length : next);
     }
-    return values;
   }
 
+  // A range that wraps ends beyond the field's last value.
   Range range(std::string_view text, bool has_step) const {
-    if (text == "*") return {syntax_.star_start, syntax_.values.last};
+    if (text == "*" || (text == "?" && dialect_.question_mark_is_star) ||
+        (text.empty() && has_step && dialect_.has_quartz_items)) {
+      return {syntax_.star_start, syntax_.values.last};
+    }
     const auto [first_text, last_text] = cut_at(text, '-');
     const int first = value(first_text);
     if (!last_text) return {first, has_step ? syntax_.values.last : first};
     const Range result = syntax_.interpret({first, value(*last_text)});
-    if (result.first > result.last) fail("the range " + in_quotes(text) + " runs backwards");
-    return result;
+    if (result.first <= result.last) return result;
+    if (!syntax_.is_cycle || !dialect_.has_quartz_items) {
+      fail(std::format("the range {} runs backwards{}", in_quotes(text),
+                       syntax_.is_cycle ? "; split it in two, since only CronDialect::quartz and "
+                                          "CronDialect::aws let a range wrap"
+                                        : ""));
+    }
+    return {result.first, result.last + syntax_.length};
+  }
+
+  // A longer step would select only its first value: `*/90` minutes would run hourly.
+  int step(std::string_view text) const {
+    if (whole_number(text) > syntax_.length) {
+      fail(
+          std::format("the step {} is longer than the field's {} values, and a step starts afresh "
+                      "with the field; for an interval, use Scheduler::schedule_at_fixed_rate",
+                      text, syntax_.length));
+    }
+    return number(text, "a step", {1, syntax_.length});
   }
 
   int value(std::string_view text) const {
@@ -139,37 +195,58 @@ class Field {
   }
 
   int number(std::string_view text, std::string_view expected, Range allowed) const {
-    const char* const end = text.data() + text.size();
-    int result = 0;
-    const auto [stop, error] = std::from_chars(text.data(), end, result);
-    const bool is_number = error == std::errc{} && stop == end && !text.starts_with('-');
-    if (!is_number || result < allowed.first || result > allowed.last) {
+    const std::optional<int> result = whole_number(text);
+    if (!result || *result < allowed.first || *result > allowed.last) {
       fail(std::format("expected {} from {} to {}, found {}", expected, allowed.first, allowed.last,
                        in_quotes(text)));
     }
-    return result;
+    return *result;
   }
 
   [[noreturn]] void fail(const std::string& reason) const {
     refuse(std::string(syntax_.name) + " field", text_, reason);
   }
 
-  const Syntax& syntax_;
+  Syntax syntax_;
+  const Dialect& dialect_;
   std::string_view text_;
 };
 
 }  // namespace
 
-ValueSet parse_seconds(std::string_view text) { return Field(second_syntax, text).as_values(); }
-ValueSet parse_minutes(std::string_view text) { return Field(minute_syntax, text).as_values(); }
-ValueSet parse_hours(std::string_view text) { return Field(hour_syntax, text).as_values(); }
-DaySet parse_days(std::string_view text) { return Field(day_syntax, text).as_days(); }
-ValueSet parse_months(std::string_view text) { return Field(month_syntax, text).as_values(); }
+ValueSet parse_seconds(std::string_view text, const Dialect& dialect) {
+  return Field(second_syntax, dialect, text).as<ValueSet>();
+}
 
-DaySet parse_weekdays(std::string_view text, Dialect dialect) {
-  const Syntax& syntax =
-      dialect == Dialect::spring ? spring_weekday_syntax : crontab_weekday_syntax;
-  return Field(syntax, text).as_weekdays();
+ValueSet parse_minutes(std::string_view text, const Dialect& dialect) {
+  return Field(minute_syntax, dialect, text).as<ValueSet>();
+}
+
+ValueSet parse_hours(std::string_view text, const Dialect& dialect) {
+  return Field(hour_syntax, dialect, text).as<ValueSet>();
+}
+
+DaySet parse_days(std::string_view text, const Dialect& dialect) {
+  return Field(day_syntax, dialect, text).as_days();
+}
+
+ValueSet parse_months(std::string_view text, const Dialect& dialect) {
+  return Field(month_syntax, dialect, text).as<ValueSet>();
+}
+
+Weekdays parse_weekdays(std::string_view text, const Dialect& dialect) {
+  return Field(weekday_syntax(dialect.week), dialect, text).as_weekdays();
+}
+
+YearSet parse_years(std::string_view text, const Dialect& dialect) {
+  return Field(year_syntax, dialect, text).as<YearSet>();
+}
+
+bool has_open_item(std::string_view text) {
+  return std::ranges::any_of(split(text, ","), [](std::string_view item) {
+    const auto [bounds, step] = cut_at(item, '/');
+    return (bounds == "*" || bounds == "?") && (!step || whole_number(*step) == 1);
+  });
 }
 
 }  // namespace crewpool::cron

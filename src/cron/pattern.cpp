@@ -17,11 +17,17 @@ int number_of(auto day_or_month) { return static_cast<int>(static_cast<unsigned>
 
 int length_of(year_month month) { return number_of((month / last).day()); }
 
-// Ends within 40 years: by then every month has taken each of its shapes.
-local_days first_day_from(const Pattern& pattern, year_month_day start) {
+// Ends with the last allowed year, or else within 40 years: by then every month has taken each of
+// its shapes.
+std::optional<local_days> first_day_from(const Pattern& pattern, year_month_day start) {
   int from_day = number_of(start.day());
   for (year_month month = start.year() / start.month();; month += months(1), from_day = 1) {
     if (!pattern.months.contains(number_of(month.month()))) continue;
+    if (pattern.years && !pattern.years->contains(static_cast<int>(month.year()))) {
+      if (month.year() > year(YearSet::latest)) return std::nullopt;
+      month = month.year() / December;
+      continue;
+    }
     const local_days first(month / 1);
     const MonthShape shape{length_of(month), static_cast<int>(weekday(first).c_encoding())};
     if (const auto found = pattern.days.in(shape).first_from(from_day)) {
@@ -63,16 +69,17 @@ bool can_match(const Pattern& pattern) {
   return false;
 }
 
-local_seconds first_match(const Pattern& pattern, local_seconds start) {
+std::optional<local_seconds> first_match(const Pattern& pattern, local_seconds start) {
   const local_days today = floor<days>(start);
-  local_days date = first_day_from(pattern, year_month_day(today));
+  std::optional<local_days> date = first_day_from(pattern, year_month_day(today));
   if (date == today) {
     const auto second = static_cast<int>((start - today).count());
     const auto time = first_time_from(pattern, {second / 3600, second / 60 % 60, second % 60});
     if (time) return combine(today, *time);
     date = first_day_from(pattern, year_month_day(today + days(1)));
   }
-  return combine(date, {pattern.hours.first(), pattern.minutes.first(), pattern.seconds.first()});
+  if (!date) return std::nullopt;
+  return combine(*date, {pattern.hours.first(), pattern.minutes.first(), pattern.seconds.first()});
 }
 
 }  // namespace crewpool::cron

@@ -1,8 +1,10 @@
 #include "cron/text.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <cstddef>
 #include <format>
+#include <limits>
 #include <stdexcept>
 
 #include "task/quotes.hpp"
@@ -27,7 +29,10 @@ std::string_view checked_input(std::string_view subject, std::string_view text) 
     refuse(subject, std::string(text.substr(0, excerpt_bytes)) + "...",
            std::format("longer than {} bytes", max_input_bytes));
   }
-  constexpr std::string_view padding = " \t\r\n";
+  return trimmed(text);
+}
+
+std::string_view trimmed(std::string_view text) {
   const std::size_t first = text.find_first_not_of(padding);
   if (first == std::string_view::npos) return {};
   return text.substr(first, text.find_last_not_of(padding) - first + 1);
@@ -49,6 +54,21 @@ std::vector<std::string_view> split(std::string_view text, std::string_view sepa
     if (end == std::string_view::npos) return pieces;
     text.remove_prefix(end + 1);
   }
+}
+
+Halves cut_at(std::string_view text, char mark) {
+  const std::size_t position = text.find(mark);
+  if (position == std::string_view::npos) return {text, std::nullopt};
+  return {text.substr(0, position), text.substr(position + 1)};
+}
+
+std::optional<int> whole_number(std::string_view text) {
+  if (text.empty() || text.find_first_not_of("0123456789") != std::string_view::npos) {
+    return std::nullopt;
+  }
+  int value = std::numeric_limits<int>::max();  // stays if the number is too large
+  std::from_chars(text.data(), text.data() + text.size(), value);
+  return value;
 }
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) {

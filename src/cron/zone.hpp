@@ -16,6 +16,8 @@ class Zone {
   // Takes a name from zone_name.hpp. Throws std::invalid_argument if its rules cannot be read.
   explicit Zone(std::string name);
 
+  const std::string& name() const noexcept { return name_; }
+
   // From the newest database, or if that lacks the zone, from the last one used. Thread-safe.
   const Offsets& offsets() const noexcept;
 

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "cron/text.hpp"
+#include "cron/zone_offset.hpp"
 
 namespace crewpool::cron {
 
@@ -33,6 +34,7 @@ std::optional<std::string> find_zone_name(std::string_view name) {
 std::string checked_zone_name(std::string_view text) {
   const std::string_view name = checked_input(zone_subject, text);
   if (const auto found = find_zone_name(name)) return *found;
+  if (const auto advice = advice_for_offset(name)) refuse(zone_subject, name, *advice);
   refuse(zone_subject, name,
          "no such IANA zone in tz database " + in_quotes(std::chrono::get_tzdb().version));
 }

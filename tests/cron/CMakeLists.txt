@@ -1,8 +1,8 @@
 crewpool_test(cron_test
-  SOURCES rules_test.cpp brute_force_test.cpp scheduler_test.cpp zone_test.cpp
+  SOURCES rules_test.cpp brute_force_test.cpp dialect_test.cpp scheduler_test.cpp zone_test.cpp
   LIBRARIES crewpool::cron test_support
-  INTERNALS cron/local_zone.cpp cron/text.cpp cron/zone_name.cpp)
-target_compile_definitions(cron_test PRIVATE CRON_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases.tsv")
+  INTERNALS cron/local_zone.cpp cron/text.cpp cron/zone_name.cpp cron/zone_offset.cpp)
+target_compile_definitions(cron_test PRIVATE CRON_CASES_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
 
 # A program of its own, since it replaces the tz database, by way of a weak symbol.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")

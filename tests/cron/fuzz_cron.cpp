@@ -1,7 +1,8 @@
 // libFuzzer entry point for the parser and Cron::next. CONTRIBUTING.md says how to run it.
 //
 // An input is an expression, then optionally "|" and a zone, then optionally "|" and up to eight
-// bytes of a time. Being text, inputs are easy to read and to write by hand.
+// bytes of a time. Being text, inputs are easy to read and to write by hand. Each is tried in
+// every dialect.
 #include <crewpool/cron.hpp>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
+#include <format>
 #include <iostream>
 #include <optional>
 #include <stdexcept>
@@ -17,6 +19,7 @@
 namespace {
 
 using namespace std::chrono_literals;
+using crewpool::CronDialect;
 using std::chrono::sys_seconds;
 
 void require(bool condition, std::string_view promise) {
@@ -37,9 +40,10 @@ sys_seconds time_from(std::string_view bytes) {
   return sys_seconds(std::chrono::seconds(static_cast<std::int64_t>(bits)));
 }
 
-std::optional<crewpool::Cron> parse(std::string_view expression, std::string_view zone) {
+std::optional<crewpool::Cron> parse(std::string_view expression, std::string_view zone,
+                                    CronDialect dialect) {
   try {
-    return crewpool::Cron(expression, zone.empty() ? "UTC" : zone);
+    return crewpool::Cron(expression, zone.empty() ? "UTC" : zone, dialect);
   } catch (const std::invalid_argument& error) {
     const auto is_printable = [](char c) { return c >= ' ' && c <= '~'; };
     require(std::ranges::all_of(std::string_view(error.what()), is_printable),
@@ -59,6 +63,13 @@ void check_runs(const crewpool::Cron& cron, sys_seconds after) {
   }
 }
 
+void check_round_trip(const crewpool::Cron& cron, sys_seconds after) {
+  const auto copy = parse(std::format("{}", cron), "", cron.dialect());
+  constexpr std::size_t room_beside_a_prefix = 980;
+  if (!copy && cron.expression().size() > room_beside_a_prefix) return;
+  require(copy && copy->next(after) == cron.next(after), "formatted text reads back");
+}
+
 }  // namespace
 
 // NOLINTNEXTLINE(readability-identifier-naming): libFuzzer chooses the name
@@ -66,6 +77,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   std::string_view input(reinterpret_cast<const char*>(data), size);
   const std::string_view expression = take_part(input);
   const std::string_view zone = take_part(input);
-  if (const auto cron = parse(expression, zone)) check_runs(*cron, time_from(input));
+  using enum CronDialect;
+  for (const CronDialect dialect : {automatic, crontab, spring, quartz, kubernetes, aws}) {
+    const auto cron = parse(expression, zone, dialect);
+    if (!cron) continue;
+    check_runs(*cron, time_from(input));
+    check_round_trip(*cron, time_from(input));
+  }
   return 0;
 }

@@ -45,14 +45,18 @@ inline std::string show(std::optional<sys_seconds> time) {
 }
 
 // Expects that `runs` are the next runs after `start`, with none between them.
-inline void expect_runs_in(std::string_view zone, std::string_view expression,
-                           std::string_view start, Times runs) {
-  const Cron cron(expression, zone);
+inline void expect_runs_of(const Cron& cron, std::string_view start, Times runs) {
   sys_seconds after = at(start);
   for (const std::string_view run : runs) {
-    EXPECT_EQ(show(cron.next(after)), show(at(run))) << expression << " after " << show(after);
+    EXPECT_EQ(show(cron.next(after)), show(at(run)))
+        << cron.expression() << " after " << show(after);
     after = at(run);
   }
+}
+
+inline void expect_runs_in(std::string_view zone, std::string_view expression,
+                           std::string_view start, Times runs) {
+  expect_runs_of(Cron(expression, zone), start, runs);
 }
 
 template <class... Arguments>

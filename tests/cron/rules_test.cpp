@@ -1,10 +1,12 @@
-// One test for each cron rule of docs/scheduler.md.
+// One test for each cron rule of docs/cron.md.
 #include <crewpool/cron.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <fstream>
 #include <initializer_list>
+#include <limits>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -41,7 +43,7 @@ TEST(CronSyntax, RangesListsAndSteps) {
   expect_runs("0 0 0 25/3 * *", "2024-01-01",
               {"2024-01-25", "2024-01-28", "2024-01-31", "2024-02-25"});
   expect_runs("0 0 0 1 */5 *", "2024-01-01", {"2024-06-01", "2024-11-01", "2025-01-01"});
-  expect_runs("0 0 0 5/2147483647 * *", "2024-01-01", {"2024-01-05", "2024-02-05"});
+  expect_runs("0 0 0 5/31 * *", "2024-01-01", {"2024-01-05", "2024-02-05"});
 }
 
 TEST(CronSyntax, NamesCaseAndBlanksDoNotMatter) {
@@ -127,6 +129,21 @@ TEST(CronNext, IsStrictlyLater) {
   expect_runs("* * * * * *", "1969-12-31 23:59:58", {"1969-12-31 23:59:59", "1970-01-01"});
 }
 
+TEST(CronNext, TakesAnyPrecision) {
+  using namespace std::chrono;
+  using Fractional = sys_time<duration<double>>;
+  const Cron cron("* * * * * *", "UTC");
+  const sys_seconds epoch;
+  EXPECT_EQ(show(cron.next(epoch - 1ns)), show(epoch));
+  EXPECT_EQ(show(cron.next(epoch + 999ms)), show(epoch + 1s));
+  EXPECT_EQ(show(cron.next(Fractional(-1.5s))), show(epoch - 1s));
+  EXPECT_EQ(show(cron.next(sys_days(2024y / January / 1))), show(at("2024-01-01 00:00:01")));
+  EXPECT_EQ(show(cron.next(WallTime::max())), show(ceil<seconds>(WallTime::max() - 1s) + 1s));
+  EXPECT_TRUE(cron.next(Fractional::min()) == cron.next(sys_seconds::min()));
+  EXPECT_FALSE(cron.next(sys_time<duration<std::int64_t, std::kilo>>::max()));
+  EXPECT_FALSE(cron.next(Fractional(duration<double>(std::numeric_limits<double>::quiet_NaN()))));
+}
+
 TEST(CronNext, ImpossibleDatesNeverRun) {
   for (const char* expression : {"0 0 0 30 2 *", "* * 31 4,6,9,11 *", "0 0 0 L-29 2 *",
                                  "0 0 0 1 * MON#2", "0 0 0 LW * SUN", "0 0 0 30W 2 *"}) {
@@ -163,8 +180,9 @@ TEST(CronNext, RepeatsEvery400YearsBeyondTheStandardCalendar) {
   }
 }
 
-TEST(CronNext, AgreesWithTheRecordedCases) {
-  std::ifstream file(CRON_CASES);
+// Checks each line of a file beside this one, and counts them.
+int check_cases(const std::string& name, CronDialect of_five_fields, CronDialect of_more) {
+  std::ifstream file(CRON_CASES_FOLDER "/" + name);
   int cases = 0;
   for (std::string line; std::getline(file, line);) {
     if (line.starts_with('#')) continue;
@@ -173,13 +191,21 @@ TEST(CronNext, AgreesWithTheRecordedCases) {
     std::string zone;
     std::int64_t after = 0;
     std::int64_t next = 0;
-    ASSERT_TRUE(std::getline(columns, expression, '\t') >> zone >> after >> next) << line;
-    EXPECT_EQ(show(Cron(expression, zone).next(sys_seconds(after * 1s))),
+    EXPECT_TRUE(std::getline(columns, expression, '\t') >> zone >> after >> next) << line;
+    const CronDialect dialect = std::ranges::count(expression, ' ') < 5 ? of_five_fields : of_more;
+    EXPECT_EQ(show(Cron(expression, zone, dialect).next(sys_seconds(after * 1s))),
               show(sys_seconds(next * 1s)))
         << line;
     ++cases;
   }
-  EXPECT_GT(cases, 400);
+  return cases;
+}
+
+TEST(CronNext, AgreesWithTheRecordedCases) {
+  using enum CronDialect;
+  EXPECT_GT(check_cases("cases.tsv", crontab, spring), 400);
+  EXPECT_EQ(check_cases("quartz_cases.tsv", quartz, quartz), 150);
+  EXPECT_EQ(check_cases("kubernetes_cases.tsv", kubernetes, kubernetes), 150);
 }
 
 // Amsterdam skips 02:00-03:00 on 2024-03-31 and repeats it on 2024-10-27.
@@ -243,9 +269,9 @@ TEST(CronErrors, HugeNumbersDoNotWrapAround) {
 }
 
 TEST(CronErrors, WrongFieldCountsAndUnknownMacros) {
-  expect_error(error_of(std::string_view(), "UTC"), "expected 5 or 6 fields, found 0");
+  expect_error(error_of(std::string_view(), "UTC"), "expected 5, 6 or 7 fields, found 0");
   expect_error(error_of("* * * *", "UTC"), "found 4");
-  expect_error(error_of("* * * * * * 2024", "UTC"), "found 7");
+  expect_error(error_of("* * * * * ? 2024 *", "UTC"), "found 8");
   expect_error(error_of("@reboot", "UTC"), "macro \"@reboot\"");
   expect_error(error_of("@daily 5", "UTC"), "macro \"@daily 5\"");
 }

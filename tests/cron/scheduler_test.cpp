@@ -69,6 +69,13 @@ TEST(CronJob, OnAnImpossibleDateEndsAtOnceWithNoError) {
   EXPECT_EQ(job.scheduler.stats().pending, 0U);
 }
 
+TEST(CronJob, EndsWithItsLastYear) {
+  CronJob job(2024y / December / 30, "0 0 12 * * ? 2024");
+  job.clock.advance(96h);
+  EXPECT_EQ(job.log.text(), "11:0 35:0");
+  EXPECT_TRUE(job.handle.done());
+}
+
 TEST(CronJob, SurvivesAStepToTheEndOfTime) {
   CronJob job(2024y / January / 1, "@yearly");
   job.clock.step_wall(hours::max());

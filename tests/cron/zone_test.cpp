@@ -1,6 +1,7 @@
 // How a Cron finds its zone: by name, by TZ, or from the system's file.
 #include <crewpool/cron.hpp>
 
+#include <chrono>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -8,6 +9,7 @@
 #include <stdexcept>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include <gtest/gtest.h>
 
@@ -58,6 +60,54 @@ TEST(CronZone, OnlyIanaNamesAreAccepted) {
   expect_error(error_of("@daily", std::string_view("UTC\0x", 5)), R"("UTC\x00x")");
 }
 
+TEST(CronZone, AnOffsetIsToldWhatToWrite) {
+  for (const auto& [zone, advice] : {std::pair{"+02:00", "\"Etc/GMT-2\" to stay 2 h ahead of UTC"},
+                                     {"utc+2", "\"Etc/GMT-2\""},
+                                     {"-0500", "\"Etc/GMT+5\" to stay 5 h behind UTC"},
+                                     {"GMT +14", "\"Etc/GMT-14\""},
+                                     {"Z", "or \"UTC\""}}) {
+    expect_error(error_of("@daily", zone), advice);
+  }
+  for (const char* zone : {"+05:30", "-13"}) {
+    EXPECT_TRUE(error_of("@daily", zone).ends_with("or \"Asia/Kolkata\"")) << zone;
+  }
+  expect_runs_in("Etc/GMT-2", "@daily", "2024-01-01", {"2024-01-02 00:00+02"});
+}
+
+TEST(CronZone, CanBeATimeZone) {
+  const std::chrono::time_zone* tokyo = std::chrono::locate_zone("Asia/Tokyo");
+  expect_runs_of(Cron("@daily", tokyo), "2024-01-01", {"2024-01-02 00:00+09"});
+  expect_runs_of(Cron("0 0 0 ? * 3", tokyo, CronDialect::quartz), "2024-01-01",
+                 {"2024-01-02 00:00+09"});
+  expect_error(error_of("@daily", nullptr), "the time_zone pointer is null");
+}
+
+TEST(CronZone, APrefixOverridesEveryOtherZone) {
+  const ScopedTz unusable("Mars/Olympus");
+  for (const char* text :
+       {"CRON_TZ=Europe/Rome 0 6 * * *", "TZ=Europe/Rome\t0 0 6 * * ? *",
+        " cron_tz = \"europe/rome\"\r\n0 6 * * *\r\n", "TZ='Europe/Rome' cron(0 6 * * ? *)"}) {
+    expect_runs_of(Cron(text), "2024-01-01", {"2024-01-01 06:00+01"});
+    expect_runs_of(Cron(text, "Asia/Tokyo"), "2024-01-01", {"2024-01-01 06:00+01"});
+  }
+}
+
+TEST(CronZone, ABadPrefixIsRefused) {
+  expect_error(error_of("TZ=Mars/Olympus @daily", "UTC"), "time zone \"Mars/Olympus\"");
+  expect_error(error_of("TZ=+02:00 @daily", "UTC"), "an offset is not a zone");
+  expect_error(error_of("TZ=UTC", "UTC"), "found 0");
+  expect_error(error_of("TZ=UTC CRON_TZ=UTC 0 6 * * *", "UTC"), "only one");
+  expect_error(error_of("TZ=UTC @daily", "Mars/Olympus"), "time zone \"Mars/Olympus\"");
+}
+
+TEST(CronZone, AwsDefaultsToUtc) {
+  const ScopedTz tokyo("Asia/Tokyo");
+  EXPECT_EQ(Cron("cron(0 8 * * ? *)").zone(), "UTC");
+  EXPECT_EQ(Cron("0 8 * * ? *", CronDialect::aws).zone(), "UTC");
+  EXPECT_EQ(Cron("cron(0 8 * * ? *)", "Europe/Rome").zone(), "Europe/Rome");
+  EXPECT_EQ(Cron("0 0 8 * * ?", CronDialect::quartz).zone(), "Asia/Tokyo");
+}
+
 TEST(CronZone, TheLocalZoneIsReadAtConstruction) {
   const ScopedTz tokyo("Asia/Tokyo");
   const Cron in_tokyo("@daily");
@@ -69,8 +119,8 @@ TEST(CronZone, TheLocalZoneIsReadAtConstruction) {
 }
 
 TEST(CronZone, AnUnknownLocalZoneIsNotTakenForUtc) {
-  for (const std::string setting :
-       {"Mars/Olympus", "CET-1CEST,M3.5.0,M10.5.0/3", "right/Asia/Tokyo", "/", CRON_CASES}) {
+  for (const std::string setting : {"Mars/Olympus", "CET-1CEST,M3.5.0,M10.5.0/3",
+                                    "right/Asia/Tokyo", "/", CRON_CASES_FOLDER "/cases.tsv"}) {
     const ScopedTz zone(setting);
     expect_error(error_of("@daily"), setting + "\": the TZ environment variable");
   }
