@@ -75,6 +75,7 @@ add_library(crewpool
   compose/when_all.cpp
   compose/when_any.cpp
   observe/dump.cpp
+  observe/format.cpp
   observe/histogram.cpp
   observe/probe.cpp
   observe/standing_worker.cpp

@@ -1,6 +1,8 @@
 // A pool as a Boost.Asio executor. Link crewpool::asio; docs/adapters.md has an example.
 #pragma once
 
+#include <crewpool/platform/hide_macros.hpp>
+
 #include <crewpool/adapt/handler_runner.hpp>
 #include <crewpool/adapt/work_count.hpp>
 #include <crewpool/pool/thread_pool.hpp>
@@ -142,3 +144,5 @@ class AsioExecutor {
 inline AsioExecutor AsioContext::get_executor() noexcept { return {*this, true, {}}; }
 
 }  // namespace crewpool
+
+#include <crewpool/platform/restore_macros.hpp>

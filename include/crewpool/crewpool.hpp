@@ -2,6 +2,8 @@
 
 // The whole of the crewpool::crewpool target.
 
+#include <crewpool/platform/hide_macros.hpp>
+
 #include <crewpool/compose/completion_queue.hpp>
 #include <crewpool/compose/continuation.hpp>
 #include <crewpool/compose/coroutine_promise.hpp>
@@ -13,6 +15,7 @@
 #include <crewpool/compose/timeout.hpp>
 #include <crewpool/compose/when_all.hpp>
 #include <crewpool/compose/when_any.hpp>
+#include <crewpool/observe/format.hpp>
 #include <crewpool/observe/probe.hpp>
 #include <crewpool/observe/watchdog.hpp>
 #include <crewpool/pool/priority_queue.hpp>
@@ -21,3 +24,5 @@
 #include <crewpool/schedule/scheduler.hpp>
 #include <crewpool/task/context.hpp>
 #include <crewpool/version.hpp>
+
+#include <crewpool/platform/restore_macros.hpp>

@@ -1,6 +1,8 @@
 // Cron expressions for the scheduler. Link crewpool::cron; docs/cron.md has the syntax.
 #pragma once
 
+#include <crewpool/platform/hide_macros.hpp>
+
 #include <crewpool/crewpool.hpp>
 #include <crewpool/platform/export.hpp>
 
@@ -96,3 +98,5 @@ struct std::formatter<crewpool::Cron> : std::formatter<std::string_view> {
     return std::formatter<std::string_view>::format(text, context);
   }
 };
+
+#include <crewpool/platform/restore_macros.hpp>

@@ -2,6 +2,8 @@
 
 // The crewpool::prometheus target.
 
+#include <crewpool/platform/hide_macros.hpp>
+
 #include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 #include <crewpool/schedule/scheduler.hpp>
@@ -39,3 +41,5 @@ class CREWPOOL_ADDON_API PrometheusCollector final : public prometheus::Collecta
 };
 
 }  // namespace crewpool
+
+#include <crewpool/platform/restore_macros.hpp>

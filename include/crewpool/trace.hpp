@@ -2,6 +2,8 @@
 
 // The crewpool::trace target.
 
+#include <crewpool/platform/hide_macros.hpp>
+
 #include <crewpool/observe/probe.hpp>
 #include <crewpool/platform/export.hpp>
 
@@ -57,3 +59,5 @@ class CREWPOOL_ADDON_API TraceRecorder {
 };
 
 }  // namespace crewpool
+
+#include <crewpool/platform/restore_macros.hpp>

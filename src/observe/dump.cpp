@@ -1,3 +1,4 @@
+#include <crewpool/observe/format.hpp>
 #include <crewpool/observe/probe.hpp>
 
 #include <format>
@@ -5,7 +6,6 @@
 #include <string_view>
 
 #include "observe/text.hpp"
-#include "pool/state_name.hpp"
 
 namespace crewpool {
 namespace {
@@ -18,7 +18,7 @@ std::string limit_text(std::size_t limit) {
 }
 
 std::string heading_line(const PoolSnapshot& pool) {
-  return std::format("pool {}: {}{}\n", quoted_name(pool.name), detail::state_name(pool.state),
+  return std::format("pool {}: {}{}\n", quoted_name(pool.name), pool.state,
                      pool.paused ? ", paused" : "");
 }
 
@@ -44,9 +44,7 @@ std::string count_lines(const PoolStats& stats) {
 
 std::string percentile_line(std::string_view title, const Histogram& times) {
   if (times.count() == 0) return {};
-  return std::format("  {}: p50 {}, p90 {}, p99 {}, max {}, of {}\n", title,
-                     rounded(times.percentile(50)), rounded(times.percentile(90)),
-                     rounded(times.percentile(99)), rounded(times.max()), times.count());
+  return std::format("  {}: {}\n", title, times);
 }
 
 std::string worker_line(const WorkerSnapshot& worker) {

@@ -76,6 +76,19 @@ TEST(CronJob, EndsWithItsLastYear) {
   EXPECT_TRUE(job.handle.done());
 }
 
+// Here, since only this program is sure to have time zones.
+TEST(ZonedTime, IsADeadlineOnTheWallClock) {
+  const sys_days day = 2024y / July / 1;
+  const zoned_time noon("Asia/Tokyo", local_days(2024y / July / 1) + 12h);
+  ManualClock clock(day);
+  Scheduler scheduler({.clock = &clock});
+  auto job = scheduler.schedule_at(noon, [&] { return scheduler.wall_now(); }, {.name = "noon"});
+  EXPECT_TRUE(job.next_due() == day + 3h);
+  EXPECT_TRUE(job.reschedule_at(zoned_time("Europe/Rome", noon.get_local_time() + 1ms)));
+  clock.advance(24h);
+  EXPECT_TRUE(job.get() == day + 10h + 1ms);
+}
+
 TEST(CronJob, SurvivesAStepToTheEndOfTime) {
   CronJob job(2024y / January / 1, "@yearly");
   job.clock.step_wall(hours::max());

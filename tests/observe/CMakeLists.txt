@@ -1,5 +1,5 @@
 crewpool_test(observe_test
-  SOURCES probe_test.cpp watchdog_test.cpp
+  SOURCES format_test.cpp probe_test.cpp watchdog_test.cpp
   INTERNALS observe/text.cpp
   LIBRARIES test_support)
 

@@ -154,6 +154,12 @@ class CREWPOOL_API Scheduler {
   void schedule_at(Deadline, detail::BadBody<>, ...);
   void schedule_at_fixed_rate(Duration, Duration, detail::BadBody<>, ...);
   void schedule_with_fixed_delay(Duration, Duration, detail::BadBody<>, ...);
+  template <detail::CalendarSpan S, class F>
+  void schedule_at_fixed_rate(  // months and years vary in length: use a Cron
+      Duration, S, F&&, const JobOptions& = {}) = delete;
+  template <detail::CalendarSpan S, class F>
+  void schedule_with_fixed_delay(  // months and years vary in length: use a Cron
+      Duration, S, F&&, const JobOptions& = {}) = delete;
   void execute(detail::BadBody<>);
   void submit(detail::BadBody<>);
   /// @endcond

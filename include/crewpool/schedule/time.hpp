@@ -17,6 +17,17 @@ namespace detail {
 
 enum class ClockKind : unsigned char { steady, wall };
 
+// By its member, since libc++ declares zoned_time only under -fexperimental-library.
+template <class T>
+concept ZonedTime = requires(const T& time) {
+  { time.get_sys_time() } -> std::same_as<std::chrono::sys_time<typename T::duration>>;
+};
+
+// A std::chrono duration that counts months or years, which stand for their average length.
+template <class T>
+concept CalendarSpan =
+    T::period::den == 1 && T::period::num % std::chrono::months::period::num == 0;
+
 }  // namespace detail
 
 /// A point on the steady clock or on the wall clock. Any time point of either converts to it,
@@ -31,6 +42,9 @@ struct Deadline {
   template <class Span>
   constexpr Deadline(std::chrono::sys_time<Span> time)
       : Deadline(detail::ClockKind::wall, time.time_since_epoch()) {}
+  /// The instant of a std::chrono::zoned_time, on the wall clock.
+  template <detail::ZonedTime T>
+  constexpr Deadline(const T& time) : Deadline(time.get_sys_time()) {}
   /// @cond INTERNAL
   constexpr Deadline(detail::ClockKind on, Duration since_epoch)
       : clock(on), ticks(since_epoch.nanoseconds()) {}
