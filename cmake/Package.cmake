@@ -8,6 +8,7 @@ if(CREWPOOL_INSTALL)
                                 INSTALL_DESTINATION ${package_dir})
   write_basic_package_version_file(crewpool-config-version.cmake COMPATIBILITY SameMinorVersion)
   install(DIRECTORY include/crewpool TYPE INCLUDE)
+  install(DIRECTORY monitoring/ DESTINATION ${CMAKE_INSTALL_DATADIR}/crewpool)
   install(FILES ${PROJECT_BINARY_DIR}/crewpool-config.cmake
                 ${PROJECT_BINARY_DIR}/crewpool-config-version.cmake
           DESTINATION ${package_dir})

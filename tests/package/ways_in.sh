@@ -53,6 +53,7 @@ with_pkg_config() {
 installed() {
   cmake --install "$1" --prefix "$work/first"
   mv first moved
+  diff -r "$source/monitoring" moved/share/crewpool
   CXX_STANDARD=26 with_find_package from-moved moved "${@:2}"
   with_pkg_config moved
 
@@ -88,7 +89,7 @@ shared_build() {
 
 fetch_content() {
   mkdir repository
-  cp -r "$source"/{CMakeLists.txt,cmake,examples,include,src,tests} repository
+  cp -r "$source"/{CMakeLists.txt,cmake,examples,include,monitoring,src,tests} repository
   git -C repository init --quiet --initial-branch=main
   git -C repository add .
   git -C repository -c user.name=test -c user.email= -c commit.gpgsign=false commit --quiet -m Copy
