@@ -35,6 +35,9 @@ enum class CronDialect {
 /// A Cron is an immutable value. Copies share one parsed expression, and any number of threads may
 /// call its const members at once. Its zone's rules are those of std::chrono::get_tzdb(), so it
 /// follows std::chrono::reload_tzdb().
+///
+/// std::format gives text such as `CRON_TZ=Europe/Rome 0 6 * * *`, with the options of a string.
+/// Read in the same dialect, that text gives the same schedule.
 class CREWPOOL_ADDON_API Cron {
  public:
   /// Reads `expression` in the local time zone: the one that TZ names, or else the system's.
@@ -86,11 +89,9 @@ class CREWPOOL_ADDON_API Cron {
 
 }  // namespace crewpool
 
-/// Formats a Cron as in `CRON_TZ=Europe/Rome 0 6 * * *`, with the options of a string. Read in the
-/// same dialect, that text gives the same schedule. Thread-safe.
+/// @cond INTERNAL
 template <>
 struct std::formatter<crewpool::Cron> : std::formatter<std::string_view> {
-  /// Called by std::format.
   template <class Context>
   auto format(const crewpool::Cron& cron, Context& context) const {
     std::string text = "CRON_TZ=";
@@ -98,5 +99,6 @@ struct std::formatter<crewpool::Cron> : std::formatter<std::string_view> {
     return std::formatter<std::string_view>::format(text, context);
   }
 };
+/// @endcond
 
 #include <crewpool/platform/restore_macros.hpp>

@@ -37,7 +37,7 @@ std::optional<WrittenOffset> read_offset(std::string_view text) {
 std::optional<std::string> advice_for_offset(std::string_view text) {
   const std::optional<WrittenOffset> offset = read_offset(text);
   if (!offset) return std::nullopt;
-  const std::string advice =
+  std::string advice =
       "an offset is not a zone; write the IANA name of a place, such as \"Europe/Rome\" or "
       "\"Asia/Kolkata\"";
   // The database has fixed zones only for whole hours, from 12 behind UTC to 14 ahead.

@@ -120,7 +120,7 @@ TEST(CronZone, TheLocalZoneIsReadAtConstruction) {
 
 TEST(CronZone, AnUnknownLocalZoneIsNotTakenForUtc) {
   for (const std::string setting : {"Mars/Olympus", "CET-1CEST,M3.5.0,M10.5.0/3",
-                                    "right/Asia/Tokyo", "/", CRON_CASES_FOLDER "/cases.tsv"}) {
+                                    "right/Asia/Tokyo", "/", (CRON_CASES_FOLDER "/cases.tsv")}) {
     const ScopedTz zone(setting);
     expect_error(error_of("@daily"), setting + "\": the TZ environment variable");
   }

@@ -31,15 +31,16 @@ concept Formatted =
 
 }  // namespace crewpool::detail
 
-/// Formats one line, with the options of a string. Thread-safe. As a partial specialisation, it
-/// gives way to a program's own formatter for any of these types.
+/// @cond INTERNAL
+// As a partial specialisation, it gives way to a program's own formatter for any of these types.
 template <crewpool::detail::Formatted T>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): every T is crewpool's
 struct std::formatter<T> : private std::formatter<std::string_view> {  // or a range would quote it
   using std::formatter<std::string_view>::parse;
 
-  /// Called by std::format.
   template <class Context>
   auto format(const T& value, Context& context) const {
     return std::formatter<std::string_view>::format(crewpool::detail::formatted(value), context);
   }
 };
+/// @endcond
