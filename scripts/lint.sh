@@ -43,6 +43,8 @@ tests='--checks=-bugprone-suspicious-include,-clang-analyzer-*'
   # These two peers come from conda-forge, which linting does not need.
   git ls-files 'bench/*.cpp' ':!bench/contenders/folly.cpp' ':!bench/contenders/taskflow.cpp' |
     plan $out/bench
-  git ls-files '*.cpp' ':!bench' ':!tests/model' | grep -vxF "$in_a_target" | plan $out/files
+  # OpenTelemetry's test is in a target where that library is found, and cannot be parsed elsewhere.
+  git ls-files '*.cpp' ':!bench' ':!tests/model' ':!tests/adapters/opentelemetry_test.cpp' |
+    grep -vxF "$in_a_target" | plan $out/files
   git ls-files 'tests/model/*.cpp' | grep -vxF "$in_a_target" | plan $out/model
 } | xargs -L 1 -P "$JOBS" clang-tidy-22 --quiet 2>&1 | sed -E '/^[0-9]+ warnings? generated\.$/d'

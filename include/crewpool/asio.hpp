@@ -1,34 +1,31 @@
-// A pool as a Boost.Asio executor. Link crewpool::asio; docs/adapters.md has an example.
+// A pool as an Asio executor. Link crewpool::asio for Boost.Asio, or crewpool::standalone_asio;
+// docs/adapters.md has an example.
 #pragma once
 
 #include <crewpool/platform/hide_macros.hpp>
 
+#include <crewpool/adapt/asio_library.hpp>
 #include <crewpool/adapt/handler_runner.hpp>
 #include <crewpool/adapt/work_count.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
 #include <stdexcept>
 #include <type_traits>
-#include <utility>  // before Asio: Boost 1.74 uses std::exchange without including this
-
-#include <boost/asio/execution/blocking.hpp>
-#include <boost/asio/execution/context.hpp>
-#include <boost/asio/execution/outstanding_work.hpp>
-#include <boost/asio/execution_context.hpp>
-#if __has_include(<boost/asio/execution/inline_exception_handling.hpp>)
-#include <boost/asio/execution/inline_exception_handling.hpp>
-#endif
+#include <utility>
 
 namespace crewpool {
+#ifdef CREWPOOL_STANDALONE_ASIO
+inline namespace standalone_asio {  // so that the files of one program may use both libraries
+#endif
 
 class AsioExecutor;
 
-/// Lets Asio run handlers on a pool, in the place of a boost::asio::thread_pool.
+/// Lets Asio run handlers on a pool, in the place of a asio::thread_pool.
 ///
 /// Every handler runs exactly once. A full pool admits handlers past its capacity, whatever
 /// `when_full` says. One that the pool refuses or drops, as after shutdown, runs on a spare thread
 /// instead, without the pool's hooks. A handler's exception goes to the pool's `on_error`.
-class AsioContext : public boost::asio::execution_context {
+class AsioContext : public detail::asio::execution_context {
  public:
   /// What get_executor() returns.
   using executor_type = AsioExecutor;
@@ -71,8 +68,8 @@ class AsioContext : public boost::asio::execution_context {
 /// A standard Asio executor, which converts to any_io_executor. It must not be used once its
 /// context is gone. Const members are thread-safe, and only execute() throws.
 class AsioExecutor {
-  using Blocking = boost::asio::execution::blocking_t;
-  using Work = boost::asio::execution::outstanding_work_t;
+  using Blocking = detail::asio::execution::blocking_t;
+  using Work = detail::asio::execution::outstanding_work_t;
 
  public:
   /// Queues `handler`, or throws std::bad_alloc. Unless blocking.never was required, as `post` and
@@ -97,8 +94,8 @@ class AsioExecutor {
   /// Whether the calling thread is one that runs this executor's handlers.
   bool running_in_this_thread() const noexcept { return context_->runner_.is_own_thread(); }
 
-  /// Its context. This and the calls below serve boost::asio::query, require and prefer.
-  AsioContext& query(boost::asio::execution::context_t) const noexcept { return *context_; }
+  /// Its context. This and the calls below serve asio::query, require and prefer.
+  AsioContext& query(detail::asio::execution::context_t) const noexcept { return *context_; }
   /// Whether execute() may run a handler at once.
   Blocking query(Blocking) const noexcept {
     return may_block_ ? Blocking(Blocking::possibly_t()) : Blocking(Blocking::never_t());
@@ -107,10 +104,10 @@ class AsioExecutor {
   Work query(Work) const noexcept {
     return work_ ? Work(Work::tracked_t()) : Work(Work::untracked_t());
   }
-#if __has_include(<boost/asio/execution/inline_exception_handling.hpp>)
+#ifdef CREWPOOL_ASIO_HAS_INLINE_EXCEPTION_HANDLING
   /// Newer versions of Asio ask what becomes of the exception of a handler that runs at once.
-  static constexpr auto query(boost::asio::execution::inline_exception_handling_t) noexcept {
-    return boost::asio::execution::inline_exception_handling_t::capture_t();
+  static constexpr auto query(detail::asio::execution::inline_exception_handling_t) noexcept {
+    return detail::asio::execution::inline_exception_handling_t::capture_t();
   }
 #endif
   /// A copy that may run a handler at once.
@@ -143,6 +140,9 @@ class AsioExecutor {
 
 inline AsioExecutor AsioContext::get_executor() noexcept { return {*this, true, {}}; }
 
+#ifdef CREWPOOL_STANDALONE_ASIO
+}  // namespace standalone_asio
+#endif
 }  // namespace crewpool
 
 #include <crewpool/platform/restore_macros.hpp>

@@ -8,3 +8,11 @@ endif()
 if(TARGET crewpool::httplib)
   crewpool_test(httplib_test SOURCES httplib_test.cpp LIBRARIES crewpool::httplib test_support)
 endif()
+if(TARGET crewpool::opentelemetry)
+  find_package(opentelemetry-cpp CONFIG REQUIRED COMPONENTS sdk exporters_in_memory)
+  crewpool_test(opentelemetry_test
+    SOURCES opentelemetry_test.cpp
+    LIBRARIES crewpool::opentelemetry opentelemetry-cpp::in_memory_span_exporter
+              opentelemetry-cpp::metrics test_support)
+  target_compile_options(opentelemetry_test PRIVATE -O0)  # the SDK's headers are slow to optimise
+endif()

@@ -1,5 +1,16 @@
 #include <crewpool/asio.hpp>
 
+#ifdef CREWPOOL_STANDALONE_ASIO
+#include <asio/bind_executor.hpp>
+#include <asio/co_spawn.hpp>
+#include <asio/defer.hpp>
+#include <asio/dispatch.hpp>
+#include <asio/io_context.hpp>
+#include <asio/post.hpp>
+#include <asio/steady_timer.hpp>
+#include <asio/strand.hpp>
+#include <asio/use_awaitable.hpp>
+#else
 #include <boost/asio/bind_executor.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/defer.hpp>
@@ -9,6 +20,7 @@
 #include <boost/asio/steady_timer.hpp>
 #include <boost/asio/strand.hpp>
 #include <boost/asio/use_awaitable.hpp>
+#endif
 
 #include <optional>
 
@@ -17,7 +29,7 @@
 namespace crewpool::test {
 namespace {
 
-namespace asio = boost::asio;
+namespace asio = detail::asio;
 using namespace std::chrono_literals;
 
 static_assert(asio::execution::is_executor<AsioExecutor>::value);
@@ -81,7 +93,7 @@ TEST_F(Asio, ExecutorsReportTheirProperties) {
   EXPECT_TRUE(asio::query(never, Blocking()) == Blocking::never);
   EXPECT_TRUE(asio::query(never, Work()) == Work::tracked);
   EXPECT_EQ(&asio::query(never, asio::execution::context), &*context);
-#if __has_include(<boost/asio/execution/inline_exception_handling.hpp>)
+#ifdef CREWPOOL_ASIO_HAS_INLINE_EXCEPTION_HANDLING
   using Exceptions = asio::execution::inline_exception_handling_t;
   EXPECT_TRUE(asio::query(never, Exceptions()) == Exceptions::capture);
 #endif
@@ -274,7 +286,7 @@ TEST_F(Asio, TimersCompleteOnThePoolAndJoinWaitsForThem) {
   asio::io_context io;
   asio::steady_timer of_io(io, 0s);
   asio::steady_timer of_pool(executor(), 0s);
-  const auto on_expiry = [&](boost::system::error_code) { log.add(place()); };
+  const auto on_expiry = [&](const auto& /*error*/) { log.add(place()); };
   of_pool.async_wait(on_expiry);
   of_io.async_wait(asio::bind_executor(executor(), on_expiry));
   log.await(1);
@@ -327,7 +339,7 @@ TEST_F(Asio, JoinInAHandlerThrows) {
   EXPECT_TRUE(contains(errors.await(1).at(0), "would wait for itself"));
 }
 
-#ifdef BOOST_ASIO_HAS_CO_AWAIT  // not with Clang and Boost 1.74
+#if defined(BOOST_ASIO_HAS_CO_AWAIT) || defined(ASIO_HAS_CO_AWAIT)  // not with Clang and Boost 1.74
 
 // Calls `step` before and after it waits for the timer.
 asio::awaitable<int> around(asio::steady_timer& timer, std::function<void()> step) {

@@ -16,10 +16,26 @@ foreach(component asio cron httplib prometheus trace)
   endif()
 endforeach()
 
-foreach(way this_build shared_build fetch_content subdirectory)
+set(ways this_build shared_build fetch_content subdirectory)
+set(apart "")
+foreach(component opentelemetry standalone_asio)
+  if(TARGET crewpool::${component})
+    string(APPEND apart " ${component}")
+  endif()
+endforeach()
+if(apart)
+  list(APPEND ways apart)
+endif()
+set(CREWPOOL_LATEST "" CACHE PATH "A prefix with the latest Boost, Asio and OpenTelemetry, to test with")
+if(CREWPOOL_LATEST)
+  list(APPEND ways latest)
+endif()
+
+foreach(way IN LISTS ways)
   add_test(NAME package_${way} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/ways_in.sh ${way})
   set_tests_properties(package_${way} PROPERTIES TIMEOUT 600 COST 30)
   set_property(TEST package_${way} PROPERTY ENVIRONMENT
     "BUILD=${PROJECT_BINARY_DIR}" "VERSION=${PROJECT_VERSION}" "COMPONENTS=${components}"
-    "CXX=${CMAKE_CXX_COMPILER}" "CXXFLAGS=${CMAKE_CXX_FLAGS}")
+    "CXX=${CMAKE_CXX_COMPILER}" "CXXFLAGS=${CMAKE_CXX_FLAGS}" "LATEST=${CREWPOOL_LATEST}"
+    "APART=${apart}" "opentelemetry-cpp_DIR=${opentelemetry-cpp_DIR}")
 endforeach()

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Usage: ways_in.sh this_build|shared_build|fetch_content|subdirectory
-# CMakeLists.txt sets BUILD, VERSION, COMPONENTS, CXX and CXXFLAGS.
+# Usage: ways_in.sh this_build|shared_build|fetch_content|subdirectory|apart|latest
+# CMakeLists.txt sets BUILD, VERSION, COMPONENTS, APART, CXX, CXXFLAGS and LATEST.
 set -euxo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
@@ -31,6 +31,7 @@ with_find_package() {
     -DCMAKE_CXX_STANDARD="${CXX_STANDARD:-23}" \
     -DWANTED_COMPONENTS="$(IFS=';' && echo "${*:3}")"
   grep "^crewpool_DIR:PATH=$work/$2/" "$1/CMakeCache.txt"
+  grep -q -- "-I$work/$2/include" "$1/compile_commands.json"  # -isystem would hide its warnings
 }
 
 # Builds it as a program, and as a plug-in that Python loads with dlopen.
@@ -87,15 +88,40 @@ shared_build() {
   python3 "$here/check_exports.py" moved "$BUILD"
 }
 
-fetch_content() {
+make_repository() {
   mkdir repository
   cp -r "$source"/{CMakeLists.txt,cmake,examples,include,monitoring,src,tests} repository
   git -C repository init --quiet --initial-branch=main
   git -C repository add .
   git -C repository -c user.name=test -c user.email= -c commit.gpgsign=false commit --quiet -m Copy
+}
+
+fetch_content() {
+  make_repository
   as_subproject -DCREWPOOL_URL="file://$work/repository"
 }
 
 subdirectory() { as_subproject -DCREWPOOL_FOLDER="$source" -DBUILD_SHARED_LIBS=ON; }
+
+# The components that cannot join the others. One file can use only one Asio, and conda-forge puts
+# the headers of another prometheus-cpp beside OpenTelemetry's.
+apart() {
+  read -ra components <<<"$APART"
+  cmake --install "$BUILD" --prefix "$work/prefix"
+  with_find_package from-prefix prefix "${components[@]}"
+}
+
+# LATEST is a prefix whose Boost has no CMake files, and must be chosen before the system's.
+latest() {
+  make_repository
+  cmake -S "$here/latest" -B parent -DCREWPOOL_URL="file://$work/repository" \
+    -DCMAKE_PREFIX_PATH="$LATEST"
+  grep -x "BoostAsio_INCLUDE_DIR:PATH=$LATEST/include" parent/CMakeCache.txt
+  grep -x "StandaloneAsio_INCLUDE_DIR:PATH=$LATEST/include" parent/CMakeCache.txt
+  cmake --build parent
+  parent/asio_test --gtest_brief=1
+  parent/standalone_asio_test --gtest_brief=1
+  works parent/consumer
+}
 
 "$1"

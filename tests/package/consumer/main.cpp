@@ -5,12 +5,20 @@
 #ifdef WITH_asio
 #include <boost/asio/post.hpp>
 #include <crewpool/asio.hpp>
+namespace asio = boost::asio;
+#endif
+#ifdef WITH_standalone_asio
+#include <asio/post.hpp>
+#include <crewpool/asio.hpp>
 #endif
 #ifdef WITH_cron
 #include <crewpool/cron.hpp>
 #endif
 #ifdef WITH_httplib
 #include <crewpool/httplib.hpp>
+#endif
+#ifdef WITH_opentelemetry
+#include <crewpool/opentelemetry.hpp>
 #endif
 #ifdef WITH_prometheus
 #include <crewpool/prometheus.hpp>
@@ -54,10 +62,10 @@ int main() {
   auto seven = scheduler.schedule(1ms, [] { return 7; });
   require(doubled(std::move(seven).then(pool, [](int n) { return 3 * n; })).get() == 42, "chain");
 
-#ifdef WITH_asio
+#if defined(WITH_asio) || defined(WITH_standalone_asio)
   crewpool::AsioContext context(pool);
   bool posted = false;
-  boost::asio::post(context, [&] { posted = true; });
+  asio::post(context, [&] { posted = true; });
   context.join();
   require(posted, "asio");
 #endif
@@ -71,6 +79,12 @@ int main() {
   connections.enqueue([&] { served = true; });
   connections.shutdown();
   require(served && !httplib::Server().is_running(), "httplib");
+#endif
+#ifdef WITH_opentelemetry
+  using opentelemetry::context::RuntimeContext;
+  crewpool::propagate_opentelemetry_context();
+  const auto token = RuntimeContext::Attach(RuntimeContext::SetValue("key", true));
+  require(pool.submit([] { return RuntimeContext::GetCurrent().HasKey("key"); }).get(), "otel");
 #endif
 #ifdef WITH_prometheus
   crewpool::PrometheusCollector collector;
