@@ -145,7 +145,10 @@ class CronZoneFile : public testing::Test {
 };
 
 TEST_F(CronZoneFile, CanBeALink) {
-  fs::create_symlink(tokyo_file, file);
+  // A folder of its own: qemu-user redirects the system's to a link that it cannot follow.
+  fs::create_directories(folder.path / "zoneinfo/Asia");
+  fs::copy_file(tokyo_file, folder.path / "zoneinfo/Asia/Tokyo");
+  fs::create_symlink(folder.path / "zoneinfo/Asia/Tokyo", file);
   EXPECT_EQ(cron::system_zone_name(file), "Asia/Tokyo");
 }
 

@@ -175,6 +175,11 @@ void try_call(const Call& call, Kind kind, std::int64_t granted, std::int64_t re
 class EachRequestOf : public testing::TestWithParam<Call> {};
 
 TEST_P(EachRequestOf, MayFailAndTheCallThenChangesNothing) {
+#if !defined(__clang__) && __GNUC__ < 16
+  if (const std::string_view name = GetParam().name; name == "co_await" || name == "sleep_for") {
+    GTEST_SKIP() << "this compiler leaks a coroutine's frame if its promise's constructor throws";
+  }
+#endif
   for (const Kind kind : {Kind::plain, Kind::without_threads, Kind::with_every_option}) {
     SCOPED_TRACE(static_cast<int>(kind));
     sweep([&](auto granted, auto refused) { try_call(GetParam(), kind, granted, refused); });

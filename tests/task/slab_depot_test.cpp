@@ -13,7 +13,7 @@
 namespace crewpool::detail {
 namespace {
 
-constexpr std::size_t object_size = 80;
+constexpr std::size_t bytes_each = 80;
 
 // Static, as in the library: a depot keeps its empty slabs for good.
 constinit SlabDepot depot;
@@ -21,7 +21,7 @@ constinit SlabDepot depot;
 // In the order in which a shelf hands them out.
 std::vector<void*> take_slab() {
   std::array<void*, SlabDepot::slab_objects> objects{};
-  const auto count = static_cast<std::ptrdiff_t>(depot.take(object_size, objects));
+  const auto count = static_cast<std::ptrdiff_t>(depot.take(bytes_each, objects));
   return {objects.rend() - count, objects.rend()};
 }
 
@@ -33,24 +33,24 @@ TEST(SlabDepot, HandsOutAlignedObjectsInAddressOrderHoweverTheyCameBack) {
     const auto address = reinterpret_cast<std::uintptr_t>(object);
     EXPECT_EQ(address % alignof(std::max_align_t), 0U);
     EXPECT_GE(address, end_of_last);
-    end_of_last = address + object_size;
+    end_of_last = address + bytes_each;
   }
 
   std::vector<void*> shuffled = first;
   std::shuffle(shuffled.begin(), shuffled.end(), std::mt19937(1));
-  depot.give_back(object_size, shuffled);
+  depot.give_back(bytes_each, shuffled);
   EXPECT_EQ(take_slab(), first);
-  depot.give_back(object_size, first);
+  depot.give_back(bytes_each, first);
 }
 
 TEST(SlabDepot, FillsAPartlyUsedSlabBeforeAnEmptyOne) {
   const std::vector<void*> kept = take_slab();
   const std::vector<void*> emptied = take_slab();
   const std::vector<void*> gaps{kept[3], kept[40]};
-  depot.give_back(object_size, gaps);
-  depot.give_back(object_size, emptied);
+  depot.give_back(bytes_each, gaps);
+  depot.give_back(bytes_each, emptied);
   EXPECT_EQ(take_slab(), gaps);
-  depot.give_back(object_size, kept);
+  depot.give_back(bytes_each, kept);
 }
 
 TEST(SlabDepot, TakesBackEveryObjectOfEverySize) {
