@@ -31,6 +31,12 @@ add_library(crewpool
   pool/crew.cpp
   pool/custom_order.cpp
   pool/delivery.cpp
+  pool/fork_join/caller.cpp
+  pool/fork_join/deque.cpp
+  pool/fork_join/deque_set.cpp
+  pool/fork_join/fork.cpp
+  pool/fork_join/pieces.cpp
+  pool/fork_join/team.cpp
   pool/lifecycle.cpp
   pool/limits.cpp
   pool/monitor.cpp
@@ -41,6 +47,7 @@ add_library(crewpool
   pool/running.cpp
   pool/slot_queue.cpp
   pool/standing_by.cpp
+  pool/stealing.cpp
   pool/submission.cpp
   pool/sweep.cpp
   pool/thread_pool.cpp
@@ -65,7 +72,6 @@ add_library(crewpool
   compose/invoke.cpp
   compose/lane_turns.cpp
   compose/lanes.cpp
-  compose/parallel_for.cpp
   compose/promise.cpp
   compose/serial_executor.cpp
   compose/step.cpp

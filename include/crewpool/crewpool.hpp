@@ -8,7 +8,6 @@
 #include <crewpool/compose/continuation.hpp>
 #include <crewpool/compose/coroutine_promise.hpp>
 #include <crewpool/compose/invoke.hpp>
-#include <crewpool/compose/parallel_for.hpp>
 #include <crewpool/compose/promise.hpp>
 #include <crewpool/compose/serial_executor.hpp>
 #include <crewpool/compose/task_group.hpp>
@@ -18,6 +17,10 @@
 #include <crewpool/observe/format.hpp>
 #include <crewpool/observe/probe.hpp>
 #include <crewpool/observe/watchdog.hpp>
+#include <crewpool/pool/parallel_for.hpp>
+#include <crewpool/pool/parallel_invoke.hpp>
+#include <crewpool/pool/parallel_reduce.hpp>
+#include <crewpool/pool/parallel_sort.hpp>
 #include <crewpool/pool/priority_queue.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 #include <crewpool/schedule/delay_queue.hpp>

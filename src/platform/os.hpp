@@ -25,6 +25,10 @@ bool wait(const Word& word, std::uint32_t expected, WallInstant deadline) noexce
 enum class Whom { one, all };
 CREWPOOL_API void wake(const Word* word, Whom whom = Whom::all) noexcept;
 
+// Has every thread of the process pass a full memory fence, at some point during the call. Its
+// partner needs only std::atomic_signal_fence. False if the system cannot do that.
+[[nodiscard]] bool fence_all_threads() noexcept;
+
 // A number that changes every few milliseconds, and is far cheaper to read than a clock where the
 // system offers that.
 std::int64_t coarse_tick() noexcept;

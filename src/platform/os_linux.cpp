@@ -1,5 +1,6 @@
 #include <link.h>
 #include <linux/futex.h>
+#include <linux/membarrier.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/mman.h>
@@ -122,6 +123,11 @@ bool futex_wait(const Word& word, std::uint32_t expected, std::chrono::nanosecon
          errno != ETIMEDOUT;
 }
 
+// Before main(): once a process has a second thread, this takes tens of milliseconds.
+[[gnu::constructor(101)]] void register_for_fences() {
+  syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+}
+
 }  // namespace
 
 bool wait(const Word& word, std::uint32_t expected, Instant deadline) noexcept {
@@ -134,6 +140,10 @@ bool wait(const Word& word, std::uint32_t expected, WallInstant deadline) noexce
 
 void wake(const Word* word, Whom whom) noexcept {
   syscall(futex_call, word, FUTEX_WAKE_PRIVATE, whom == Whom::one ? 1 : INT_MAX);
+}
+
+bool fence_all_threads() noexcept {
+  return syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0) == 0;
 }
 
 std::int64_t coarse_tick() noexcept {

@@ -95,6 +95,7 @@ std::unique_ptr<Thread> start_thread(std::function<void()> body, std::size_t) {
 std::size_t smallest_stack() noexcept { return SIZE_MAX; }
 
 // The standard library offers none of these.
+bool fence_all_threads() noexcept { return false; }
 void with_signals_blocked(const std::function<void()>& start) { start(); }
 std::function<void()> with_programs_settings(std::function<void()> body) { return body; }
 void name_this_thread(const std::string&, std::uint64_t) noexcept {}

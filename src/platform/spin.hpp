@@ -78,6 +78,14 @@ bool spin_briefly(Ready ready, unsigned gap = 1) {
   return false;
 }
 
+// Polls for a few microseconds, with no system call.
+template <class Ready>
+bool poll_eagerly(Ready ready) {
+  bool is_ready = ready();
+  for (int round = 0; round < 4 && !is_ready; ++round) is_ready = spin_briefly(ready);
+  return is_ready;
+}
+
 // Polls until a time that is at most microseconds away.
 template <class Ready>
 bool spin_until_time(Instant time, Ready ready) {

@@ -12,7 +12,7 @@ namespace crewpool::detail {
 // needs the mutex held.
 class WaitList {
  public:
-  enum Woken : std::uint32_t { by_timeout, alone, with_all };
+  enum Woken : std::uint32_t { by_timeout, alone, with_all, to_steal };
 
   // Locks order everything around a wake-up, so the word needs no ordering of its own.
   struct Waiter : Link {
@@ -62,7 +62,7 @@ class WaitList {
     waiter.unlink();
   }
 
-  bool wake_newest() noexcept { return wake(waiters_.previous(), alone); }
+  bool wake_newest(Woken how = alone) noexcept { return wake(waiters_.previous(), how); }
   bool wake_oldest() noexcept { return wake(waiters_.next(), alone); }
   void wake_all() noexcept {
     while (wake(waiters_.next(), with_all)) continue;

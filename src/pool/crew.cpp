@@ -162,6 +162,7 @@ void Pool::resize(const PoolLimits& changes) {
   if (limits_.max > before.max) blocked_.wake_all();
   start_core_workers(lock,
                      std::min(limits_.core - before.core, queue_.census().entries - tombstones_));
+  provide_for_thieves(lock);
 }
 
 PoolLimits Pool::limits() {

@@ -127,11 +127,12 @@ bool Pool::call_if_quiet(Lock& lock) noexcept {
 
 void Pool::resume() {
   std::list<Task> dropped;
-  const Lock lock(*this);
+  Lock lock(*this);
   if (!paused_.exchange(false, relaxed)) return;
   dropped.swap(on_quiet_);
   sleepers_.wake_all();  // they could not retire while tasks waited, so they have no timeout
   if (threads_ < limits_.max) blocked_.wake_all();  // a new thread may carry their task now
+  provide_for_thieves(lock);
 }
 
 }  // namespace crewpool::detail

@@ -34,6 +34,9 @@ void Pool::unlock() noexcept {
 
   const bool may_start = tasks_may_start();
   queue_.set_open(may_start && blocked_.empty() && threads_ <= limits_.max);
+  if (may_start && !sleepers_.empty() && thief_calls_.begin_wake()) {
+    sleepers_.wake_newest(WaitList::to_steal);
+  }
   queue_.set_sleepers(may_start && !sleepers_.empty());
   if (queue_.begin_search_if_needed()) {
     sleepers_.wake_newest();

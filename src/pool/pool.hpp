@@ -9,6 +9,7 @@
 //   refusal.cpp      what becomes of it if there is none
 //   worker_loop.cpp  a worker's life: take, search, sleep, leave
 //   standing_by.cpp  keeping out of the way of other workers
+//   stealing.cpp     lending idle workers to fork-join
 //   running.cpp      running one task: context, hooks, errors
 //   observing.cpp    telling the monitor of tasks, with PoolOptions::metrics
 //   crew.cpp         starting, resizing and joining the threads
@@ -30,10 +31,12 @@
 
 #include "platform/wait_list.hpp"
 #include "pool/custom_order.hpp"
+#include "pool/fork_join/team.hpp"
 #include "pool/limits.hpp"
 #include "pool/monitor.hpp"
 #include "pool/remains.hpp"
 #include "pool/slot_queue.hpp"
+#include "pool/thief_calls.hpp"
 #include "pool/worker.hpp"
 #include "task/retainable.hpp"
 
@@ -90,6 +93,18 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   bool blocks_when_full() const noexcept {
     return options_.when_full == WhenFull::block && !options_.on_rejected;
   }
+
+  // All that fork-join asks of a pool. The last four are for a worker inside Team::steal().
+  Team& team();  // made at the first call, which may throw std::bad_alloc
+  // Has a worker call Team::steal() once one is free. False if the pool has none and can start
+  // none.
+  bool call_thief(Urgency urgency) noexcept;
+  // Counts the worker as busy. False if it must not start anything but a queued task.
+  bool begin_stealing() noexcept;
+  // Between pieces a worker is all but free, like one that has just settled a future.
+  static void set_between_pieces(bool between) noexcept;
+  void end_stealing() noexcept;
+  bool needs_worker_back() const noexcept;
 
   void resize(const PoolLimits& changes);
   PoolLimits limits();
@@ -194,6 +209,13 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   Restraint::Trial stand_by(Worker& self, FirstLook first,
                             Restraint::Span pace = Restraint::tiny_task);
 
+  // stealing.cpp
+  bool wants_thief() const noexcept { return thief_calls_.has(Urgency::now); }
+  void answer_thief_call(Lock& lock, Worker& self);
+  void provide_for_thieves(Lock& lock) noexcept;
+  void start_thief(Lock& lock) noexcept;
+  std::size_t fork_width() const noexcept;
+
   // running.cpp
   void run_entry(Worker& self, Task& entry);
   void run_first(Worker& self, Task& first);
@@ -291,6 +313,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   Atomic<std::uint32_t> decorating_{0};
   static constexpr std::uint32_t decorators_awaited = 1U << 31U;
   std::mutex join_mutex_;
+  Atomic<Team*> published_team_{nullptr};
 
   // Guarded by mutex_.
   alignas(false_sharing_range) Mutex mutex_;
@@ -313,6 +336,9 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   WaitList idle_waiters_{mutex_};  // callers of wait_idle
   WaitList watchers_{mutex_};      // waiting for a thread start, a sweep or the pool to end
   std::list<Task> on_quiet_;       // a list: splicing moves no task under the lock
+
+  ThiefCalls thief_calls_;
+  std::unique_ptr<Team> team_;
 
   std::string start_failure_;  // why the last thread start failed
   PoolStats totals_{};         // without the tallies of live workers

@@ -87,6 +87,7 @@ class SlotQueue {
   bool has_entries() const noexcept { return has_entries(tail_.load(relaxed)); }
   // Hints to spin on, which order nothing. Progress changes when a worker takes a task or idles.
   bool head_is_open() const noexcept { return head_.load(relaxed).open(); }
+  bool has_idle_reader() const noexcept { return head_.load(relaxed).idle() > 0; }
   std::uint64_t progress() const noexcept { return head_.load(relaxed).with_open(false).bits; }
   struct Traffic {
     std::int64_t taken;

@@ -41,7 +41,7 @@ Slot* Pool::next_slot(Worker& self) {
       step_back(self);
     } else if (miss == Miss::empty && std::exchange(expects_task, false) && self.searching) {
       stand_by(self, FirstLook::long_one);
-    } else if (miss == Miss::empty && search(self)) {
+    } else if (miss == Miss::empty && !wants_thief() && search(self)) {
       expects_task = true;
     } else {
       Slot* taken = nullptr;
@@ -54,7 +54,9 @@ Slot* Pool::next_slot(Worker& self) {
 // Spins for a task. At most two workers keep at it, however many there are: the holder of the
 // search, and the one that it may be standing by for.
 [[gnu::noinline]] bool Pool::search(Worker& self) {
-  const auto worth_a_look = [this] { return queue_.has_entries() || !queue_.head_is_open(); };
+  const auto worth_a_look = [this] {
+    return queue_.has_entries() || !queue_.head_is_open() || wants_thief();
+  };
   self.interlude.found_queue_empty = true;
   self.restraint.ran_out_of_work();
   self.searching = self.searching || queue_.begin_search();
@@ -88,6 +90,10 @@ bool Pool::sleep(Lock& lock, Worker& self) {
   const bool tidies = queue_.store().has_surplus();
   const WaitList::Woken woken =
       sleepers_.wait(lock, tidies ? std::min(deadline, start + tidy_after) : deadline);
+  if (woken == WaitList::to_steal) {
+    answer_thief_call(lock, self);
+    return true;
+  }
   if (woken == WaitList::by_timeout && tidies) {
     const Unlocked unlocked(lock);
     queue_.store().free_surplus();

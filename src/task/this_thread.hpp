@@ -58,6 +58,8 @@ class RunningBody {
   RunningBody(const RunningBody&) = delete;
   RunningBody& operator=(const RunningBody&) = delete;
 
+  const FutureState* state() const noexcept { return state_; }
+
   // A worker took that body straight from the queue, with no decorator or context.
   static bool is_whole_task(const FutureState* state) noexcept {
     const RunningBody* body = this_thread.running;

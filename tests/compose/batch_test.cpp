@@ -17,7 +17,6 @@ using InvokeAll = Composition;
 using InvokeAny = Composition;
 using Completions = Composition;
 using Group = Composition;
-using ParallelFor = Composition;
 
 using Tasks = std::vector<std::function<void()>>;
 
@@ -285,51 +284,6 @@ TEST_F(Group, NestsOnAnyNumberOfThreads) {
   ThreadPool four({.core_threads = 4, .queue_capacity = 2});
   EXPECT_EQ(fibonacci(pool, 15), 610);
   EXPECT_EQ(fibonacci(four, 15), 610);
-}
-
-TEST_F(ParallelFor, VisitsEachElementOnceWhenNested) {
-  ThreadPool four(4);
-  std::vector<std::vector<int>> rows(37, std::vector<int>(101));
-  parallel_for(four, rows, [&](std::vector<int>& row) {
-    parallel_for(four, 0, row.size(), [&](std::size_t i) { ++row[i]; });
-  });
-  EXPECT_EQ(rows, std::vector(37, std::vector(101, 1)));
-}
-
-TEST_F(ParallelFor, HandlesEmptyAndExtremeBounds) {
-  std::atomic<long long> sum = 0;
-  const auto add = [&](long long i) { sum += i; };
-  parallel_for(pool, 5, 5, add);
-  parallel_for(pool, 5, -5, add);
-  parallel_for(pool, std::int8_t{-128}, std::int8_t{127}, add);
-  parallel_for(pool, INT_MAX - 1, INT_MAX, add);
-  EXPECT_EQ(sum, INT_MAX - 1 - 255);
-  EXPECT_THROW(parallel_for(pool, -1, 5U, add), std::invalid_argument);
-}
-
-TEST_F(ParallelFor, RunsOnTheCallerAndOnWorkersInTheCallersContext) {
-  ThreadPool two(2);
-  const auto scope = user.set("ann");
-  Meeting both(2);
-  parallel_for(two, 0, 2, [&](int) { both.attend(), log.add(user_name()); });
-  EXPECT_EQ(log.text(), "ann ann");
-}
-
-TEST_F(ParallelFor, FinishesAloneOnAPausedPoolAndIsRefusedByAClosedOne) {
-  ThreadPool two(2);
-  two.pause();
-  parallel_for(two, 0, 3, [&](int i) { log.add(std::to_string(i)); });
-  EXPECT_EQ(log.text(), "0 1 2");
-  two.close();
-  EXPECT_THROW(parallel_for(two, 0, 3, [](int) {}), Rejected);
-}
-
-TEST_F(ParallelFor, RethrowsTheFirstErrorAndReportsTheOthers) {
-  ThreadPool two(options(2));
-  Meeting both(2);
-  const auto fail = [&](int) { both.attend(), thrower("boom")(); };
-  EXPECT_TRUE(throws<std::runtime_error>([&] { parallel_for(two, 0, 1000, fail); }, "boom"));
-  EXPECT_EQ(reported(), "boom");
 }
 
 }  // namespace

@@ -210,7 +210,11 @@ struct Composer : std::enable_shared_from_this<Composer> {
   void use_a_loop(Actor& actor) const {
     std::array<int, 200> room{};  // plain, for ThreadSanitizer
     const std::span visits(room.data(), actor.random.below(room.size()));
-    parallel_for(pool, visits, [](int& count) { ++count; });
+    const auto visit = [&](std::span<int> part) {
+      parallel_for(pool, part, [](int& count) { ++count; });
+    };
+    const std::size_t cut = actor.random.below(visits.size() + 1);
+    parallel_invoke(pool, [&] { visit(visits.first(cut)); }, [&] { visit(visits.subspan(cut)); });
     expect(std::ranges::count(room, 1) == std::ssize(visits), "a loop visits each element once");
   }
 

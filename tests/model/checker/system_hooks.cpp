@@ -3,6 +3,7 @@
 
 #include <cxxabi.h>
 #include <linux/futex.h>
+#include <linux/membarrier.h>
 #include <pthread.h>
 #include <sched.h>
 #include <sys/syscall.h>
@@ -100,6 +101,10 @@ int __wrap_pthread_setspecific(pthread_key_t, void* value) {
 
 long __wrap_syscall(long number, const void* word, int operation, std::uint32_t value,
                     const timespec* deadline) {
+  if (number == SYS_membarrier) {
+    const auto command = static_cast<int>(reinterpret_cast<std::intptr_t>(word));
+    return command != MEMBARRIER_CMD_PRIVATE_EXPEDITED || model::fence_all_threads() ? 0 : -1;
+  }
   if (number != SYS_futex) model::fail("the checker does not know this system call");
   if ((operation & FUTEX_CMD_MASK) == FUTEX_WAKE) {
     model::step(__LINE__);

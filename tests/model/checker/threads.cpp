@@ -54,6 +54,7 @@ std::uint64_t steps;
 Nanoseconds time_now;
 int favourite_place = -1;
 bool starts_may_fail;
+bool fences_refused;
 bool stuck = false;
 
 template <std::size_t count>
@@ -159,6 +160,7 @@ void begin_threads(std::uint64_t seed, void (*body)()) {
   time_now = 1'000'000'000;
   thread_count = 0;
   starts_may_fail = false;
+  fences_refused = false;
   const auto call = [](void* function) -> void* {
     reinterpret_cast<void (*)()>(function)();
     return nullptr;
@@ -242,6 +244,21 @@ void assume_no_preemption() {
   temper.switch_odds = std::max(temper.switch_odds, 8U);
   for (Thread& thread : threads) thread.held_until = 0;
 }
+
+bool fence_all_threads() {
+  if (fences_refused) return false;
+  step(__LINE__);
+  // The kernel interrupts them one by one, and the rest run on meanwhile.
+  for (unsigned other = 0; other < thread_count; ++other) {
+    if (other == current) continue;
+    relacy::order(current, other);
+    relacy::order(other, current);
+    step(__LINE__);
+  }
+  return true;
+}
+
+void refuse_fences() { fences_refused = true; }
 
 bool sleep_on(const void* key, Nanoseconds deadline) {
   if (deadline <= time_now) return false;

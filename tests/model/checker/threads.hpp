@@ -33,6 +33,10 @@ void yield();
 // From now on a thread that yields lets all others get on, as if each had a CPU of its own.
 void assume_no_preemption();
 
+// As membarrier: each other thread passes a full fence where it stands. False once refused.
+bool fence_all_threads();
+void refuse_fences();
+
 // False if the deadline passed. Neither side orders any memory.
 bool sleep_on(const void* key, Nanoseconds deadline);
 void wake_sleepers(const void* key, bool all);

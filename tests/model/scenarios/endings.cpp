@@ -2,11 +2,11 @@
 
 #include <crewpool/compose/continuation.hpp>
 #include <crewpool/compose/coroutine_promise.hpp>
-#include <crewpool/compose/parallel_for.hpp>
 #include <crewpool/compose/promise.hpp>
 #include <crewpool/compose/task_group.hpp>
 #include <crewpool/compose/timeout.hpp>
 #include <crewpool/observe/probe.hpp>
+#include <crewpool/pool/parallel_for.hpp>
 #include <crewpool/schedule/delay_queue.hpp>
 #include <crewpool/schedule/scheduler.hpp>
 

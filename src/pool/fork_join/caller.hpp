@@ -1,0 +1,59 @@
+#pragma once
+
+// All that fork-join knows of tasks and futures.
+
+#include <crewpool/task/context.hpp>
+#include <crewpool/task/future_state.hpp>
+
+#include <optional>
+
+#include "task/this_thread.hpp"
+
+namespace crewpool::detail {
+
+// The task that made a fork-join call, as the calling thread runs it, and the context that it had.
+class Caller {
+ public:
+  // Whatever this thread is running. Only a cancellation that is yet to come counts, so that a
+  // cancelled task can use loops to clean up.
+  Caller() noexcept;
+  // This thread goes on with the task of `outer`, in whatever context it now has.
+  static Caller within(const Caller& outer) noexcept { return Caller(outer.cancellable_); }
+
+  // These two are for its own thread.
+  bool is_current_task() const noexcept { return thread_.running == body_; }
+  bool has_current_context() const noexcept { return thread_.context == context_.get(); }
+  bool cancelled() const noexcept {
+    return cancellable_ != nullptr && cancellable_->outcome() == Outcome::cancelled;
+  }
+  void throw_if_cancelled() const;
+
+  // For a thread that is about to sleep.
+  static void before_waiting() noexcept;
+
+  // Has a thief stand in for a caller while it lives: with its context and its stop request.
+  class StandIn {
+   public:
+    explicit StandIn(const Caller& caller) noexcept;
+    ~StandIn();
+    StandIn(const StandIn&) = delete;
+    StandIn& operator=(const StandIn&) = delete;
+
+   private:
+    ContextSwap context_;
+    RunningBody body_;
+    Host* const own_host_ = this_thread.host;
+    std::optional<Host> host_;
+  };
+
+ private:
+  explicit Caller(const FutureState* cancellable) noexcept;
+
+  const ThisThread& thread_ = this_thread;  // quicker to reach than a thread-local
+  const RunningBody* body_ = this_thread.running;
+  const Host* host_ = this_thread.host;
+  const FutureState* cancellable_;
+  Context context_ = Context::current();
+};
+
+}  // namespace crewpool::detail
