@@ -11,5 +11,5 @@ target_link_libraries(crewpool_sizing PRIVATE crewpool::crewpool)
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   add_test(NAME demo COMMAND crewpool_demo ${PROJECT_SOURCE_DIR}/include)
   set_tests_properties(demo PROPERTIES
-    PASS_REGULAR_EXPRESSION "threads #\\.+ .*[1-9][0-9]* files: [1-9][0-9]* bytes" TIMEOUT 120)
+    PASS_REGULAR_EXPRESSION "threads #\\.+ .*[1-9][0-9]* files: [1-9][0-9]* bytes.*blocks: [1-9]" TIMEOUT 120)
 endif()

@@ -1,13 +1,18 @@
 // Estimates how well the files of a folder compress, on an elastic pool. Watch the queue fill, the
-// threads grow, the full queue hold the submitter back, and the pool shrink again.
+// threads grow, the full queue hold the submitter back, and the pool shrink again. Each task
+// samples one file. The largest file is then split over the same pool, by fork-join.
 
 #include <crewpool/crewpool.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <print>
+#include <ranges>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "compressibility.hpp"
@@ -47,12 +52,7 @@ void show_progress(const crewpool::PoolStats& stats, std::size_t files) {
   std::fflush(stdout);
 }
 
-demo::Estimate estimate_all(const std::vector<fs::path>& files) {
-  crewpool::ThreadPool pool({.name = "demo",
-                             .core_threads = core_threads,
-                             .max_threads = max_threads,
-                             .queue_capacity = capacity,
-                             .keep_alive = 150ms});
+demo::Estimate sample_all(crewpool::ThreadPool& pool, const std::vector<fs::path>& files) {
   crewpool::Scheduler scheduler;
   auto progress = scheduler.schedule_at_fixed_rate(0ms, 25ms, [&] {
     const crewpool::PoolStats stats = pool.stats();
@@ -66,7 +66,8 @@ demo::Estimate estimate_all(const std::vector<fs::path>& files) {
   for (std::size_t burst = capacity; estimates.size() < files.size(); burst += burst / 6) {
     for (std::size_t i = 0; i < burst && estimates.size() < files.size(); ++i) {
       const fs::path& file = files[estimates.size()];
-      estimates.push_back(pool.submit([&file] { return demo::estimate(file); }));
+      estimates.push_back(pool.submit(
+          [&file] { return demo::estimate(demo::read_start(file, demo::block_size)); }));
     }
     pool.wait_idle();
   }
@@ -75,8 +76,7 @@ demo::Estimate estimate_all(const std::vector<fs::path>& files) {
   demo::Estimate total;
   for (auto& future : estimates) {
     try {
-      const demo::Estimate one = future.get();
-      total = {total.bytes + one.bytes, total.packed + one.packed};
+      total = total + future.get();
     } catch (const std::runtime_error& error) {
       std::println(stderr, "skipped: {}", error.what());
     }
@@ -84,12 +84,35 @@ demo::Estimate estimate_all(const std::vector<fs::path>& files) {
   return total;
 }
 
+void look_closer(crewpool::ThreadPool& pool, const fs::path& file) try {
+  const std::string text = demo::read_start(file, 32 * demo::block_size);
+  const auto estimate_block = [&](std::size_t block) {
+    return demo::estimate(
+        std::string_view(text).substr(block * demo::block_size, demo::block_size));
+  };
+  const std::size_t blocks = (text.size() + demo::block_size - 1) / demo::block_size;
+  const auto estimates = std::views::iota(0UZ, blocks) | std::views::transform(estimate_block);
+  const auto whole = crewpool::parallel_reduce(pool, estimates, demo::Estimate(), std::plus());
+  std::println("the largest, {:?}, in parallel blocks: {} bytes would pack into {}",
+               file.filename().string(), whole.bytes, whole.packed);
+} catch (const std::runtime_error& error) {
+  std::println(stderr, "skipped: {}", error.what());
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   const std::vector<fs::path> files = files_in(argc > 1 ? argv[1] : ".");
-  const demo::Estimate total = estimate_all(files);
+  crewpool::ThreadPool pool({.name = "demo",
+                             .core_threads = core_threads,
+                             .max_threads = max_threads,
+                             .queue_capacity = capacity,
+                             .keep_alive = 150ms});
+  const demo::Estimate total = sample_all(pool, files);
   std::println("{} files: {} bytes would pack into {}", files.size(), total.bytes, total.packed);
+  if (files.empty()) return 0;
+  const auto size_of = [](const fs::path& file) { return fs::file_size(file); };
+  look_closer(pool, *std::ranges::max_element(files, {}, size_of));
 } catch (const fs::filesystem_error& error) {
   std::println(stderr, "{}", error.what());
   return 1;
