@@ -40,8 +40,8 @@ tests='--checks=-bugprone-suspicious-include,-clang-analyzer-*'
   grep -F $unity/examples/ <<<"$targets" | plan $unity "$product"
   grep -F $unity/tests/ <<<"$targets" | plan $unity "$tests"
   plan $out/model "$tests" --extra-arg=-Qunused-arguments <<<"$scenarios"
-  # These two peers come from conda-forge, which linting does not need.
-  git ls-files 'bench/*.cpp' ':!bench/contenders/folly.cpp' ':!bench/contenders/taskflow.cpp' |
+  # These peers need conda-forge or clang's own OpenMP, which linting does without.
+  git ls-files 'bench/*.cpp' :!bench/contenders/{folly,openmp,taskflow}.cpp |
     plan $out/bench
   # OpenTelemetry's test is in a target where that library is found, and cannot be parsed elsewhere.
   git ls-files '*.cpp' ':!bench' ':!tests/model' ':!tests/adapters/opentelemetry_test.cpp' |

@@ -1,6 +1,6 @@
 find_package(crewpool CONFIG QUIET)
 if(crewpool_FOUND)
-  foreach(part pool timers composition)
+  foreach(part pool timers composition fork_join)
     add_contender(crewpool_${part} crewpool_${part}.cpp "crewpool ${crewpool_VERSION}"
                   crewpool::crewpool)
   endforeach()
@@ -23,6 +23,13 @@ if(TBB_FOUND)
   add_contender(tbb tbb.cpp "oneTBB ${TBB_VERSION}" TBB::tbb)
 else()
   skip(oneTBB)
+endif()
+
+find_package(OpenMP QUIET COMPONENTS CXX)
+if(OpenMP_FOUND)
+  add_contender(openmp openmp.cpp "OpenMP ${OpenMP_CXX_SPEC_DATE}" OpenMP::OpenMP_CXX)
+else()
+  skip(OpenMP)
 endif()
 
 find_path(MOODYCAMEL_INCLUDE_DIR blockingconcurrentqueue.h

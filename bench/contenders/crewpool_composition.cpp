@@ -33,11 +33,6 @@ struct Pool : crewpool::ThreadPool {
   }
 
   template <class F>
-  void parallel_for(std::size_t count, F body) {
-    crewpool::parallel_for(*this, std::size_t{0}, count, body);
-  }
-
-  template <class F>
   void spawn_and_wait(std::size_t count, F task) {
     crewpool::TaskGroup group(*this);
     for (std::size_t i = 0; i < count; ++i) group.spawn(task);
@@ -50,5 +45,5 @@ struct Pool : crewpool::ThreadPool {
 int main(int argc, char** argv) {
   return bench::contender_main(argc, argv,
                                {bench::continuation_row<Pool>(), bench::serial_row<Pool>(),
-                                bench::coroutine_row<Pool>(), bench::fork_join_rows<Pool>()});
+                                bench::coroutine_row<Pool>(), bench::task_group_row<Pool>()});
 }

@@ -1,6 +1,7 @@
 #include <oneapi/tbb/blocked_range.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/parallel_invoke.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 
@@ -9,6 +10,7 @@
 #include <utility>
 
 #include "workloads/composition.hpp"
+#include "workloads/fork_join.hpp"
 #include "workloads/pool.hpp"
 #include "workloads/pool_features.hpp"
 
@@ -22,9 +24,18 @@ struct PackagedTask {
   mutable std::packaged_task<Result()> task;
 };
 
+struct Loops {
+  static void nested_for(std::size_t count, auto body) {
+    using Range = tbb::blocked_range<std::size_t>;
+    tbb::parallel_for(Range(0, count), [body](const Range& range) {
+      for (std::size_t i = range.begin(); i != range.end(); ++i) body(i);
+    });
+  }
+};
+
 // By default oneTBB starts one worker fewer than there are cores, and keeps a place in each arena
 // for the caller. A producer that only enqueues never takes that place, so both limits are lifted.
-class Pool {
+class Pool : public Loops {
  public:
   explicit Pool(std::size_t workers)
       : limit_(tbb::global_control::max_allowed_parallelism, workers + 1),
@@ -80,18 +91,14 @@ class PriorityPool : public Pool {
 };
 
 // Here the caller works too, as oneTBB intends, and counts as one of the threads.
-class ForkJoin {
+class ForkJoin : public Loops {
  public:
   explicit ForkJoin(std::size_t threads) : arena_(static_cast<int>(threads)) {}
 
-  template <class F>
-  void parallel_for(std::size_t count, F body) {
-    using Range = tbb::blocked_range<std::size_t>;
-    arena_.execute([&] {
-      tbb::parallel_for(Range(0, count), [body](const Range& range) {
-        for (std::size_t i = range.begin(); i != range.end(); ++i) body(i);
-      });
-    });
+  void enter(const auto& work) { arena_.execute(work); }
+  static void invoke(const auto& f, const auto& g) { tbb::parallel_invoke(f, g); }
+  void parallel_for(std::size_t count, const auto& body) {
+    enter([&] { nested_for(count, body); });
   }
 
   template <class F>
@@ -110,7 +117,9 @@ class ForkJoin {
 }  // namespace
 
 int main(int argc, char** argv) {
-  return bench::contender_main(argc, argv,
-                               {bench::pool_rows<Pool>(), bench::priorities_row<PriorityPool>(),
-                                bench::fork_join_rows<ForkJoin>()});
+  return bench::contender_main(
+      argc, argv,
+      {bench::pool_rows<Pool>(), bench::priorities_row<PriorityPool>(),
+       bench::task_group_row<ForkJoin>(), bench::fork_join_rows<ForkJoin>(),
+       bench::loop_latency_row<Pool>()});
 }

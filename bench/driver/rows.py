@@ -60,6 +60,11 @@ def real_work(name, efficiency_target=None):
     return Row(name, [Metric("time", AHEAD), efficiency])
 
 
+def loop(name, target):
+    """With the CPU time of the fastest peer, since spinning between loops shortens them."""
+    return Row(name, [Metric("time", target), Metric("cpu", ranked_by="time", charted=False)])
+
+
 DEFAULT = [
     timed("post-1x2", lead(4)),
     timed("post-4x2", lead(2)),
@@ -92,8 +97,12 @@ DEFAULT = [
     timed("serial", lead(2)),
     timed("coroutine-hops", lead(2)),
     timed("coroutine-hops-100"),
-    timed("parallel-for"),
     timed("task-group"),
+    timed("fib", lead(10)),
+    timed("queens", lead(6)),
+    timed("quicksort"),
+    loop("short-loops", lead(2.5)),
+    loop("parallel-for", AHEAD),
 ]
 
 WIDE = [
@@ -111,6 +120,12 @@ WIDE = [
     Row("metrics", [Metric("off"), Metric("on"), Metric("added", at_most(60))]),
     timed("cancel"),
     timed("lifecycle"),
+    timed("unbalanced-tree"),
+    timed("nested-loops"),
+    timed("loop-10"),
+    timed("loop-100m"),
+    timed("uneven-loop"),
+    Row("loop-latency", [Metric("median", AHEAD), Metric("p99", AHEAD)]),
     timed("timer-threads-4"),
     timed("timer-resets-4"),
     Row("periodic", [Metric("cpu", AHEAD)]),

@@ -3,7 +3,6 @@
 #include <vector>
 
 namespace bench {
-namespace {
 
 // Each call continues the last, so the processor cannot overlap neighbouring tasks.
 [[gnu::noinline]] void compute(std::uint64_t steps) {
@@ -12,6 +11,8 @@ namespace {
   for (std::uint64_t step = 0; step < steps; ++step) state = (state ^ (state >> 7)) * 0x2545F491;
   carried = state;
 }
+
+namespace {
 
 double nanoseconds_per_step() {
   constexpr std::uint64_t steps = 50'000;

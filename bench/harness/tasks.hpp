@@ -21,6 +21,9 @@ class TinyTask {
   std::array<std::uint64_t, Bytes / sizeof(std::uint64_t)> captures_{};
 };
 
+// Arithmetic that the compiler cannot shorten, of a nanosecond or two a step.
+void compute(std::uint64_t steps);
+
 // Computes for a given time on a free core. It does a fixed amount of arithmetic, since a task
 // that watched the clock would seem to progress while preempted.
 class BusyTask {

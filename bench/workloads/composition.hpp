@@ -68,23 +68,6 @@ Figures coroutine_hops(std::size_t coroutines) {
   });
 }
 
-// Needs parallel_for(count, f), which calls f(i) for every i below count.
-template <class Pool>
-Figures parallel_loop() {
-  Pool pool(default_workers);
-  std::vector<std::uint32_t> visits(1'000'000);
-  std::uint32_t passes = 0;
-  return median_of([&]() -> Figures {
-    const Stopwatch stopwatch;
-    pool.parallel_for(visits.size(), [data = visits.data()](std::size_t i) { ++data[i]; });
-    const double time = stopwatch.wall_per(1);
-    ++passes;
-    require(std::all_of(visits.begin(), visits.end(), [&](auto seen) { return seen == passes; }),
-            "a loop missed or repeated an index");
-    return {{"time", time}};
-  });
-}
-
 // Needs spawn_and_wait(count, f), which runs that many copies of f in one group.
 template <class Pool>
 Figures task_group() {
@@ -115,8 +98,8 @@ Rows coroutine_row() {
 }
 
 template <class Pool>
-Rows fork_join_rows() {
-  return {{"parallel-for", parallel_loop<Pool>}, {"task-group", task_group<Pool>}};
+Rows task_group_row() {
+  return {{"task-group", task_group<Pool>}};
 }
 
 }  // namespace bench

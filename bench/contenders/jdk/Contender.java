@@ -47,7 +47,8 @@ final class Contender {
       case "ForkJoinPool" ->
           List.of(
               new PoolWorkloads(ForkJoinPool::new).rows(),
-              new TimerWorkloads(ForkJoinPool::new).rows());
+              new TimerWorkloads(ForkJoinPool::new).rows(),
+              new ForkJoinWorkloads().rows());
       case "ThreadPoolExecutor" ->
           List.of(
               new PoolWorkloads(Executors::newFixedThreadPool).rows(),
