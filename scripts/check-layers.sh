@@ -6,9 +6,10 @@ cd "$(dirname "$0")/.."
 
 layers='platform
 task
+future
 pool
 schedule
-compose observe adapt
+flow observe adapt
 public
 cron prometheus trace'
 

@@ -15,17 +15,34 @@ add_library(crewpool
   platform/thread_exit.cpp
   platform/unwind.cpp
   task/context.cpp
-  task/coroutine_start.cpp
   task/error_sink.cpp
-  task/frontier.cpp
-  task/future.cpp
-  task/future_cancel.cpp
-  task/future_state.cpp
-  task/future_wait.cpp
-  task/job.cpp
   task/recycler.cpp
   task/slab_depot.cpp
+  task/spare_threads.cpp
   task/task.cpp
+  future/async_body.cpp
+  future/combinator.cpp
+  future/coroutine_start.cpp
+  future/coroutine_state.cpp
+  future/current_task.cpp
+  future/executor_hooks.cpp
+  future/frontier.cpp
+  future/future_set.cpp
+  future/graph.cpp
+  future/input.cpp
+  future/job.cpp
+  future/pending_set.cpp
+  future/places.cpp
+  future/promise.cpp
+  future/result.cpp
+  future/shield.cpp
+  future/state.cpp
+  future/step.cpp
+  future/suspension.cpp
+  future/task_group.cpp
+  future/wait.cpp
+  future/when_all.cpp
+  future/when_any.cpp
   pool/admission.cpp
   pool/block_store.cpp
   pool/crew.cpp
@@ -37,11 +54,13 @@ add_library(crewpool
   pool/fork_join/fork.cpp
   pool/fork_join/pieces.cpp
   pool/fork_join/team.cpp
+  pool/invoke.cpp
   pool/lifecycle.cpp
   pool/limits.cpp
   pool/monitor.cpp
   pool/observing.cpp
   pool/pool.cpp
+  pool/pool_executor.cpp
   pool/priority_queue.cpp
   pool/refusal.cpp
   pool/running.cpp
@@ -63,23 +82,17 @@ add_library(crewpool
   schedule/scheduler.cpp
   schedule/series.cpp
   schedule/shutdown.cpp
+  schedule/shutdown_within.cpp
+  schedule/sleep.cpp
   schedule/timekeeping.cpp
+  schedule/timeout.cpp
   schedule/timer.cpp
   schedule/timer_store.cpp
   schedule/timetable.cpp
-  compose/coroutine.cpp
-  compose/input.cpp
-  compose/invoke.cpp
-  compose/lane_turns.cpp
-  compose/lanes.cpp
-  compose/promise.cpp
-  compose/serial_executor.cpp
-  compose/step.cpp
-  compose/task_group.cpp
-  compose/timeout.cpp
-  compose/watchlist.cpp
-  compose/when_all.cpp
-  compose/when_any.cpp
+  flow/lane_hooks.cpp
+  flow/lane_turns.cpp
+  flow/lanes.cpp
+  flow/serial_executor.cpp
   observe/dump.cpp
   observe/format.cpp
   observe/histogram.cpp

@@ -11,6 +11,7 @@
 #include <future>
 #include <iostream>
 
+#include <cstdlib>
 #include "arguments.hpp"
 #include "config_watcher.hpp"
 #include "listener.hpp"
@@ -50,8 +51,9 @@ sigset_t block_stop_signals() {
   return signals;
 }
 
-// Returns once every accepted request is answered. False if the socket failed.
-bool serve_until(const sigset_t& signals, Listener& listener) {
+// Returns at a stop signal, with the listener still answering what it has accepted. The future is
+// false if the socket failed.
+std::future<bool> serve_until(const sigset_t& signals, Listener& listener) {
   auto drained = std::async(std::launch::async, [&] {
     const bool was_asked = listener.run();
     if (!was_asked) kill(getpid(), SIGTERM);  // ends the wait below
@@ -60,8 +62,7 @@ bool serve_until(const sigset_t& signals, Listener& listener) {
   int signal = 0;
   sigwait(&signals, &signal);
   listener.stop_accepting();
-  spdlog::info("draining");
-  return drained.get();
+  return drained;
 }
 
 void run(const Arguments& arguments) {
@@ -90,12 +91,18 @@ void run(const Arguments& arguments) {
   add_routes(listener, shared);
   std::cout << "listening on http://127.0.0.1:" << listener.port() << '\n' << std::flush;
 
-  auto watching = scheduler.schedule_with_fixed_delay(
-      100ms, 100ms, [own = std::move(watcher)]() mutable { own.poll(); });
-  const bool was_asked = serve_until(stop_signals, listener);
-  watching.cancel_and_wait();
-  scheduler.shutdown();
-  for (ThreadPool* pool : {&requests, &overflow, &background}) pool->close();
+  scheduler.schedule_with_fixed_delay(100ms, 100ms,
+                                      [own = std::move(watcher)]() mutable { own.poll(); });
+  std::future<bool> drained = serve_until(stop_signals, listener);
+
+  spdlog::info("draining");
+  constexpr auto budget = 25s;  // Kubernetes waits 30 s by default
+  if (!crewpool::shutdown_within(budget, requests, overflow, background, scheduler)) {
+    spdlog::critical("still busy after {} s", budget.count());
+    spdlog::shutdown();
+    std::quick_exit(1);
+  }
+  const bool was_asked = drained.get();
   spdlog::info("drained: {} connections accepted, {} requests answered",
                requests.stats().completed + overflow.stats().completed, shared.answered.load());
   if (!was_asked) throw std::runtime_error("the listening socket failed");

@@ -4,19 +4,19 @@
 
 #include <crewpool/platform/hide_macros.hpp>
 
-#include <crewpool/compose/completion_queue.hpp>
-#include <crewpool/compose/continuation.hpp>
-#include <crewpool/compose/coroutine_promise.hpp>
-#include <crewpool/compose/invoke.hpp>
-#include <crewpool/compose/promise.hpp>
-#include <crewpool/compose/serial_executor.hpp>
-#include <crewpool/compose/task_group.hpp>
-#include <crewpool/compose/timeout.hpp>
-#include <crewpool/compose/when_all.hpp>
-#include <crewpool/compose/when_any.hpp>
+#include <crewpool/flow/serial_executor.hpp>
+#include <crewpool/future/completion_queue.hpp>
+#include <crewpool/future/continuation.hpp>
+#include <crewpool/future/coroutine.hpp>
+#include <crewpool/future/promise.hpp>
+#include <crewpool/future/shield.hpp>
+#include <crewpool/future/task_group.hpp>
+#include <crewpool/future/when_all.hpp>
+#include <crewpool/future/when_any.hpp>
 #include <crewpool/observe/format.hpp>
 #include <crewpool/observe/probe.hpp>
 #include <crewpool/observe/watchdog.hpp>
+#include <crewpool/pool/invoke.hpp>
 #include <crewpool/pool/parallel_for.hpp>
 #include <crewpool/pool/parallel_invoke.hpp>
 #include <crewpool/pool/parallel_reduce.hpp>
@@ -25,6 +25,9 @@
 #include <crewpool/pool/thread_pool.hpp>
 #include <crewpool/schedule/delay_queue.hpp>
 #include <crewpool/schedule/scheduler.hpp>
+#include <crewpool/schedule/shutdown_within.hpp>
+#include <crewpool/schedule/sleep.hpp>
+#include <crewpool/schedule/timeout.hpp>
 #include <crewpool/task/context.hpp>
 #include <crewpool/version.hpp>
 

@@ -35,7 +35,7 @@ void PoolHandle::post_accepted(Task task) const noexcept {
       return;
     }
   }
-  pool->resume_work(task);
+  if (pool->would_admit()) pool->resume_work(task);
 }
 
 void PoolHandle::run_here(Task task) const noexcept { pool_->run_in_place(task); }
@@ -44,6 +44,6 @@ void PoolHandle::report(const std::exception_ptr& error) const noexcept {
   pool_->errors()->report(error);
 }
 
-bool PoolHandle::is_worker() const noexcept { return this_thread.home == pool_.get(); }
+bool PoolHandle::is_worker() const noexcept { return this_thread.pool == pool_.get(); }
 
 }  // namespace crewpool::detail

@@ -24,7 +24,7 @@ class WaitList {
     void reset() noexcept { woken.store(by_timeout, relaxed); }
   };
 
-  explicit WaitList(Mutex& mutex) : mutex_(mutex) {}
+  constexpr explicit WaitList(Mutex& mutex) : mutex_(mutex) {}
 
   bool empty() const noexcept { return size_ == 0; }
   std::int64_t size() const noexcept { return size_; }

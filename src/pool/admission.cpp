@@ -38,7 +38,8 @@ Pool::Place Pool::admit(Lock& lock, Plea plea) {
   // Each step that releases the lock starts over, because anything may have changed.
   for (;;) {
     queue_.end_lease();
-    if (!admits_caller()) return {.fate = Fate::shut_down};
+    if (!admits(plea)) return {.fate = Fate::shut_down};
+    if (state() != RunState::running) drain_.count_admission();
     const bool has_room = room() > 0;
     const bool grows = may_start_thread && wants_thread(has_room);
     const bool gives_up = !has_room && !now_is_before(plea.wait_until);
@@ -70,10 +71,10 @@ Pool::Place Pool::admit(Lock& lock, Plea plea) {
   }
 }
 
-bool Pool::admits_caller() const noexcept {
-  return state() == RunState::running ||
-         (state() == RunState::shutdown && children_ == Children::accepted &&
-          this_thread.home == this);
+bool Pool::admits(const Plea& plea) const noexcept {
+  if (state() != RunState::shutdown || drain_.is_over()) return state() == RunState::running;
+  return plea.was_accepted || (drain_.accepts_children() && this_thread.pool == this) ||
+         (group() != nullptr && group() == group_of_this_thread());
 }
 
 bool Pool::would_admit() {

@@ -31,6 +31,7 @@ Slot* Pool::start_worker(Lock& lock, bool idle) {
   if (worker == nullptr) {
     ++totals_.failed_thread_starts;
     start_failure_.swap(failure);
+    if (state() != RunState::running) sleepers_.wake_all();  // the pool may be at rest now
     call_if_quiet(lock);
     terminate_if_done(lock);
     return nullptr;
@@ -90,7 +91,8 @@ void Pool::live(Worker& self) {
   {
     const Override as_host(this_thread.host, &self);
     const Override as_worker(this_worker, &self);
-    const Override at_home(this_thread.home, this);
+    const Override as_pool(this_thread.pool, this);
+    const Override as_executor(this_thread.executor, &executor_);
     call_hook(options_.on_thread_start);
     if (!self.starts_idle) run_first(self, first);
     work(self);
@@ -119,7 +121,7 @@ void Pool::leave(Worker& self) noexcept {
   ++leaving_;
   // They may start a thread now, and there may be no other to make room.
   if (threads_ < limits_.max) blocked_.wake_all();
-  if (must_leave()) sleepers_.wake_all();
+  if (state() != RunState::running || must_leave()) sleepers_.wake_all();
 }
 
 void Pool::join_all() {

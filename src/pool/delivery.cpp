@@ -10,7 +10,7 @@ void Pool::deliver(Place place, Task& task, const TaskOptions& how) {
 }
 
 void Pool::fill(Place place, Task& task, int priority) {
-  if (JobRef* job = job_of(task)) job->enlist(*this);
+  if (JobRef* job = job_of(task)) job->enqueue(*this);
   if (order_ && place.fate == Fate::queued && !is_accepted(task)) [[unlikely]] {
     return fill_in_custom_order(place.slot, place.must_wake, task, priority);
   }
@@ -42,7 +42,7 @@ void Pool::publish(Place place, Task&& task) noexcept {
   const auto outlives_the_wake = another_ref(*this);
   slot.put(std::move(task));
   // A worker that is awake may be a moment from taking it, and a wake-up costs far more than that.
-  if (awake_.load(relaxed) > (this_thread.home == this ? 1 : 0))
+  if (awake_.load(relaxed) > (this_thread.pool == this ? 1 : 0))
     spin_briefly([this] { return !queue_.has_entries(); }, 4);
   if (!queue_.end_search()) hand_search_on();
 }

@@ -4,14 +4,14 @@
 
 namespace crewpool::detail {
 
-std::shared_ptr<Pool> Pool::create(PoolOptions options) {
+std::shared_ptr<Pool> Pool::create(PoolOptions options, ThreadPool& owner) {
   os::watch_forks();
-  auto pool = make(std::move(options));
+  auto pool = make(std::move(options), owner);
   pool->self_ = pool;
   return pool;
 }
 
-Pool::Pool(PoolOptions options)
+Pool::Pool(PoolOptions options, ThreadPool& owner)
     : options_(std::move(options)),
       order_(options_.queue ? std::make_unique<CustomOrder>(options_.queue) : nullptr),
       errors_(std::make_shared<ErrorSink>(ErrorSink{options_.name, options_.on_error})),
@@ -20,6 +20,7 @@ Pool::Pool(PoolOptions options)
       has_task_hooks_(options_.before_task || options_.after_task),
       attends_submissions_(options_.decorator || monitor_),
       attends_runs_(has_task_hooks_ || monitor_),
+      executor_(*this, owner),
       limits_(Limits::from(options_)) {}
 
 // Whatever the holder changed, the flags in the queue's ends are made to agree with it here, and

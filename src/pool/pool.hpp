@@ -29,11 +29,15 @@
 #include <string_view>
 #include <vector>
 
+#include "future/job_of.hpp"
+#include "future/paused_queues.hpp"
 #include "platform/wait_list.hpp"
 #include "pool/custom_order.hpp"
+#include "pool/drain.hpp"
 #include "pool/fork_join/team.hpp"
 #include "pool/limits.hpp"
 #include "pool/monitor.hpp"
+#include "pool/pool_executor.hpp"
 #include "pool/remains.hpp"
 #include "pool/slot_queue.hpp"
 #include "pool/thief_calls.hpp"
@@ -42,10 +46,10 @@
 
 namespace crewpool::detail {
 
-class Pool final : public WorkerHome, public Retainable<Pool> {
+class Pool final : public PoolQueue, public Retainable<Pool> {
  public:
-  static std::shared_ptr<Pool> create(PoolOptions options);
-  explicit Pool(PoolOptions options);
+  static std::shared_ptr<Pool> create(PoolOptions options, ThreadPool& owner);
+  Pool(PoolOptions options, ThreadPool& owner);
 
   void post(Task& task, const TaskOptions& how, ThreadPool& owner);
   bool offer(LazyTask build, Duration timeout, const TaskOptions& how);
@@ -55,8 +59,10 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   void dress(Job& job, const TaskOptions& how = {});
   // For a caller that may race the pool's destructor, and holds a reference. It reports an error.
   bool dress_unless_shut_down(Task& task) noexcept;
+  // For the same kind of caller. A step that the pool will refuse gets only the context.
+  void dress_step(Job& step);
   // Admits work that was accepted earlier, past the capacity if need be. False, leaving `task`
-  // alone, only if the pool is shut down or can get neither a thread nor memory. The caller holds
+  // alone, only if the pool has drained or can get neither a thread nor memory. The caller holds
   // a reference to the pool.
   bool resume_work(Task& task) noexcept;
   enum class Fate : std::uintptr_t { queued, own_worker, full, shut_down, no_thread };
@@ -65,7 +71,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
     bool holds_search = false;
   };
   // For accepted work that can wait for room elsewhere. It is built only if it is admitted.
-  Fate offer_accepted(LazyTask build, Burst& burst) noexcept;
+  Fate offer_accepted(LazyTask build, Burst& burst, const ShutdownGroup* from) noexcept;
   void end_burst(Burst& burst) noexcept;
   // A task will come at `time`, microseconds from now. Has a worker awake and looking by then.
   void expect_task(Instant time) noexcept;
@@ -113,11 +119,23 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   void resume();
   void wait_idle();
 
-  enum class Children { refused, accepted };
-  void shutdown(Children children);
+  void shutdown(Drain::Children children);
   std::vector<Task> shutdown_now();
   bool await_termination(Instant deadline);
   void close();
+
+  // For shutdown_within(). In a group it does not end, and admits the tasks of its fellows.
+  void set_group(const ShutdownGroup* group) noexcept;
+  const ShutdownGroup* group() const noexcept { return drain_.group(); }
+  static const ShutdownGroup* group_of_this_thread() noexcept {
+    return this_thread.pool != nullptr ? static_cast<Pool*>(this_thread.pool)->group() : nullptr;
+  }
+  // The tasks admitted since it was shut down, if it has nothing to do and expects no step.
+  std::optional<std::uint64_t> admissions_if_quiet();
+  void abandon() noexcept { abandoned_.store(true, relaxed); }  // close() will not wait
+
+  ExecutorHooks& executor() noexcept { return executor_; }
+  PendingSet& pending() noexcept { return drain_.pending(); }
 
   const std::string& name() const noexcept { return errors_->pool; }
   const std::shared_ptr<const ErrorSink>& errors() const noexcept { return errors_; }
@@ -133,7 +151,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   Monitor* monitor() const noexcept { return monitor_.get(); }
   std::shared_ptr<Monitor> shared_monitor() const noexcept { return monitor_; }
   WorkerMonitor* monitor_of_this_thread() const noexcept {
-    return monitor_ && this_thread.home == this ? this_worker->monitor.get() : nullptr;
+    return monitor_ && this_thread.pool == this ? this_worker->monitor.get() : nullptr;
   }
   // Its ThreadPool has been destroyed.
   void disown() noexcept { disowned_.store(true, relaxed); }
@@ -155,13 +173,15 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   struct Plea {
     Instant wait_until = long_ago;
     bool past_capacity = false;
+    bool was_accepted = false;  // so a shutdown does not refuse it
   };
 
   // admission.cpp
   Place admit_on_lease() noexcept;
   Place admit(const Plea& plea);
   Place admit(Lock& lock, Plea plea);
-  bool admits_caller() const noexcept;
+  bool admits(const Plea& plea) const noexcept;
+  bool admits_caller() const noexcept { return admits(Plea{}); }
   bool wants_thread(bool has_room) const noexcept;
   Slot* grow(Lock& lock, bool& may_grow_again);
   Place enqueue();
@@ -186,6 +206,8 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   Task dressed(Task task, const TaskOptions& how, Job* job = nullptr);
   Task with_deadline(Task task, Duration patience, Job* job);
   Plea plea_until(Instant deadline) const noexcept;
+  template <class Dress>
+  bool while_decorator_lasts(const Plea& plea, Dress dress);
 
   // refusal.cpp
   void refuse(Task& task, Fate fate, const TaskOptions& how, ThreadPool& owner);
@@ -199,6 +221,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   bool search(Worker& self);
   bool take_or_sleep(Worker& self, Slot*& taken);
   bool sleep(Lock& lock, Worker& self);
+  bool await_steps(Lock& lock, Worker& self);
   bool must_leave() const noexcept;
   bool may_retire() const noexcept;
   void hand_search_on() noexcept;
@@ -228,6 +251,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   void run_out_of_turn(Task job) noexcept override;
   template <class Body>
   std::exception_ptr attempt(Body&& body);
+  void report_from_task(const std::exception_ptr& error) noexcept;
   void call_hook(const std::function<void()>& hook);
 
   // observing.cpp
@@ -252,7 +276,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   template <class Judge>
   void sweep(Lock& lock, Judge judge);
   bool dequeue(Task& entry) noexcept;
-  void job_cancelled(PoolJob& job, std::uint32_t before) noexcept override;
+  void job_stopped(QueuedJob& job, StateWord before) noexcept override;
   void tombstone_lost() noexcept override;
   void bury(Lock& lock, Remains& remains) noexcept;
   bool evict_oldest(Lock& lock, Task& victim, Remains& remains);
@@ -260,6 +284,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
 
   // lifecycle.cpp
   void advance_to(RunState state) noexcept;
+  void set_paused(bool paused) noexcept;
   bool call_if_quiet(Lock& lock) noexcept;
   void terminate_if_done(Lock& lock) noexcept;
   void refuse_own_thread(const char* call) const;
@@ -294,6 +319,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   // One test at each end of the queue stands for all the options that a plain task does without.
   const bool attends_submissions_;
   const bool attends_runs_;
+  PoolExecutor executor_;
 
   // Written under mutex_, and read by anyone. They change rarely, so they lie with the constants.
   Atomic<RunState> state_{RunState::running};
@@ -307,9 +333,10 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   Atomic<std::uint64_t> expired_{0};
   Atomic<std::uint64_t> cancels_ended_{0};  // of the cancelled jobs, those whose captures are gone
   Atomic<bool> disowned_{false};            // relaxed: it guards no data
+  Atomic<bool> abandoned_{false};           // the same
   Atomic<std::int64_t> awake_{0};           // relaxed: a hint of how many workers are not asleep
   Atomic<Instant> task_expected_by_{long_ago};  // relaxed: a hint of how long to spin
-  // Threads in dress_unless_shut_down(), and whether the pool waits only for them to terminate.
+  // Threads in while_decorator_lasts(), and whether the pool waits only for them to terminate.
   Atomic<std::uint32_t> decorating_{0};
   static constexpr std::uint32_t decorators_awaited = 1U << 31U;
   std::mutex join_mutex_;
@@ -318,7 +345,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   // Guarded by mutex_.
   alignas(false_sharing_range) Mutex mutex_;
   Limits limits_;
-  Children children_ = Children::refused;  // of running tasks, once shut down
+  PausedQueue paused_entry_{static_cast<const JobQueue*>(this)};
   bool sweeping_ = false;
 
   std::int64_t starting_ = 0;  // being started, which may yet fail
@@ -344,6 +371,7 @@ class Pool final : public WorkerHome, public Retainable<Pool> {
   PoolStats totals_{};         // without the tallies of live workers
   std::uint64_t threads_named_ = 0;
   std::shared_ptr<Pool> self_;  // until it terminates
+  Drain drain_;
 };
 
 // Turns an entry of the queue into the task to run. False if it is a tombstone.

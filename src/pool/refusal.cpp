@@ -15,7 +15,7 @@ namespace crewpool::detail {
   const WhenFull policy = options_.when_full;
   if (options_.on_rejected) {
     rejected_.fetch_add(1, relaxed);
-    if (JobRef* job = job_of(task)) job->share();
+    if (JobRef* job = job_of(task)) job->hand_to_user();
     return options_.on_rejected(std::move(task), owner);
   }
   if (fate == Fate::full && policy == WhenFull::caller_runs) return run_on_caller(task);
@@ -52,7 +52,7 @@ bool Pool::displace_oldest(Task& task, const TaskOptions& how) {
 
 void Pool::discard(Task& task, std::string_view why) {
   rejected_.fetch_add(1, relaxed);
-  if (JobRef* job = job_of(task)) job->abandon(rejection(why));
+  if (JobRef* job = job_of(task)) job->refuse(rejection(why));
 }
 
 // It must not throw: the submitter that drops an old task has had its own admitted.

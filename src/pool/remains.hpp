@@ -1,5 +1,7 @@
 #pragma once
 
+#include "future/job_of.hpp"
+#include "future/last_references.hpp"
 #include "pool/ticket.hpp"
 #include "task/task_access.hpp"
 
@@ -16,13 +18,13 @@ class Remains {
     JobRef* job = job_of(entry);
     if (job == nullptr) return static_cast<bool>(entry);
     if (job->try_leave_queue(JobRef::Next::keep)) return true;
-    if (!job->job().unref_unless_last()) jobs_.push(Ref<FutureState>(&job->job()));
+    jobs_.give_up(job->job());
     job->detach();
     return false;
   }
 
  private:
-  FutureStack jobs_;
+  LastReferences jobs_;
 };
 
 }  // namespace crewpool::detail

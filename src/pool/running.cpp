@@ -2,9 +2,9 @@
 
 #include <crewpool/task/errors.hpp>
 
+#include "future/coroutine_start.hpp"
 #include "platform/unwind.hpp"
 #include "pool/pool.hpp"
-#include "task/coroutine_start.hpp"
 
 namespace crewpool::detail {
 
@@ -15,6 +15,8 @@ std::exception_ptr Pool::attempt(Body&& body) {
   const auto unless_cancelled = [&] {
     try {
       body();
+    } catch (const UnaskedCancellation&) {
+      if (!stopped()) throw;
     } catch (const Cancelled&) {
       // Not an error.
     }
@@ -62,7 +64,7 @@ void Pool::run(Worker& self, Task& task) {
 bool Pool::run_bare(Task& task) {
   const ContextSwap context(std::move(TaskAccess::context(task)));
   const std::exception_ptr error = attempt([&] { TaskAccess::invoke(task); });
-  if (error) errors_->report(error);
+  if (error) report_from_task(error);
   TaskAccess::destroy_body(task);
   confirm_start();
   return error != nullptr;
@@ -80,11 +82,12 @@ bool Pool::run_bare(Task& task) {
   const ContextSwap context(std::move(TaskAccess::context(task)));
   std::exception_ptr error = options_.before_task ? attempt(options_.before_task) : nullptr;
   std::exception_ptr hook_error;
-  if (!error) {
+  const bool runs = !error;
+  if (runs) {
     error = attempt([&] { TaskAccess::invoke(task); });
     if (options_.after_task) hook_error = attempt([&] { options_.after_task(error); });
   }
-  if (error) errors_->report(error);
+  if (error) runs ? report_from_task(error) : errors_->report(error);
   if (hook_error && hook_error != error) errors_->report(hook_error);
   TaskAccess::destroy_body(task);
   confirm_start();
@@ -95,6 +98,8 @@ void Pool::run_on_caller(Task& task) noexcept {
   ran_on_caller_.fetch_add(1, relaxed);
   Host caller{stop_.get_token(), errors_};
   const Override as_host(this_thread.host, &caller);
+  const Override as_executor(this_thread.executor, &executor_);
+  const TaskScope not_the_callers(nullptr);
   run_bare(task);
 }
 
@@ -110,13 +115,15 @@ void Pool::run_out_of_turn(Task job) noexcept {
 void Pool::run_while_waiting(Task& job) noexcept {
   Worker& self = *this_worker;
   const Override as_host(this_thread.host, &self);
+  const Override as_executor(this_thread.executor, &executor_);
   const Override nested(self.has_task_waiting, true);
+  const TaskScope not_the_waiters(nullptr);
   run(self, job);
   self.ending.store(Host::Ending::none, relaxed);  // the task that waited goes on
 }
 
 bool Pool::would_run_a_child_next() const noexcept {
-  return this_thread.home == this && !this_worker->has_task_waiting && !attends_submissions_ &&
+  return this_thread.pool == this && !this_worker->has_task_waiting && !attends_submissions_ &&
          !attends_runs_ && state() == RunState::running && queue_.head_is_open() &&
          !queue_.has_entries();
 }
@@ -131,10 +138,17 @@ void Pool::run_in_place(Task& task) noexcept {
   if (Host* host = this_thread.host) host->ending.store(Host::Ending::none, relaxed);  // it goes on
 }
 
+// What a task throws after it was asked to stop is part of stopping.
+void Pool::report_from_task(const std::exception_ptr& error) noexcept {
+  const Host* host = this_thread.host;
+  if (host == nullptr || !host->stop.stop_requested()) errors_->report(error);
+}
+
 void Pool::call_hook(const std::function<void()>& hook) {
   if (!hook) return;
-  Task call = std::cref(hook);
-  run_bare(call);
+  const ContextSwap none(Context{});
+  if (const std::exception_ptr error = attempt(hook)) errors_->report(error);
+  confirm_start();
 }
 
 }  // namespace crewpool::detail

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "future/coroutine_start.hpp"
 #include "pool/pool.hpp"
-#include "task/coroutine_start.hpp"
 #include "task/require.hpp"
 
 namespace crewpool::detail {
@@ -37,7 +37,7 @@ void Pool::post(Task& task, const TaskOptions& how, ThreadPool& owner) {
 
 [[gnu::noinline]] void Pool::post_without_lease(Task& task, const TaskOptions& how,
                                                 ThreadPool& owner) {
-  const auto outlives_the_refusal = this_thread.home != this ? another_ref(*this) : Ref<Pool>();
+  const auto outlives_the_refusal = this_thread.pool != this ? another_ref(*this) : Ref<Pool>();
   confirm_start();
   const Place place = admit(blocks_when_full() ? plea_until(never) : Plea{});
   if (place.slot == nullptr) return refuse(task, place.fate, how, owner);
@@ -75,7 +75,7 @@ bool Pool::resume_work(Task& task) noexcept {
   if (inherited()) return false;
   try {
     Place place = admit_on_lease();
-    if (place.slot == nullptr) place = admit(Plea{.past_capacity = true});
+    if (place.slot == nullptr) place = admit(Plea{.past_capacity = true, .was_accepted = true});
     if (place.slot != nullptr) deliver(place, task, {});
     return place.slot != nullptr;
   } catch (const std::bad_alloc&) {
@@ -83,11 +83,12 @@ bool Pool::resume_work(Task& task) noexcept {
   }
 }
 
-Pool::Fate Pool::offer_accepted(LazyTask build, Burst& burst) noexcept try {
+Pool::Fate Pool::offer_accepted(LazyTask build, Burst& burst, const ShutdownGroup* from) noexcept
+    try {
   Place place = admit_on_lease();
   if (place.slot == nullptr) {
     end_burst(burst);  // what follows may take long
-    place = admit(Plea{});
+    place = admit(Plea{.was_accepted = from != nullptr && from == group()});
   }
   if (place.slot == nullptr) return place.fate;
   Task task = build();
@@ -106,7 +107,7 @@ void Pool::end_burst(Burst& burst) noexcept {
 // A worker that blocked on its own pool could be waiting for itself.
 Pool::Plea Pool::plea_until(Instant deadline) const noexcept {
   const bool blocks = options_.when_full == WhenFull::block || deadline == never;
-  return {deadline, blocks && this_thread.home == this};
+  return {deadline, blocks && this_thread.pool == this};
 }
 
 void Pool::check(const TaskOptions& how) const {
@@ -138,26 +139,40 @@ bool Pool::keeps_name_inside(const TaskOptions& how) const noexcept {
 }
 
 // The pool does not terminate meanwhile, so what its decorator refers to is still there.
-bool Pool::dress_unless_shut_down(Task& task) noexcept {
+template <class Dress>
+bool Pool::while_decorator_lasts(const Plea& plea, Dress dress) {
   if (inherited()) return false;
   {
     const Lock lock(*this);
-    if (!admits_caller()) return false;
+    if (!admits(plea)) return false;
     decorating_.fetch_add(1, relaxed);  // the lock orders it
   }
-  bool succeeded = true;
-  try {
-    dress(task);
-  } catch (...) {
-    errors_->report(caught());
-    succeeded = false;
-  }
-  // Pairs with terminate_if_done(), which either sees this thread gone or leaves the end to it.
-  if (decorating_.fetch_sub(1, release) == decorators_awaited + 1) {
+  const OnExit afterwards{[this] {
+    // Pairs with terminate_if_done(), which either sees this thread gone or leaves the end to it.
+    if (decorating_.fetch_sub(1, release) != decorators_awaited + 1) return;
     Lock lock(*this);
     terminate_if_done(lock);
-  }
+  }};
+  dress();
+  return true;
+}
+
+bool Pool::dress_unless_shut_down(Task& task) noexcept {
+  bool succeeded = false;
+  while_decorator_lasts({}, [&] {
+    try {
+      dress(task);
+      succeeded = true;
+    } catch (...) {
+      errors_->report(caught());
+    }
+  });
   return succeeded;
+}
+
+void Pool::dress_step(Job& step) {
+  if (!options_.decorator || this_thread.pool == this) return dress(step);
+  if (!while_decorator_lasts({.was_accepted = true}, [&] { dress(step); })) step.wrap_in_context();
 }
 
 // The wrapping goes inside the job, where cancelling can reach it, and a waiting worker find it.
@@ -191,12 +206,11 @@ Task Pool::with_deadline(Task task, Duration patience, Job* job) {
           pool = another_ref(*this)]() mutable {
     if (now() <= deadline) return task();
     pool->expired_.fetch_add(1, relaxed);
-    Task opening =
-        hidden ? Task(JobRef(*hidden.detach(), JobRef::Stage::opening)) : std::move(task);
+    Task opening = hidden ? Task(JobRef(*hidden.detach(), JobRef::Role::inner)) : std::move(task);
     if (JobRef* expired = job_of(opening)) {
       auto reason = std::make_exception_ptr(Expired(
           "crewpool: a task waited past its queue_deadline in pool " + in_quotes(pool->name())));
-      expired->abandon(std::move(reason));
+      expired->refuse(std::move(reason));
     }
   };
 }

@@ -38,8 +38,8 @@ void Pool::sweep(Lock& lock, Judge judge) {
   if (state() != RunState::running) sleepers_.wake_all();  // it may have emptied the queue
 }
 
-void Pool::job_cancelled(PoolJob& job, std::uint32_t before) noexcept {
-  if (inherited()) return job.end_body(before);
+void Pool::job_stopped(QueuedJob& job, StateWord before) noexcept {
+  if (inherited()) return job.stop_body(before);
   const Ref<Pool> outlives_the_call(this);  // counted late, by terminate_if_done()
   Remains remains;
   Lock lock(*this);
@@ -47,7 +47,7 @@ void Pool::job_cancelled(PoolJob& job, std::uint32_t before) noexcept {
   ++totals_.cancelled;
   bury(lock, remains);
   const Override cannot_wait_for_itself(is_canceller, true);
-  job.end_body(before);
+  job.stop_body(before);
   cancels_ended_.fetch_add(1, release);  // pairs with wait_idle()
 }
 
@@ -129,6 +129,7 @@ void Pool::drain(Lock& lock, std::vector<Task>& tasks, Remains& remains) {
     Task entry = slot.take();
     if (!entry && order_) entry = order_->redeem();
     if (remains.leave_queue(entry)) {
+      if (JobRef* job = job_of(entry)) job->hand_to_user();
       tasks.push_back(std::move(entry));
       ++swept.tasks;
     } else {

@@ -3,8 +3,8 @@
 
 #include <crewpool/pool/thread_pool.hpp>
 
+#include "future/coroutine_start.hpp"
 #include "pool/pool.hpp"
-#include "task/coroutine_start.hpp"
 #include "task/require.hpp"
 
 namespace crewpool {
@@ -27,7 +27,7 @@ ThreadPool::ThreadPool(std::size_t threads)
 
 ThreadPool::ThreadPool(PoolOptions options) {
   const bool starts_now = options.prestart;
-  pool_ = Pool::create(std::move(options));
+  pool_ = Pool::create(std::move(options), *this);
   if (starts_now) prestart();
 }
 
@@ -42,6 +42,10 @@ Pool& ThreadPool::pool() const {
     detail::throw_inherited("pool", pool_->name());
   }
   return *pool_;
+}
+
+detail::Ref<detail::ExecutorHooks> ThreadPool::crewpool_hooks() const {
+  return detail::another_ref(pool().executor());
 }
 
 [[gnu::flatten]] void ThreadPool::post(Task&& task, const TaskOptions& options) {
@@ -65,7 +69,7 @@ void ThreadPool::pause(Task on_quiet) {
 void ThreadPool::resume() { held(*this)->resume(); }
 void ThreadPool::wait_idle() { held(*this)->wait_idle(); }
 
-void ThreadPool::shutdown() { held(*this)->shutdown(Pool::Children::refused); }
+void ThreadPool::shutdown() { held(*this)->shutdown(detail::Drain::Children::refused); }
 std::vector<Task> ThreadPool::shutdown_now() { return held(*this)->shutdown_now(); }
 bool ThreadPool::await_termination(Duration timeout) {
   return held(*this)->await_termination(detail::deadline_in(timeout));

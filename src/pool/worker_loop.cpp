@@ -74,7 +74,11 @@ Slot* Pool::next_slot(Worker& self) {
   if (taken != nullptr) return true;
   queue_.set_idle(self.reader, true);
   if (std::exchange(self.searching, false)) queue_.abandon_search();
-  if (call_if_quiet(lock) || (!must_leave() && sleep(lock, self))) return true;
+  if (call_if_quiet(lock)) return true;
+  if (!must_leave() &&
+      (state() == RunState::running ? sleep(lock, self) : await_steps(lock, self))) {
+    return true;
+  }
   leave(self);
   return false;
 }
@@ -107,16 +111,30 @@ bool Pool::sleep(Lock& lock, Worker& self) {
   return queue_.census().entries > 0;
 }
 
+// After a shutdown. False if nothing more will come, and the worker should leave.
+bool Pool::await_steps(Lock& lock, Worker& self) {
+  const auto [entries, idle] = queue_.census();
+  const bool is_at_rest = entries == 0 && idle == threads_or_starting();
+  const std::optional<Instant> until = is_at_rest ? drain_.try_end(lock) : never;
+  if (!until) return false;
+  queue_.report(self.reader);
+  if (until == long_ago) return true;
+  const WaitList::Woken woken = sleepers_.wait(lock, *until);
+  self.searching = woken == WaitList::alone;
+  if (woken == WaitList::to_steal) answer_thief_call(lock, self);
+  return true;
+}
+
 bool Pool::may_retire() const noexcept {
-  return (threads_ > limits_.core || limits_.core_timeout) && !(paused() && queue_.has_entries());
+  return (threads_ > limits_.core || limits_.core_timeout) && state() == RunState::running &&
+         !(paused() && queue_.has_entries());
 }
 
 bool Pool::must_leave() const noexcept {
   if (state() == RunState::running) return threads_ > limits_.max;
   if (state() >= RunState::stop || threads_ > limits_.max) return true;
-  // While any task runs, its children may need every thread.
   const auto [entries, idle] = queue_.census();
-  return entries == 0 && (children_ == Children::refused || idle == threads_);
+  return entries == 0 && (drain_.is_over() || (idle < threads_ && !drain_.needs_every_worker()));
 }
 
 void Pool::expect_task(Instant time) noexcept {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include <crewpool/future/detail/current_task.hpp>
 #include "pool/monitor.hpp"
 #include "task/this_thread.hpp"
 
@@ -67,7 +68,7 @@ void WorkerMonitor::timer_fired(std::chrono::nanoseconds lateness) noexcept {
 // that runs parts while it waits for one of them goes on being that task.
 void WorkerMonitor::part_began() noexcept {
   const bool is_a_turn = current_ != nullptr && current_->outer == nullptr &&
-                         current_->is_accepted && this_thread.running == nullptr;
+                         current_->is_accepted && this_thread.task->outer() == nullptr;
   if (is_a_turn) busy_since_.store(read_clock(), relaxed);
 }
 

@@ -11,6 +11,20 @@ using namespace std::chrono_literals;
 bool Timetable::catch_up(Wait wait) {
   if (inherited()) return false;
   Lock lock(mutex_);
+  bool any = run_due_jobs(lock, wait);
+  while (wait == Wait::yes) {
+    {
+      const Unlocked unlocked(lock);
+      any = woken_->look(PendingSet::Look::only).any_advancing || any;
+      woken_->wait_while_advancing();
+    }
+    if (!run_due_jobs(lock, wait)) break;
+    any = true;
+  }
+  return any;
+}
+
+bool Timetable::run_due_jobs(Lock& lock, Wait wait) {
   set_virtual_alarms();  // first: a job that starts below may add one that is due, and wait for it
   const auto at_rest = [this] { return active() == 0 && !dispatcher_; };
   bool any = false;

@@ -27,6 +27,7 @@ std::size_t Timetable::dispatch_due(Lock& lock) {
                 (collect(ClockKind::steady, steady_time) && collect(ClockKind::wall, wall_time));
     // Collecting is the slow part. A worker that was fed in between would sleep and wake each time.
     if (collected || ++collections % collections_a_handover == 0) {
+      while (!ready_without_worker_.alone()) fire_some(lock, fired);
       while (!ready_.alone() && pool_takes_more) pool_takes_more = hand_over(lock, fired);
       if (collected) break;
     } else {
@@ -49,13 +50,28 @@ bool Timetable::collect(ClockKind kind, Ticks limit) noexcept {
     if (!store.order_some(limit)) return false;
     auto* timer = static_cast<Timer*>(store.first(limit));
     if (timer == nullptr) return true;
-    store.remove(*timer);
-    timer->phase_.store(Phase::ready, relaxed);
-    ready_.push_back(timer->link);
-    ++due_;
-    timer->rouse_sleepers();  // a worker that waits for it can now run it
+    take_from_store(*timer);
+    make_ready(*timer);
+    timer->notify_watchers();  // a worker that waits for it can now run it
   }
   return false;
+}
+
+// Runs a batch of sleeps and timeouts, without the lock.
+void Timetable::fire_some(Lock& lock, std::size_t& fired) {
+  std::array<Timer*, batch_size> batch{};
+  std::size_t size = 0;
+  for (; size < batch.size() && !ready_without_worker_.alone(); ++size) {
+    Timer& timer = Timer::of(ready_without_worker_.next());
+    leave_ready(timer);
+    reactivate(timer);
+    timer.phase_.store(Phase::running, relaxed);
+    batch[size] = &timer;
+  }
+  fired += size;
+  const Unlocked unlocked(lock);
+  const Override runs_no_user_code(this_thread.keeps_time, true);
+  for (Timer* timer : std::span(batch).first(size)) timer->run(another_ref(*timer));
 }
 
 // Gives the pool a batch from the ready list, without the lock. False if it did not take all.
@@ -81,6 +97,7 @@ bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
 
   std::size_t taken = 0;
   Pool::Fate fate{};
+  const ShutdownGroup* group = group_;
   {
     const Unlocked unlocked(lock);
     Pool::Burst burst;
@@ -89,7 +106,7 @@ bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
       const auto build = [&] {
         return DueRun::make(std::move(offer.timer), Phase::dispatched, std::move(offer.context));
       };
-      fate = pool_->offer_accepted(LazyTask(&build), burst);
+      fate = pool_->offer_accepted(LazyTask(&build), burst, group);
       if (fate == Pool::Fate::shut_down) std::exchange(offer, {}).timer->refuse();
       if (offer.timer) break;
     }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "future/coroutine_start.hpp"
 #include "schedule/clock.hpp"
-#include "task/coroutine_start.hpp"
 #include "task/require.hpp"
 
 namespace crewpool {

@@ -46,6 +46,11 @@ class alignas(false_sharing_range) RunList {
     }
   }
 
+  void count_failure() noexcept {
+    const std::lock_guard lock(mutex_);
+    ++totals_.failures;
+  }
+
   JobCounts totals() noexcept {
     const std::lock_guard lock(mutex_);
     return totals_;

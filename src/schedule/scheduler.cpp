@@ -5,9 +5,9 @@
 
 #include <algorithm>
 
+#include "future/coroutine_start.hpp"
 #include "schedule/series.hpp"
 #include "schedule/timetable.hpp"
-#include "task/coroutine_start.hpp"
 
 namespace crewpool {
 
@@ -96,5 +96,10 @@ WallTime Scheduler::wall_now() const { return WallTime(timetable_->clock().read(
 const std::string& Scheduler::name() const noexcept { return timetable_->name(); }
 RunState Scheduler::state() const { return timetable_->state(); }
 SchedulerStats Scheduler::stats() const { return timetable_->stats(); }
+
+std::optional<WallTime> this_task::scheduled_for() noexcept {
+  const detail::CurrentTask* task = detail::this_thread.task;
+  return task != nullptr && task->state != nullptr ? task->state->scheduled_for() : std::nullopt;
+}
 
 }  // namespace crewpool

@@ -6,6 +6,7 @@
 
 #include "platform/os.hpp"
 #include "schedule/timetable.hpp"
+#include "task/make_error.hpp"
 #include "task/require.hpp"
 
 namespace crewpool::detail {
@@ -43,14 +44,18 @@ ScheduledFuture<void> Series::start(Timetable& timetable, std::unique_ptr<Cadenc
                                     JobOptions options) {
   require_body(body);
   check_job_options(options);
+  const TaskOps& kind = *TaskAccess::ops(body);
   body = timetable.dressed(std::move(body), {options.name, /*repeats=*/true});
   Ref<Series> series(new Series(std::move(cadence), clock, std::move(body), std::move(options)));
   ScheduledFuture<void> future(*series);
+  series->is_async_ = kind.is_async;
+  if (kind.takes_token) series->leave_stopping_to_body();
   series->slot_ = first.value_or(Ticks::max());
   series->aim_at_slot();
   timetable.add(*series, {Deadline(clock, series->due)}, /*waits=*/first.has_value());
   Series* added = series.detach();
   if (!first) {
+    added->FutureState::start();
     added->drop_body();
     added->finish(Outcome::value);
   }
@@ -74,84 +79,150 @@ void Series::aim_at_slot() noexcept {
   set_due({slot_clock_, plus(slot_, jitter_drawn_)});
 }
 
-void Series::take_turn(bool runs) noexcept {
-  JobCounts turn{};
-  if (!claim()) return timetable().let_go(*this, turn);  // cancelled on its way here
+std::optional<WallInstant> Series::scheduled_for() const noexcept {
+  return extra_run_ ? Timer::scheduled_for() : on_wall_clock({slot_clock_, slot_});
+}
 
-  Outcome outcome = Outcome::pending;
+void Series::take_turn(bool runs) noexcept {
+  if (!FutureState::start()) return timetable().let_go(*this, {});  // cancelled on its way here
+  TaskScope task(this);
+  try {
+    runs = catch_up_with_clock() && runs;
+  } catch (...) {
+    return end_turn(result_of_throw());  // from the trigger
+  }
+  if (runs) return call_body(task);
+  ++turn_.misses;
+  end_turn(plan_next_slot());
+}
+
+// For a series that shutdown_now() handed back: one last run.
+void Series::perform(CurrentTask& task) noexcept {
+  was_handed_back_ = true;
+  call_body(task);
+}
+
+// Moves to the latest slot that has come. False if the policy skips that one too.
+bool Series::catch_up_with_clock() {
+  if (extra_run_ || missed_runs_ == MissedRuns::catch_up) return true;
+  const Ticks start = minus(time(), jitter_drawn_);
+  const Cadence::Step latest = cadence_->latest(slot_, start);
+  slot_ = *latest.slot;
+  turn_.misses += latest.missed;
+  return missed_runs_ != MissedRuns::skip || latest.missed == 0 || slot_ >= start;
+}
+
+// Leads to end_run(), now or once the future that the body returned has settled.
+void Series::call_body(CurrentTask& task) noexcept {
+  ++turn_.runs;
+  pool_stops_.emplace(ambient_stop_token(), RequestStop{&stop_});
+  Ref<FutureState> run;
+  Result result = Outcome::value;
+  task.async_result = is_async_ ? &run : nullptr;
+  task.cancellable = true;
   {
-    const RunningBody body(this);
+    Host with_own_token{stop_.get_token(), timetable().pool().errors()};
+    const Override as_host(this_thread.host, &with_own_token);
     try {
-      outcome = play_turn(runs, turn);
+      body_();
     } catch (...) {
-      outcome = store_error(caught());  // from the trigger
-      report_failure();
+      result = result_of_throw();
     }
   }
-  count(turn);
-  if (runs) note_ending(turn.failures > 0 ? Outcome::failed : Outcome::value);
+  const Input::Mode mode = run && task.can_cancel(*run) ? Input::cancellable : Input::shielded;
+  task.async_result = nullptr;
+  task.cancellable = false;
+  if (!was_handed_back_) note_ending(*this, result.outcome());
+  if (!run) return end_run(std::move(result));
 
-  if (outcome == Outcome::pending && timetable().rearm(*this, turn)) return;
-  drop_claimed_body();
-  if (outcome == Outcome::pending) cancel();  // by shutdown, unless someone was first
+  // Only a decorator can have thrown, and the run goes on without it.
+  result = {};
+  if (run->is_coroutine() && word().has(StateWord::stops_itself)) run->leave_stopping_to_body();
+  FutureState& future = *run;
+  run_.await(*this, std::move(run), mode);
+  async_run_ = Pending(&timetable().async_runs(), *this);
+  on_pool_ = Pending(timetable().pool().executor().pending(), *this);
+  if (!was_handed_back_) timetable().deactivate(*this, count_turn());
+  future.listen(*this, Role::until_settled);
+}
+
+void Series::notify() noexcept {
+  FutureState& run = *run_.peek();
+  // A future that has been stopped may have a body that is still running. If that is other work,
+  // this run is over.
+  if ((settled() || run.is_coroutine()) && run.try_listen(*this, Role::until_finished)) return;
+  const Pending until_it_is_armed = std::move(async_run_);
+  const Pending likewise = std::move(on_pool_);
+  const TaskScope ending(this);
+  if (!was_handed_back_) timetable().reactivate(*this);
+  const Timetable::Serving serving(timetable());
+  Result result = result_of_run(run);
+  run_.take();
+  end_run(std::move(result));
+}
+
+// A coroutine ends as cancelled only by its own choice. Any other future may have been cancelled by
+// someone who knows nothing of the series.
+Result Series::result_of_run(FutureState& run) noexcept {
+  if (run.outcome() == Outcome::value) return Outcome::value;
+  Result result = run.take_result();
+  if (result.outcome() == Outcome::cancelled && !run.is_coroutine() &&
+      !timetable().is_shut_down()) {
+    result =
+        Result::of(make_error<UnaskedCancellation>("crewpool: the future of a run was cancelled"));
+  }
+  result.pass_to_step(timetable().pool().errors());
+  if (stop_.stop_requested()) result.dismiss();
+  return result;
+}
+
+void Series::end_run(Result result) noexcept {
+  pool_stops_.reset();
+  const bool failed = result.outcome() == Outcome::failed;
+  if (failed && !stop_.stop_requested()) ++turn_.failures;
+  const bool goes_on = failed ? !stop_on_error_ : result.outcome() == Outcome::value;
+  if (!goes_on) return end_turn(std::move(result));
+  result = {};
+  end_turn(was_handed_back_ ? Outcome::cancelled : plan_next_slot());
+}
+
+// No outcome if there is one.
+Result Series::plan_next_slot() noexcept try {
+  if (extra_run_) return {};
+  const Cadence::Step next = cadence_->following(slot_, time(), missed_runs_);
+  turn_.misses += next.missed;
+  slot_ = next.slot.value_or(slot_);
+  return next.slot ? Result() : Outcome::value;
+} catch (...) {
+  return result_of_throw();  // from the trigger
+}
+
+// With no outcome the series goes on, unless it has been cancelled or shut down.
+void Series::end_turn(Result result) noexcept {
+  const JobCounts turn = count_turn();
+  const bool goes_on = result.outcome() == Outcome::pending;
+  if (goes_on && timetable().rearm(*this, turn)) return;
+  result.report_now();  // its handle may never be read
+  drop_body();
+  if (was_handed_back_) {
+    finish(std::move(result));
+    return;
+  }
+  if (goes_on) cancel();  // by shutdown, unless someone was first
   retain();
-  finish(outcome);
+  finish(std::move(result));
   timetable().let_go(*this, turn);
 }
 
-// Runs the body if this turn calls for it, and finds the next slot. Pending means that there is
-// one.
-Outcome Series::play_turn(bool runs, JobCounts& turn) {
-  if (!extra_run_ && missed_runs_ != MissedRuns::catch_up) {
-    const Ticks start = minus(time(), jitter_drawn_);
-    const Cadence::Step latest = cadence_->latest(slot_, start);
-    slot_ = *latest.slot;
-    turn.misses += latest.missed;
-    if (missed_runs_ == MissedRuns::skip && latest.missed > 0 && slot_ < start) runs = false;
-  }
-  if (!runs) {
-    ++turn.misses;
-  } else if (const Outcome outcome = call_body(turn); outcome != Outcome::pending) {
-    return outcome;
-  }
-  if (extra_run_) return Outcome::pending;
-
-  const Cadence::Step next = cadence_->following(slot_, time(), missed_runs_);
-  turn.misses += next.missed;
-  slot_ = next.slot.value_or(slot_);
-  return next.slot ? Outcome::pending : Outcome::value;
-}
-
-Outcome Series::call_body(JobCounts& turn) {
-  ++turn.runs;
-  const std::stop_callback pool_stops(ambient_stop_token(), [this] { request_stop(); });
-  Host with_own_token{stop_.get_token(), timetable().pool().errors()};
-  const Override as_host(this_thread.host, &with_own_token);
-  try {
-    body_();
-  } catch (const Cancelled&) {
-    return Outcome::cancelled;
-  } catch (...) {
-    ++turn.failures;
-    if (!stop_on_error_) {
-      with_own_token.errors->report(caught());
-      return Outcome::pending;
-    }
-    store_error(caught());
-    report_failure();
-    return Outcome::failed;
-  }
-  return Outcome::pending;
-}
-
-void Series::count(const JobCounts& turn) noexcept {
-  runs_.add(turn.runs);
-  failures_.add(turn.failures);
-  misses_.add(turn.misses);
+JobCounts Series::count_turn() noexcept {
+  runs_.add(turn_.runs);
+  failures_.add(turn_.failures);
+  misses_.add(turn_.misses);
+  return std::exchange(turn_, {});
 }
 
 bool Series::prepare_next_run() noexcept {
-  if (!give_back_claim()) return false;
+  if (!suspend()) return false;
   aim_at_slot();
   if (const auto time = std::exchange(wanted_instead_, {})) accept(Request::instead, *time, false);
   if (const auto time = std::exchange(wanted_extra_, {})) accept(Request::extra, *time, false);
@@ -173,15 +244,6 @@ bool Series::accept(Request request, Deadline time, bool busy) noexcept {
   }
   set_due(extra_run_ ? time : Deadline(slot_clock_, slot_));
   return true;
-}
-
-// For a series that shutdown_now() handed back: one last run.
-void Series::perform() noexcept {
-  JobCounts turn{};
-  const Outcome outcome = call_body(turn);
-  count(turn);
-  drop_body();
-  finish_run(outcome == Outcome::pending ? Outcome::cancelled : outcome);
 }
 
 void Series::drop_body() noexcept {

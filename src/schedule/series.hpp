@@ -7,6 +7,8 @@
 #include <optional>
 #include <stop_token>
 
+#include <crewpool/future/detail/input.hpp>
+#include <crewpool/future/detail/pending.hpp>
 #include "pool/worker.hpp"
 #include "schedule/cadence.hpp"
 #include "task/task_access.hpp"
@@ -17,22 +19,23 @@ namespace crewpool::detail {
 void check_job_options(const JobOptions& options);
 Ticks draw_jitter(Duration most) noexcept;
 
-// A repeating job. Each run claims the job like any other, and the claim is given back when the
+// A repeating job. Each run starts the job like any other, and it is suspended when the
 // timer is armed again. So runs never overlap, each sees the writes of the one before, and a
-// cancellation between runs frees the body at once.
-class Series final : public Holding<void, NamedTimer> {
+// cancellation between runs frees the body at once. A run that returns a future lasts until that
+// settles.
+class Series final : public Holding<void, NamedTimer>, Listener {
  public:
   // With no first slot, the series is over before it begins.
   static ScheduledFuture<void> start(Timetable& timetable, std::unique_ptr<Cadence> cadence,
                                      ClockKind clock, std::optional<Ticks> first, Task body,
                                      JobOptions options);
 
-  bool repeats() const noexcept override { return true; }
+  Purpose purpose() const noexcept override { return Purpose::series; }
   JobCounts counts() const noexcept override {
     return {runs_.read(), failures_.read(), misses_.read()};
   }
 
-  // Under the timetable's lock. Gives back the claim; false if it has been cancelled.
+  // Under the timetable's lock. Suspends it; false if it has been cancelled.
   bool prepare_next_run() noexcept;
 
  private:
@@ -42,14 +45,23 @@ class Series final : public Holding<void, NamedTimer> {
   void miss_run() noexcept override { take_turn(/*runs=*/false); }
   bool accept(Request request, Deadline time, bool busy) noexcept override;
   Context context() noexcept override { return TaskAccess::context(body_); }
-  void perform() noexcept override;
+  void perform(CurrentTask& task) noexcept override;
   void drop_body() noexcept override;
   void request_stop() noexcept override { stop_.request_stop(); }
 
+  void list_inputs(Inputs& inputs) override { run_.list(*this, inputs); }
+  Ref<FutureState> input_to_cancel() noexcept override { return run_.get_if_cancellable(); }
+  std::optional<WallInstant> scheduled_for() const noexcept override;
+  void notify() noexcept override;
+
   void take_turn(bool runs) noexcept;
-  Outcome play_turn(bool runs, JobCounts& turn);
-  Outcome call_body(JobCounts& turn);
-  void count(const JobCounts& turn) noexcept;
+  bool catch_up_with_clock();
+  void call_body(CurrentTask& task) noexcept;
+  Result result_of_run(FutureState& run) noexcept;
+  void end_run(Result result) noexcept;
+  Result plan_next_slot() noexcept;
+  void end_turn(Result result) noexcept;
+  JobCounts count_turn() noexcept;
   void aim_at_slot() noexcept;
   Ticks time() const noexcept;
 
@@ -57,11 +69,22 @@ class Series final : public Holding<void, NamedTimer> {
   const MissedRuns missed_runs_;
   const bool stop_on_error_;
   const Duration jitter_;
+  bool is_async_ = false;
   std::stop_source stop_;
 
-  // The claim's holder's.
+  // Its owner's.
   Task body_;
   std::unique_ptr<Cadence> cadence_;
+  JobCounts turn_{};  // not yet in the tallies
+  bool was_handed_back_ = false;
+  struct RequestStop {
+    void operator()() const noexcept { std::stop_source(*source).request_stop(); }
+    std::stop_source* source;
+  };
+  std::optional<std::stop_callback<RequestStop>> pool_stops_;  // during a run
+  Input run_;                                                  // the future that the body returned
+  Pending async_run_;
+  Pending on_pool_;
   Tally runs_;
   Tally failures_;
   Tally misses_;

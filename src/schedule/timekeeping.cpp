@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "schedule/timetable.hpp"
+#include "task/spare_threads.hpp"
 
 namespace crewpool::detail {
 
@@ -33,26 +34,33 @@ void Timetable::ring(ClockKind kind) noexcept {
   if (alarm.bell.ring()) mutex_.wake_after_unlock(&alarm.bell.woken);
 }
 
+// `is_done` may release the lock, and may say when to ask it again.
+template <class IsDone>
+void Timetable::keep_time_until(Lock& lock, IsDone is_done) {
+  for (Instant ask_again = never;;) {
+    alarm_of(ClockKind::steady).bell.reset();
+    const std::size_t fired = dispatch_due(lock);
+    if (is_done(ask_again)) return;
+    inboxes_.sorting() ? let_others_in(lock) : sleep(lock, fired, ask_again);
+  }
+}
+
 void Timetable::keep_time() {
   const Serving serving(*this);
   Lock lock(mutex_);
-  for (;;) {
-    alarm_of(ClockKind::steady).bell.reset();
-    const std::size_t fired = dispatch_due(lock);
-    if (drained()) break;
-    inboxes_.sorting() ? let_others_in(lock) : sleep(lock, fired);
-  }
-
+  keep_time_until(lock, [&](Instant& ask_again) { return has_ended(lock, ask_again); });
   state_ = RunState::tidying;
   ring(ClockKind::wall);
+  const bool stays_on = timekeeper_stays_on_ = armed() > 0;
   {
     const auto wall_watcher = std::move(alarm_of(ClockKind::wall).thread);
     const Unlocked unlocked(lock);
     if (wall_watcher) wall_watcher->join();
-    own_pool_.reset();
+    // Its own pool may be unable to end before one of the timeouts has fired.
+    stays_on ? run_on_spare_thread([self = shared_from_this()] { self->terminate(); })
+             : terminate();
   }
-  state_ = RunState::terminated;
-  watchers_.wake_all();
+  if (stays_on) keep_time_until(lock, [this](Instant& /*ask_again*/) { return armed() == 0; });
   retain(timers_added_ + inboxes_.totals().added);  // until now, this thread has stood in for them
 }
 
@@ -71,7 +79,7 @@ void Timetable::watch_wall_clock() {
   }
 }
 
-void Timetable::sleep(Lock& lock, std::size_t just_fired) {
+void Timetable::sleep(Lock& lock, std::size_t just_fired, Instant at_most) {
   // A wake-up costs as much as hundreds of timers, so a dense stream of them goes in batches.
   constexpr auto batch_time_per_timer = 5us;
   constexpr auto longest_batch = 500us;
@@ -94,6 +102,7 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired) {
     until = start + batch_time;
     alarm.set_for = Ticks::min();
   }
+  until = std::min(until, at_most);
   const bool turned_down = !ready_.alone() && !dispatcher_;
   const bool wants_room = turned_down && pool_was_full_;  // else there is room, and it would spin
   // After a long sleep, wake early enough for a worker to wake as well, and spin for the rest.

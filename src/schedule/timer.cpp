@@ -17,21 +17,52 @@ bool Timer::leave_dispatched(Phase next) noexcept {
 
 void Timer::run(Ref<Timer> self) noexcept {
   try {
-    JobRef(*self.detach(), JobRef::Stage::loose)();
+    JobRef(*self.detach(), JobRef::Role::loose)();
+  } catch (const UnaskedCancellation&) {
+    timetable_->pool().errors()->report(caught());
   } catch (const Cancelled&) {
     // Not an error.
   } catch (...) {
     timetable_->pool().errors()->report(caught());  // from a decorator
   }
-  timetable_->let_go(*this, Timer::counts());
+  timetable_->let_go(*this, phase_.load(relaxed) == Phase::finished ? one_run : JobCounts{});
+}
+
+// Published by settling. A decorator may have run the body while the timetable still has it.
+void Timer::count_run() noexcept {
+  if (phase_.load(relaxed) >= Phase::running) phase_.store(Phase::finished, relaxed);
+}
+
+PendingSet* Timer::on_async() noexcept {
+  count_run();
+  return &timetable_->async_runs();
 }
 
 // A handle is mostly kept in order to cancel, and never read, so its error is reported at once.
-void Timer::finish_run(Outcome outcome) noexcept {
-  if (outcome == Outcome::failed) report_failure();
-  // Published by settling. A decorator may have run the body while the timetable still has it.
-  if (phase_.load(relaxed) >= Phase::running) phase_.store(Phase::finished, relaxed);
-  Job::finish_run(outcome);
+void Timer::on_result(Result& result) noexcept {
+  const bool was_handed_back = phase_.load(relaxed) == Phase::withdrawn;
+  count_run();
+  if (result.outcome() != Outcome::failed || settled()) return;
+  if (!was_handed_back && timetable_->was_stopped()) return result.dismiss();
+  timetable_->count_failure();
+  result.report_now();
+}
+
+bool Timer::is_advancing() noexcept {
+  if (!word().ready()) return true;
+  return timetable_->is_due(*this) &&
+         (!needs_worker() || timetable_->pool().executor().is_advancing());
+}
+
+std::optional<WallInstant> Timer::scheduled_for() const noexcept {
+  return on_wall_clock({clock_, due});
+}
+
+WallInstant Timer::on_wall_clock(Deadline time) const noexcept {
+  if (time.clock == ClockKind::wall) return WallInstant(time.ticks);
+  const Clock& clocks = timetable_->clock();
+  return WallInstant(
+      plus(clocks.read(ClockKind::wall), minus(time.ticks, clocks.read(time.clock))));
 }
 
 void Timer::miss_run() noexcept {
@@ -43,7 +74,7 @@ void Timer::miss_run() noexcept {
 void Timer::refuse() noexcept {
   if (!leave_dispatched(Phase::running)) return;
   retain();
-  JobRef(*this, JobRef::Stage::loose).abandon(timetable_->pool().rejection("is shut down"));
+  JobRef(*this, JobRef::Role::loose).refuse(timetable_->pool().rejection("is shut down"));
   timetable_->let_go(*this, {});
 }
 
@@ -58,7 +89,7 @@ bool Timer::help() {
   // Relaxed: collect() writes the phase before it rouses sleepers, and the lock confirms it.
   const Phase phase = phase_.load(relaxed);
   if (phase != Phase::ready && phase != Phase::dispatched) return false;
-  if (this_thread.home != &timetable_->pool()) return false;
+  if (this_thread.pool != &timetable_->pool() || !needs_worker()) return false;
   Task turn = timetable_->take_out_of_turn(*this);
   if (!turn) return false;
   timetable_->pool().run_while_waiting(turn);

@@ -40,6 +40,7 @@ Timetable::Timetable(ThreadPool* pool, SchedulerOptions options)
       clock_(options_.clock),
       own_pool_(pool == nullptr ? elastic_pool(options_) : nullptr),
       pool_(PoolAccess::pool(pool != nullptr ? *pool : *own_pool_)),
+      has_own_pool_(pool == nullptr),
       keeps_delayed_(options_.run_delayed_after_shutdown),
       keeps_periodic_(options_.run_periodic_after_shutdown) {}
 
@@ -62,7 +63,14 @@ void Timetable::add_once(Timer& timer, const TimerPlan& plan) try {
   }
   add(timer, plan);
 } catch (...) {
-  JobRef(timer, JobRef::Stage::loose).abandon(nullptr);
+  JobRef(timer, JobRef::Role::loose).abandon(Outcome::cancelled);
+  throw;
+}
+
+void Timetable::add_adopted(Timer& timer, const TimerPlan& plan) try {
+  add(timer, plan);
+} catch (...) {
+  JobRef(timer, JobRef::Role::loose).abandon(Outcome::cancelled);
   throw;
 }
 
@@ -72,8 +80,9 @@ void Timetable::add(Timer& timer, const TimerPlan& plan, bool waits) {
 }
 
 [[gnu::noinline]] void Timetable::add_under_lock(Timer& timer, const TimerPlan& plan, bool waits) {
-  const Lock lock(mutex_);
-  if (state_ != RunState::running) [[unlikely]] {
+  Lock lock(mutex_);
+  const bool is_draining = state_ != RunState::running;
+  if (is_draining && !admits_from_group()) [[unlikely]] {
     throw Rejected("crewpool: scheduler " + in_quotes(name()) + " is shut down");
   }
   if (waits && plan.time.clock == ClockKind::wall) start_alarm(ClockKind::wall);
@@ -83,6 +92,10 @@ void Timetable::add(Timer& timer, const TimerPlan& plan, bool waits) {
   timer.set_due(plan.time);
   sort(timer);
   lease_inboxes(plan);
+  if (is_draining && !timer.is_timeout() && !is_due_in_budget(timer)) [[unlikely]] {
+    lock.unlock();
+    timer.cancel();
+  }
 }
 
 void Timetable::lease_inboxes(const TimerPlan& plan) noexcept {
@@ -110,7 +123,19 @@ void Timetable::sort(Timer& timer) noexcept {
 void Timetable::arm(Timer& timer) noexcept {
   timer.phase_.store(Phase::armed, relaxed);  // the lock orders the phases before `dispatched`
   store_of(timer.clock_).insert(timer);
+  if (timer.is_timeout()) ++armed_timeouts_;
   if (timer.due < alarm_of(timer.clock_).set_for) ring(timer.clock_);
+}
+
+void Timetable::take_from_store(Timer& timer) noexcept {
+  store_of(timer.clock_).remove(timer);
+  if (timer.is_timeout()) --armed_timeouts_;
+}
+
+void Timetable::make_ready(Timer& timer) noexcept {
+  timer.phase_.store(Phase::ready, relaxed);
+  (timer.needs_worker() ? ready_ : ready_without_worker_).push_back(timer.link);
+  ++due_;
 }
 
 // Takes a timer out of wherever it waits. False if it is running, or was out already.
@@ -118,7 +143,7 @@ bool Timetable::disarm(Timer& timer) noexcept {
   const Phase phase = timer.phase_.load(relaxed);
   if (phase == Phase::unsorted) return inboxes_.take(timer);
   if (phase == Phase::armed) {
-    store_of(timer.clock_).remove(timer);
+    take_from_store(timer);
   } else if (phase == Phase::ready) {
     leave_ready(timer);
   } else if (timer.leave_dispatched(Phase::withdrawn)) {
@@ -142,7 +167,7 @@ void Timetable::announce_if_at_rest() noexcept {
 }
 
 bool Timetable::drained() const noexcept {
-  return state_ != RunState::running && active() + armed() == 0;
+  return state_ != RunState::running && active() + armed() == armed_timeouts_;
 }
 
 bool Timetable::request(Timer& timer, Timer::Request what, const TimerPlan& plan) {
@@ -173,6 +198,14 @@ std::pair<Deadline, bool> Timetable::due_and_waiting(Timer& timer) {
   return {Deadline(timer.clock_, timer.due), timer.phase_.load(relaxed) < Phase::running};
 }
 
+bool Timetable::is_due(const Timer& timer) noexcept {
+  if (inherited()) return false;
+  const Lock lock(mutex_);
+  const Phase phase = timer.phase_.load(relaxed);
+  if (phase == Phase::armed) return timer.due <= clock_.read(timer.clock_);
+  return phase != Phase::unsorted && phase != Phase::withdrawn;
+}
+
 bool Timetable::withdraw(Timer& timer) noexcept {
   if (inherited()) return false;
   if (inboxes_.try_cancel(timer)) return true;
@@ -191,9 +224,7 @@ Task Timetable::take_out_of_turn(Timer& timer) noexcept {
   const Lock lock(mutex_);
   if (timer.phase_.load(relaxed) == Phase::ready) {
     leave_ready(timer);
-    Link taken;
-    taken.push_back(timer.link);
-    in_pool_.add(taken, 1);
+    reactivate(timer);
     timer.phase_.store(Phase::running, relaxed);
   } else if (!timer.leave_dispatched(Phase::running)) {
     return {};
@@ -215,17 +246,36 @@ bool Timetable::rearm(Series& series, const JobCounts& run) noexcept {
 void Timetable::let_go(Timer& timer, const JobCounts& run) noexcept {
   // Relaxed: to the timetable, these two phases and `running` all mean "not mine to take".
   timer.phase_.store(run.runs > 0 ? Phase::finished : Phase::withdrawn, relaxed);
-  if (in_pool_.remove(timer, run)) {
-    const Lock lock(mutex_);
-    announce_if_at_rest();
-  }
+  deactivate(timer, run);
   timer.unref();
+}
+
+void Timetable::deactivate(Timer& timer, const JobCounts& so_far) noexcept {
+  if (!in_pool_.remove(timer, so_far)) return;
+  const Lock lock(mutex_);
+  announce_if_at_rest();
+}
+
+void Timetable::reactivate(Timer& timer) noexcept {
+  Link alone;
+  alone.push_back(timer.link);
+  in_pool_.add(alone, 1);
 }
 
 RunState Timetable::state() {
   refuse_if_inherited();
   const Lock lock(mutex_);
   return state_;
+}
+
+bool Timetable::is_shut_down() noexcept {
+  const Lock lock(mutex_);
+  return state_ != RunState::running;
+}
+
+bool Timetable::was_stopped() noexcept {
+  const Lock lock(mutex_);
+  return was_stopped_;
 }
 
 SchedulerStats Timetable::stats() {

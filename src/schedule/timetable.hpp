@@ -12,6 +12,7 @@
 //   shutdown.cpp     which jobs outlive a shutdown, and waiting for those
 //   timer.cpp        one run of a one-shot job
 //   series.cpp       one run of a repeating job, and the planning of the next
+//   sleep.cpp, timeout.cpp  the timers that need no worker
 
 #include <crewpool/schedule/scheduler.hpp>
 
@@ -23,6 +24,7 @@
 #include <utility>
 #include <vector>
 
+#include "future/pending_set.hpp"
 #include "platform/wait_list.hpp"
 #include "pool/pool.hpp"
 #include "schedule/clock.hpp"
@@ -44,16 +46,20 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   const std::string& name() const noexcept { return options_.name; }
   const Clock& clock() const noexcept { return clock_; }
   Pool& pool() const noexcept { return *pool_; }
+  bool has_own_pool() const noexcept { return has_own_pool_; }
   bool inherited() const noexcept { return pool_->inherited(); }
   CREWPOOL_API void refuse_if_inherited() const;
 
   Task dressed(Task body, const JobInfo& job);
   // Dresses and adds a one-shot job. Takes over a reference, also when it throws.
   void add_once(Timer& timer, const TimerPlan& plan);
+  // The same, with no dressing.
+  void add_adopted(Timer& timer, const TimerPlan& plan);
   // Takes over a reference, unless it throws. A timer that will not wait is only made known.
   void add(Timer& timer, const TimerPlan& plan, bool waits = true);
   bool request(Timer& timer, Timer::Request what, const TimerPlan& plan);
   std::pair<Deadline, bool> due_and_waiting(Timer& timer);
+  bool is_due(const Timer& timer) noexcept;
   // True if it was waiting, and the caller now has the timetable's reference.
   bool withdraw(Timer& timer) noexcept;
   Task take_out_of_turn(Timer& timer) noexcept;
@@ -61,24 +67,40 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   // A run has ended, and its timer is either armed again or let go.
   bool rearm(Series& series, const JobCounts& run) noexcept;
   void let_go(Timer& timer, const JobCounts& run) noexcept;
+  void count_failure() noexcept { in_pool_.count_failure(); }
+
+  // A run that is waiting for the future that it returned is not active, but one of these.
+  PendingSet& async_runs() noexcept { return async_runs_; }
+  void deactivate(Timer& timer, const JobCounts& so_far) noexcept;
+  void reactivate(Timer& timer) noexcept;
 
   void shutdown();
   std::vector<Task> shutdown_now();
   void keep_after_shutdown(std::optional<bool> delayed, std::optional<bool> periodic);
   bool await_termination(Instant deadline);
   void close();
+
+  // For shutdown_within(), as on Pool.
+  void set_group(const ShutdownGroup* group) noexcept;
+  std::optional<std::uint64_t> admissions_if_quiet();
+  void abandon() noexcept;
   RunState state();
+  bool is_shut_down() noexcept;
+  bool was_stopped() noexcept;  // by shutdown_now()
   CREWPOOL_API SchedulerStats stats();
   // Its Scheduler has been destroyed.
   void disown() noexcept { disowned_.store(true, relaxed); }
   bool disowned() const noexcept { return disowned_.load(relaxed); }
 
   // Marks a thread on which the timetable's progress depends, while it may run user code. That code
-  // can destroy the scheduler, and must then not wait for it.
+  // can destroy the scheduler, and must then not wait for it. The coroutines that it wakes are
+  // waited for, since they may be about to use the scheduler.
   class Serving {
    public:
     explicit Serving(const Timetable& timetable) noexcept
-        : timetable_(&timetable), outer_(std::exchange(innermost, this)) {}
+        : timetable_(&timetable),
+          outer_(std::exchange(innermost, this)),
+          waking_(this_thread.woken, &timetable.woken_) {}
     ~Serving() { innermost = outer_; }
     Serving(const Serving&) = delete;
     Serving& operator=(const Serving&) = delete;
@@ -88,6 +110,7 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
     static inline constinit thread_local const Serving* innermost = nullptr;
     const Timetable* timetable_;
     const Serving* outer_;
+    const Override<const std::shared_ptr<PendingSet>*> waking_;
   };
 
   bool catch_up(Wait wait) override;
@@ -113,7 +136,9 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   void sort_some(Ticks time) noexcept;
   void sort(Timer& timer) noexcept;
   void arm(Timer& timer) noexcept;
+  void take_from_store(Timer& timer) noexcept;
   bool disarm(Timer& timer) noexcept;
+  void make_ready(Timer& timer) noexcept;
   Context context_for_hooks(Timer& timer) const noexcept;
   void leave_ready(Timer& timer) noexcept;
   std::size_t armed() const noexcept { return stores_[0].size() + stores_[1].size(); }
@@ -126,20 +151,31 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   template <class Picks>
   void withdraw_all(Link& out, Picks picks) noexcept;
   void cancel_what_shutdown_ends(Lock& lock);
+  void cancel_all(Lock& lock, Link& withdrawn) noexcept;
+  bool admits_from_group() const noexcept;
+  bool is_due_in_budget(const Timer& timer) const noexcept;
+  void expire_timeouts() noexcept;
+  bool has_ended(Lock& lock, Instant& ask_again) noexcept;
+  void terminate() noexcept;
+  void await_end(Lock& lock);
 
   // timekeeping.cpp
   void start_alarm(ClockKind kind);
   void ring(ClockKind kind) noexcept;
   void keep_time();
   void watch_wall_clock();
-  void sleep(Lock& lock, std::size_t just_fired);
+  template <class IsDone>
+  void keep_time_until(Lock& lock, IsDone is_done);
+  void sleep(Lock& lock, std::size_t just_fired, Instant at_most);
 
   // dispatch.cpp
   std::size_t dispatch_due(Lock& lock);
   bool collect(ClockKind kind, Ticks limit) noexcept;
+  void fire_some(Lock& lock, std::size_t& fired);
   bool hand_over(Lock& lock, std::size_t& fired);
 
   // catching_up.cpp
+  bool run_due_jobs(Lock& lock, Wait wait);
   void set_virtual_alarms() noexcept;
   Ticks time_to_next_locked() noexcept;
 
@@ -150,12 +186,15 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   const Clock clock_;
   std::unique_ptr<ThreadPool> own_pool_;  // the timekeeper destroys it, last of all
   const std::shared_ptr<Pool> pool_;
+  const bool has_own_pool_;
 
   Atomic<bool> disowned_{false};  // relaxed: it guards no data
 
   // Thread-safe.
   Inboxes inboxes_;
   RunList in_pool_;
+  PendingSet async_runs_;
+  const std::shared_ptr<PendingSet> woken_ = std::make_shared<PendingSet>();  // see Serving
 
   // Guarded by mutex_.
   alignas(false_sharing_range) Mutex mutex_;
@@ -164,9 +203,15 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   std::uint32_t last_sequence_ = 0;
   bool keeps_delayed_;
   bool keeps_periodic_;
+  bool was_stopped_ = false;
+  bool abandoned_ = false;            // so close() does not wait
+  bool timekeeper_stays_on_ = false;  // after termination, for the sake of timeouts
+  const ShutdownGroup* group_ = nullptr;
+  std::size_t armed_timeouts_ = 0;
   bool pool_was_full_ = false;  // when it last turned a job down; else it lacked a thread or memory
   const ThisThread* dispatcher_ = nullptr;  // who is in dispatch_due()
   Link ready_;                              // due, in order
+  Link ready_without_worker_;
   std::size_t due_ = 0;  // the ready ones, and one for each thread that is cancelling a list
   std::uint64_t cancelled_ = 0;
   WaitList watchers_{mutex_};             // waiting for rest, a dispatch or termination

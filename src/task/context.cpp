@@ -20,11 +20,19 @@ struct ContextValues : Recycled {
 
   mutable Atomic<std::size_t> references{1};
   std::vector<Entry> entries;
+  // Values whose scopes ended under a later scope, which must restore `instead` in their place.
+  struct Ended {
+    std::weak_ptr<const void> value;
+    std::shared_ptr<const void> instead;
+  };
+  std::vector<Ended> ended;
 };
 
 namespace {
 
-const std::shared_ptr<const void>* value_in(const ContextValues* values, ContextKey key) noexcept {
+using SharedValue = std::shared_ptr<const void>;
+
+const SharedValue* value_in(const ContextValues* values, ContextKey key) noexcept {
   if (values == nullptr) return nullptr;
   for (const auto& entry : values->entries) {
     if (entry.key == key) return &entry.value;
@@ -32,13 +40,27 @@ const std::shared_ptr<const void>* value_in(const ContextValues* values, Context
   return nullptr;
 }
 
-// The calling thread's context, with `key` set to `*value` or unset.
-Context current_with(ContextKey key, const std::shared_ptr<const void>* value) {
+// The calling thread's context, with `key` set to `value`, or unset if that is null.
+std::unique_ptr<ContextValues> current_with(ContextKey key, const SharedValue& value) {
   auto values = std::make_unique<ContextValues>();
-  if (this_thread.context != nullptr) values->entries = this_thread.context->entries;
+  if (this_thread.context != nullptr) {
+    values->entries = this_thread.context->entries;
+    for (const auto& ended : this_thread.context->ended) {
+      if (!ended.value.expired()) values->ended.push_back(ended);
+    }
+  }
   std::erase_if(values->entries, [key](const auto& entry) { return entry.key == key; });
-  if (value != nullptr) values->entries.push_back({key, *value});
-  return Context(values->entries.empty() ? nullptr : values.release());
+  if (value) values->entries.push_back({key, value});
+  return values;
+}
+
+// What takes the place of a scope's value, given the value that the scope had hidden.
+SharedValue still_in_scope(const SharedValue* hidden) noexcept {
+  SharedValue value = hidden != nullptr ? *hidden : nullptr;
+  for (const auto& ended : this_thread.context->ended) {
+    if (value && ended.value.lock() == value) value = ended.instead;
+  }
+  return value;
 }
 
 }  // namespace
@@ -61,7 +83,7 @@ Context Context::install() && noexcept {
 }
 
 ContextBinding::ContextBinding(ContextKey key, const std::shared_ptr<const void>& value)
-    : key_(key), after_(current_with(key, &value)) {
+    : key_(key), after_(current_with(key, value).release()) {
   before_ = Context(after_).install();
 }
 
@@ -72,10 +94,13 @@ ContextBinding::~ContextBinding() {
     return;
   }
   // Scopes ended out of order, or this one ends in another task. Undo only what it did itself.
-  const auto* visible = value_in(this_thread.context, key_);
-  if (visible != nullptr && *visible == *value_in(after_.get(), key_)) {
-    current_with(key_, value_in(before_.get(), key_)).install();
-  }
+  const SharedValue* visible = value_in(this_thread.context, key_);
+  if (visible == nullptr) return;
+  const SharedValue& own = *value_in(after_.get(), key_);
+  const SharedValue hidden = still_in_scope(value_in(before_.get(), key_));
+  auto values = current_with(key_, *visible == own ? hidden : *visible);
+  if (*visible != own) values->ended.push_back({own, hidden});
+  Context(values->entries.empty() ? nullptr : values.release()).install();
 }
 
 ContextKey ContextBinding::new_key() noexcept {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <crewpool/task/job.hpp>
 #include <crewpool/task/task.hpp>
 
 namespace crewpool::detail {
@@ -18,12 +17,6 @@ struct TaskAccess {
   }
   static void destroy_body(Task& task) noexcept { task.reset(); }
 };
-
-// The job behind a task that has a future, or null.
-inline JobRef* job_of(Task& task) noexcept {
-  const TaskOps* ops = TaskAccess::ops(task);
-  return ops != nullptr && ops->is_job ? &TaskAccess::storage(task).as<JobRef>() : nullptr;
-}
 
 inline bool is_accepted(Task& task) noexcept { return task && TaskAccess::ops(task)->is_accepted; }
 

@@ -16,9 +16,11 @@
 
 namespace crewpool::detail {
 
+class CurrentTask;
+class ExecutorHooks;
 class FutureState;
-class RunningBody;
-class WorkerHome;
+class PendingSet;
+class PoolQueue;
 
 // Whoever runs tasks: a worker, or a submitter running its own.
 struct Host {
@@ -37,48 +39,20 @@ struct Host {
 struct ThisThread {
   const ContextValues* context;  // owns a reference
   Host* host;
-  WorkerHome* home;  // the pool that this thread takes tasks from
-  const RunningBody* running;
-  FutureState* started;  // owns a reference: see coroutine_start.hpp
+  PoolQueue* pool;  // the pool that this thread takes tasks from
+  CurrentTask* task;
+  ExecutorHooks* executor;                   // the one whose task it is running
+  const std::shared_ptr<PendingSet>* woken;  // who wants to know of the coroutines that it wakes
+  FutureState* started;                      // owns a reference: see coroutine_start.hpp
   std::chrono::nanoseconds last_delay_start;
   std::uint8_t shard;  // zero until it needs one
+  bool keeps_time;     // so it must run no user code
+  bool is_spare;
+
   bool has_submitted;  // since it last caught up with the queue's tail
 };
 
 inline constinit thread_local ThisThread this_thread{};
-
-// Marks the body of a future as running on this thread, so that it never waits for itself.
-class RunningBody {
- public:
-  explicit RunningBody(const FutureState* state, bool is_whole_task = false) noexcept
-      : state_(state),
-        outer_(std::exchange(this_thread.running, this)),
-        is_whole_task_(is_whole_task) {}
-  ~RunningBody() { this_thread.running = outer_; }
-  RunningBody(const RunningBody&) = delete;
-  RunningBody& operator=(const RunningBody&) = delete;
-
-  const FutureState* state() const noexcept { return state_; }
-
-  // A worker took that body straight from the queue, with no decorator or context.
-  static bool is_whole_task(const FutureState* state) noexcept {
-    const RunningBody* body = this_thread.running;
-    return body != nullptr && body->state_ == state && body->is_whole_task_ &&
-           this_thread.context == nullptr;
-  }
-
-  static bool belongs_to(const FutureState* state) noexcept {
-    for (const RunningBody* body = this_thread.running; body != nullptr; body = body->outer_) {
-      if (body->state_ == state) return true;
-    }
-    return false;
-  }
-
- private:
-  const FutureState* state_;
-  const RunningBody* outer_;
-  bool is_whole_task_;
-};
 
 // For work that ends no task of this thread's, and so must not change how that one ended.
 class SideWork {

@@ -3,6 +3,7 @@
 // How much it takes to reach some paths. In a header of their own, so that a model checker can
 // replace them.
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
@@ -14,5 +15,6 @@ inline constexpr std::size_t empty_slabs_kept = 32;   // of each size
 
 inline constexpr std::int64_t tombstones_worth_a_purge = 1024;
 inline constexpr std::uint64_t timers_before_a_lease = 16;
+inline constexpr std::chrono::milliseconds spare_thread_keep_alive{250};
 
 }  // namespace crewpool::detail

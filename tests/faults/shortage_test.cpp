@@ -370,17 +370,9 @@ TEST_F(NoMemory, CancelAndWaitReachesEveryInputAndOutlastsTheirBodies) {
 
 TEST_F(NoMemory, ATimeoutStillEndsTheWait) {
   Promise<void> late;
-  Future<void> limited = late.get_future().with_timeout(scheduler, 1s);
-  pool.pause();
-  {
-    const Background time([&] { clock.advance(1s); });
-    ASSERT_TRUE(eventually([&] { return pool.stats().queued == 1; }));
-    without_memory([&] {
-      pool.resume();
-      limited.wait_for(patience);
-      pool.wait_idle();
-    });
-  }
+  std::optional<Scheduler> ending(std::in_place, pool, SchedulerOptions{.clock = &clock});
+  Future<void> limited = late.get_future().with_timeout(*ending, 1s);
+  without_memory([&] { ending.reset(); });
   ASSERT_TRUE(limited.done());
   EXPECT_TRUE(late.stop_token().stop_requested());
   EXPECT_TRUE(throws<std::bad_alloc>([&] { limited.get(); }));

@@ -187,7 +187,7 @@ TEST_F(OnAPool, AWorkerThatWaitsForADueJobRunsItBetweenTheHooks) {
   }
 }
 
-TEST_F(OnAPool, CancellingASeriesDoesNotStopTheJobThatItWaitsFor) {
+TEST_F(OnAPool, CancellingASeriesStopsTheJobThatItWaitsFor) {
   ThreadPool pool(1);
   Scheduler scheduler(pool, {.clock = &clock});
   auto waiter = scheduler.schedule_at_fixed_rate(0s, 1h, [&] {
@@ -200,7 +200,7 @@ TEST_F(OnAPool, CancellingASeriesDoesNotStopTheJobThatItWaitsFor) {
   gate.await_arrivals();
   waiter.cancel();
   gate.open();
-  EXPECT_EQ(log.await(1), Strings{"undisturbed"});
+  EXPECT_EQ(log.await(1), Strings{"stopped"});
 }
 
 TEST_F(OnAPool, AJobCanWaitForOneThatItAddsWhileTheClockIsStillDispatching) {

@@ -32,7 +32,7 @@ Body::Body(Actor& submitter)
 Body::~Body() {
   if (!record_) return;
   if (taking_back) record_->withdrawals.add();
-  record_->destructions.add();
+  record_->note_destruction();
 }
 
 const Record* Body::operator()() {
@@ -82,6 +82,8 @@ void take_back(Task task, bool runs) {
 bool is_taking_back() { return taking_back; }
 
 void stop_and_take_back(Round& round, bool runs) {
+  round.ledger.shutdowns.add();
+  round.ledger.stops.add();
   std::vector<Task> tasks = round.pool().shutdown_now();
   round.ledger.handed_back.add(tasks.size());
   for (Task& task : tasks) take_back(std::move(task), runs);

@@ -1,5 +1,7 @@
 // Random graphs of futures and coroutines, groups, loops and lanes, from outside and on workers.
 
+#include <crewpool/platform/override.hpp>
+
 #include <algorithm>
 #include <array>
 #include <atomic>
@@ -32,10 +34,11 @@ class Probe {
         dawdles_(actor.random.one_in(16)) {
     record_->context = context();
     record_->withdrawals.add();
+    if (actor.may_be_stopped) record_->stop_requests.add();
   }
   Probe(Probe&&) noexcept = default;
   ~Probe() {
-    if (record_) record_->destructions.add();
+    if (record_) record_->note_destruction();
   }
 
   const std::shared_ptr<Record>& record() const { return record_; }
@@ -102,21 +105,25 @@ struct Composer : std::enable_shared_from_this<Composer> {
 
   Future<Parcel> graph(Actor& actor, std::size_t depth) {
     if (depth == 0) return source(actor);
+    const std::size_t shape = actor.random.below(8);
+    const bool stops_its_inputs = shape == 3 || shape == 4;
+    const detail::Override stopping(actor.may_be_stopped, actor.may_be_stopped || stops_its_inputs);
     Future<Parcel> input = graph(actor, depth - 1);
-    switch (actor.random.below(8)) {
+    switch (shape) {
       case 0:
         return std::move(input).recover(pool, [](const std::exception_ptr& error) {
           attempt([&] { std::rethrow_exception(error); });
           return std::make_unique<int>(contents);
         });
       case 1:
-        return std::move(input).then(pool, [self = shared_from_this(), &round = actor.round,
-                                            random = actor.random.split()](Parcel parcel) {
-          Actor step{round, random};
-          Future<Parcel> inner = ready_future(std::move(parcel));
-          if (!is_taking_back()) attempt([&] { inner = self->source(step); });
-          return inner;
-        });
+        return std::move(input).then(
+            pool, [self = shared_from_this(), &round = actor.round, random = actor.random.split(),
+                   stopped = actor.may_be_stopped](Parcel parcel) {
+              Actor step{.round = round, .random = random, .may_be_stopped = stopped};
+              Future<Parcel> inner = ready_future(std::move(parcel));
+              if (!is_taking_back()) attempt([&] { inner = self->source(step); });
+              return inner;
+            });
       case 2:
         return when_all(std::move(input), graph(actor, depth / 2)).then(pool, [](auto both) {
           return std::move(std::get<1>(both));
@@ -148,6 +155,8 @@ struct Composer : std::enable_shared_from_this<Composer> {
       probe.check_context();
       const auto borrow = [&parcel] { *parcel = contents; };
       co_await pool.submit(borrow);
+    } catch (const Cancelled&) {
+      throw Cancelled("as its input was");
     } catch (...) {
       attempt([] { throw; });
     }
@@ -164,8 +173,10 @@ struct Composer : std::enable_shared_from_this<Composer> {
   }
 
   void use_a_graph(Actor& actor) {
+    const std::size_t use = actor.random.below(6);
+    const detail::Override stopping(actor.may_be_stopped, use == 1 || use == 2);
     Future<Parcel> end = graph(actor, actor.random.below(6));
-    switch (actor.random.below(6)) {
+    switch (use) {
       case 0:
         return;
       case 1:
@@ -191,6 +202,7 @@ struct Composer : std::enable_shared_from_this<Composer> {
   }
 
   void use_a_group(Actor& actor) const {
+    const detail::Override stopping(actor.may_be_stopped, true);
     std::vector<std::shared_ptr<Record>> records;
     finish(actor.round, [&] {
       TaskGroup group(pool);

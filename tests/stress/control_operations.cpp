@@ -45,6 +45,7 @@ void watch(Actor& actor) {
 
 void shut_down(Actor& actor) {
   ThreadPool& pool = actor.round.pool();
+  actor.round.ledger.shutdowns.add();
   switch (actor.random.below(3)) {
     case 0:
       pool.shutdown();

@@ -7,10 +7,16 @@ namespace crewpool::stress {
 Record::Record(Ledger& books) : ledger(books) { ledger.opened.add(); }
 
 Record::~Record() {
-  expect(errors_seen == errors_thrown, "each error is seen once");
+  expect(errors_seen <= errors_thrown, "no error is seen twice");
+  expect(errors_seen == errors_thrown || stop_requests > 0, "each error is seen");
   Fates fate;
   fate.audit({runs, destructions, refusals, withdrawals, may_vanish});
   ledger.close(fate);
+}
+
+void Record::note_destruction() {
+  stop_requests.add(ledger.stops);
+  destructions.add();
 }
 
 void Fates::audit(const History& task) {

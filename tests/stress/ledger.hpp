@@ -55,6 +55,8 @@ struct Ledger {
   Count handed_back;  // by shutdown_now
   Count refused;      // to the submitter's face
   Count threw;
+  Count shutdowns;  // of any kind; both are counted just before the call
+  Count stops;      // by shutdown_now
 
   Count hook_errors_thrown;
   Count hook_errors_reported;
@@ -76,15 +78,19 @@ struct Record {
   explicit Record(Ledger& books);
   ~Record();
 
+  // For its captures' destructor, which follows the library's decision on its error.
+  void note_destruction();
+
   Ledger& ledger;
   std::uint64_t context = 0;  // what its submitter had set
   bool may_vanish = false;
   bool written_by_run = false;  // plain, so that ThreadSanitizer checks what a future orders
 
   Count runs;
-  Count destructions;  // of its captures
-  Count refusals;      // which rule out a run
-  Count withdrawals;   // cancelled or given back, which make a run optional
+  Count destructions;   // of its captures
+  Count refusals;       // which rule out a run
+  Count withdrawals;    // cancelled or given back, which make a run optional
+  Count stop_requests;  // which may have come before its error, and so silenced it
   Count errors_thrown;
   Count errors_seen;
 };

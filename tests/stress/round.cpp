@@ -67,6 +67,8 @@ void Round::draw_callbacks() {
     } catch (const Sabotage&) {
       ledger.hook_errors_reported.add();
     } catch (const TimedOut&) {  // of a future that was dropped
+    } catch (const Rejected&) {
+      expect(ledger.shutdowns + ledger.failed_thread_starts > 0, "a running pool refuses no step");
     } catch (...) {
       fail("on_error gets only what was thrown");
     }
@@ -179,6 +181,7 @@ void Round::check_exact_bounds() {
 }
 
 void Round::end() {
+  ledger.shutdowns.add();
   switch (random_.below(4)) {
     case 0:
       pool_->shutdown();

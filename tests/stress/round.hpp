@@ -35,7 +35,8 @@ struct Ticket {
 struct Actor {
   Round& round;
   Random random;
-  std::size_t depth = 0;  // tasks between it and one of the round's threads
+  std::size_t depth = 0;        // tasks between it and one of the round's threads
+  bool may_be_stopped = false;  // the work that it now creates, by a cancel, timeout, race or group
   std::vector<Ticket> tickets{};
 };
 

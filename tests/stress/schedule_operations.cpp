@@ -121,6 +121,7 @@ class Agenda {
   void shut_down(Actor& actor) {
     shutdowns_.add();
     if (actor.random.one_in(3)) {
+      stops_.add();
       for (Task& task : scheduler_->shutdown_now())
         take_back(std::move(task), actor.random.one_in(2));
     } else {
@@ -160,6 +161,7 @@ class Agenda {
     std::uint64_t runs = 0;
     for (const auto& record : entry.records) {
       expect(record->destructions == 1, "captures are gone before their scheduler is");
+      record->stop_requests.add(entry.cancels + stops_ + round_.ledger.stops);
       runs += record->runs;
     }
     const std::uint64_t counted = entry.future.counts().runs;
@@ -179,6 +181,7 @@ class Agenda {
   Round& round_;
   std::unique_ptr<Scheduler> scheduler_;
   Count shutdowns_;
+  Count stops_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Entry>> entries_;
 };

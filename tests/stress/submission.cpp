@@ -107,6 +107,7 @@ Ticket take_ticket(Actor& actor) {
 void cancel(Ticket& ticket) {
   if (!ticket.future.cancel()) return expect(ticket.future.done(), "cancel fails only if settled");
   expect(ticket.future.cancelled(), "a future that was cancelled says so");
+  ticket.record->stop_requests.add();
   ticket.record->withdrawals.add();
 }
 
@@ -121,7 +122,10 @@ void settle_any(Actor& actor) {
       cancel(ticket);
       break;
     case 2:
-      if (ticket.future.cancel_and_wait()) ticket.record->withdrawals.add();
+      if (ticket.future.cancel_and_wait()) {
+        ticket.record->stop_requests.add();
+        ticket.record->withdrawals.add();
+      }
       expect(ticket.record->destructions == 1, "captures are gone after cancel_and_wait");
       break;
     case 3:

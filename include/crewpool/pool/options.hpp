@@ -2,6 +2,7 @@
 
 #include <crewpool/platform/duration.hpp>
 #include <crewpool/pool/task_queue.hpp>
+#include <crewpool/task/options.hpp>
 #include <crewpool/task/task.hpp>
 
 #include <cstddef>
@@ -106,16 +107,6 @@ struct PoolLimits {
   std::optional<std::size_t> queue_capacity{};  ///< As PoolOptions::queue_capacity.
   std::optional<Duration> keep_alive{};         ///< As PoolOptions::keep_alive.
   std::optional<bool> core_timeout{};           ///< As PoolOptions::core_timeout.
-};
-
-/// Options for one submission. A plain value.
-struct TaskOptions {
-  /// Higher starts sooner. Any value but 0 needs a pool with a `queue`, such as PriorityQueue.
-  int priority = 0;
-  /// A task that has waited longer than this is not run, and its future throws Expired.
-  Duration queue_deadline = Duration::never();
-  /// Shown in dumps, alerts and traces. A pool with `metrics` copies it, and any other ignores it.
-  std::string_view name{};
 };
 
 }  // namespace crewpool

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <crewpool/future/detail/call_job.hpp>
+#include <crewpool/future/future.hpp>
 #include <crewpool/platform/cpus.hpp>
 #include <crewpool/platform/duration.hpp>
 #include <crewpool/platform/export.hpp>
 #include <crewpool/pool/options.hpp>
 #include <crewpool/pool/stats.hpp>
-#include <crewpool/task/call_job.hpp>
-#include <crewpool/task/future.hpp>
 #include <crewpool/task/task.hpp>
 
 #include <cstddef>
@@ -21,30 +21,8 @@ namespace crewpool {
 namespace detail {
 
 class Pool;
+class PoolExecutor;
 struct PoolAccess;
-
-// A task that is built only once it has a place, so that a refused body is never moved from.
-class LazyTask {
- public:
-  template <class Build>
-  explicit LazyTask(const Build* build) noexcept
-      : build_(build),
-        call_([](const void* f) -> Task { return (*static_cast<const Build*>(f))(); }) {}
-
-  Task operator()() const { return call_(build_); }
-
- private:
-  const void* build_;
-  Task (*call_)(const void*);
-};
-
-// Points `future` at a new job for `body`, and returns the task that runs it.
-template <class Base = PoolJob, class F, class T, class... Args>
-Task make_job(F&& body, Future<T>& future, const Args&... base) {
-  Job* job = new CallJob<std::decay_t<F>, Base>(std::in_place, std::forward<F>(body), base...);
-  future = Future<T>(Ref<FutureState>(job));
-  return JobRef(*job, JobRef::Stage::unshared);
-}
 
 }  // namespace detail
 
@@ -72,14 +50,14 @@ class CREWPOOL_API ThreadPool {
   /// After shutdown this throws Rejected, or drops the task under the two discard policies.
   template <Callable F>
   void execute(F&& body, const TaskOptions& options = {}) {
-    post(std::forward<F>(body), options);
+    post(Task(detail::OneShot{}, std::forward<F>(body)), options);
   }
 
   /// As execute(), but its result or exception goes to the future.
   template <Callable F>
-  Future<ResultOf<std::decay_t<F>>> submit(F&& body, const TaskOptions& options = {}) {
+  Future<detail::BodyValue<F>> submit(F&& body, const TaskOptions& options = {}) {
     detail::require_body(body);
-    Future<ResultOf<std::decay_t<F>>> future;
+    Future<detail::BodyValue<F>> future;
     post(detail::make_job(std::forward<F>(body), future), options);
     return future;
   }
@@ -94,23 +72,23 @@ class CREWPOOL_API ThreadPool {
   template <Callable F>
   bool try_execute_for(Duration timeout, F&& body, const TaskOptions& options = {}) {
     detail::require_body(body);
-    const auto build = [&]() -> Task { return std::forward<F>(body); };
+    const auto build = [&] { return Task(detail::OneShot{}, std::forward<F>(body)); };
     return offer(detail::LazyTask(&build), timeout, options);
   }
 
   /// Never waits for room, and ignores `when_full`. When empty, `body` is not moved from.
   template <Callable F>
-  std::optional<Future<ResultOf<std::decay_t<F>>>> try_submit(F&& body,
-                                                              const TaskOptions& options = {}) {
+  std::optional<Future<detail::BodyValue<F>>> try_submit(F&& body,
+                                                         const TaskOptions& options = {}) {
     return try_submit_for(Duration::zero(), std::forward<F>(body), options);
   }
 
   /// Waits at most `timeout` for room. When empty, `body` is not moved from.
   template <Callable F>
-  std::optional<Future<ResultOf<std::decay_t<F>>>> try_submit_for(Duration timeout, F&& body,
-                                                                  const TaskOptions& options = {}) {
+  std::optional<Future<detail::BodyValue<F>>> try_submit_for(Duration timeout, F&& body,
+                                                             const TaskOptions& options = {}) {
     detail::require_body(body);
-    Future<ResultOf<std::decay_t<F>>> future;
+    Future<detail::BodyValue<F>> future;
     const auto build = [&] { return detail::make_job(std::forward<F>(body), future); };
     if (!offer(detail::LazyTask(&build), timeout, options)) return std::nullopt;
     return future;
@@ -138,14 +116,15 @@ class CREWPOOL_API ThreadPool {
   /// one of its own workers.
   void wait_idle();
 
-  /// Refuses new work, also from running tasks, and finishes what is queued. Does not wait.
+  /// Refuses new work, also from running tasks, and finishes what it has accepted, with the
+  /// continuations and coroutines that follow from it. Does not wait.
   void shutdown();
   /// Refuses new work, asks running tasks to stop, and hands back the queued ones in order.
   /// Destroying one of those unrun cancels its future. Does not wait.
   std::vector<Task> shutdown_now();
   /// True once terminated. Throws std::logic_error on one of the pool's own workers.
   bool await_termination(Duration timeout);
-  /// Refuses outside work, finishes what is queued and whatever that submits, and joins every
+  /// Refuses outside work, finishes what it has accepted and whatever that submits, and joins every
   /// thread. On one of the pool's own workers it does not wait, and the work still gets done.
   void close();
 
@@ -166,11 +145,14 @@ class CREWPOOL_API ThreadPool {
   /// @endcond
 
  private:
+  friend class detail::PoolExecutor;
+  friend struct detail::ExecutorAccess;
   friend struct detail::PoolAccess;
 
   void post(Task&& task, const TaskOptions& options);
   bool offer(detail::LazyTask build, Duration timeout, const TaskOptions& options);
   detail::Pool& pool() const;
+  detail::Ref<detail::ExecutorHooks> crewpool_hooks() const;
 
   // Shared with the workers, so that a task can destroy this object.
   std::shared_ptr<detail::Pool> pool_;

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <crewpool/future/future.hpp>
 #include <crewpool/platform/export.hpp>
 #include <crewpool/schedule/timer.hpp>
-#include <crewpool/task/future.hpp>
 
 #include <chrono>
 #include <optional>

@@ -53,8 +53,9 @@ class CREWPOOL_API Scheduler {
   explicit Scheduler(SchedulerOptions options = {});
   /// On a pool that outlives it. A due job waits for room there, whatever `when_full` says.
   explicit Scheduler(ThreadPool& pool, SchedulerOptions options = {});
-  /// Shuts down, cancels repeating jobs, and waits for termination. On a worker of its pool it does
-  /// not wait, and what is due still runs. Due jobs in a paused pool hold it up until that resumes.
+  /// Shuts down, cancels repeating jobs, and waits for termination, but for no timeout. On a worker
+  /// of its pool it does not wait, and what is due still runs. Due jobs in a paused pool hold it up
+  /// until that resumes.
   ~Scheduler();
 
   Scheduler(const Scheduler&) = delete;
@@ -62,13 +63,12 @@ class CREWPOOL_API Scheduler {
 
   /// Runs `body` once, after `delay`.
   template <Callable F>
-  ScheduledFuture<ResultOf<std::decay_t<F>>> schedule(Duration delay, F&& body) {
+  ScheduledFuture<detail::BodyValue<F>> schedule(Duration delay, F&& body) {
     return once<detail::Timer>(delay, std::forward<F>(body));
   }
   /// The same, with a name or jitter.
   template <Callable F>
-  ScheduledFuture<ResultOf<std::decay_t<F>>> schedule(Duration delay, F&& body,
-                                                      JobOptions options) {
+  ScheduledFuture<detail::BodyValue<F>> schedule(Duration delay, F&& body, JobOptions options) {
     delay = jittered(delay, options);
     return once<detail::NamedTimer>(delay, std::forward<F>(body), std::move(options.name));
   }
@@ -76,13 +76,12 @@ class CREWPOOL_API Scheduler {
   /// Runs `body` once, at a steady or wall-clock time. A wall-clock time follows steps of the
   /// clock.
   template <Callable F>
-  ScheduledFuture<ResultOf<std::decay_t<F>>> schedule_at(Deadline time, F&& body) {
+  ScheduledFuture<detail::BodyValue<F>> schedule_at(Deadline time, F&& body) {
     return once<detail::Timer>(time, std::forward<F>(body));
   }
   /// The same, with a name or jitter.
   template <Callable F>
-  ScheduledFuture<ResultOf<std::decay_t<F>>> schedule_at(Deadline time, F&& body,
-                                                         JobOptions options) {
+  ScheduledFuture<detail::BodyValue<F>> schedule_at(Deadline time, F&& body, JobOptions options) {
     time = jittered(time, options);
     return once<detail::NamedTimer>(time, std::forward<F>(body), std::move(options.name));
   }
@@ -116,7 +115,7 @@ class CREWPOOL_API Scheduler {
   }
   /// The same, with a handle.
   template <Callable F>
-  ScheduledFuture<ResultOf<std::decay_t<F>>> submit(F&& body) {
+  ScheduledFuture<detail::BodyValue<F>> submit(F&& body) {
     return schedule(Duration::zero(), std::forward<F>(body));
   }
 
@@ -168,11 +167,11 @@ class CREWPOOL_API Scheduler {
   friend struct detail::SchedulerAccess;
 
   template <class Base, class When, class F, class... Args>
-  ScheduledFuture<ResultOf<std::decay_t<F>>> once(When when, F&& body, Args&&... base) {
+  ScheduledFuture<detail::BodyValue<F>> once(When when, F&& body, Args&&... base) {
     detail::require_body(body);
     detail::Timer* timer = new detail::CallJob<std::decay_t<F>, Base>(
         std::in_place, std::forward<F>(body), std::forward<Args>(base)...);
-    ScheduledFuture<ResultOf<std::decay_t<F>>> future(*timer);
+    ScheduledFuture<detail::BodyValue<F>> future(*timer);
     add_once(*timer, when);
     return future;
   }
@@ -193,4 +192,11 @@ class CREWPOOL_API Scheduler {
   std::shared_ptr<detail::Timetable> timetable_;
 };
 
+namespace this_task {
+
+/// The instant that the running job was due, by the wall clock, and for a repeating job without its
+/// jitter. It stays with the job's coroutines. Nothing outside a scheduled job. Thread-safe.
+CREWPOOL_API std::optional<WallTime> scheduled_for() noexcept;
+
+}  // namespace this_task
 }  // namespace crewpool

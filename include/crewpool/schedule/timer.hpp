@@ -1,9 +1,9 @@
 #pragma once
 
+#include <crewpool/future/detail/job.hpp>
 #include <crewpool/platform/export.hpp>
 #include <crewpool/schedule/options.hpp>
 #include <crewpool/schedule/timer_node.hpp>
-#include <crewpool/task/job.hpp>
 
 #include <cstdint>
 #include <optional>
@@ -36,11 +36,16 @@ class CREWPOOL_API Timer : public Job, public TimerNode {
   };
 
   enum class Request : std::uint8_t { extra, instead };
+  // The last two need no worker: whoever dispatches runs them, and they skip `dispatched`.
+  enum class Purpose : std::uint8_t { job, series, sleep, timeout };
 
   static Timer& of(Link* link) noexcept { return static_cast<Timer&>(TimerNode::of(link)); }
 
   Timetable& timetable() const noexcept { return *timetable_; }
-  virtual bool repeats() const noexcept { return false; }
+  virtual Purpose purpose() const noexcept { return Purpose::job; }
+  bool repeats() const noexcept { return purpose() == Purpose::series; }
+  bool needs_worker() const noexcept { return purpose() <= Purpose::series; }
+  bool is_timeout() const noexcept { return purpose() == Purpose::timeout; }
   virtual std::string_view name() const noexcept { return {}; }
   virtual JobCounts counts() const noexcept;
 
@@ -57,9 +62,15 @@ class CREWPOOL_API Timer : public Job, public TimerNode {
   virtual bool accept(Request request, Deadline time, bool busy) noexcept;
 
   // Under the timetable's lock, before a run starts. A canceller takes that lock before the body.
-  virtual Context context() noexcept { return envelope_context(); }
+  virtual Context context() noexcept { return wrapper_context(); }
 
-  void finish_run(Outcome outcome) noexcept;
+  static constexpr JobCounts one_run{.runs = 1, .failures = 0, .misses = 0};
+
+  PendingSet* on_async() noexcept override;
+  void on_result(Result& result) noexcept override;
+  bool is_advancing() noexcept override;
+  std::optional<WallInstant> scheduled_for() const noexcept override;
+  WallInstant on_wall_clock(Deadline time) const noexcept;
   bool withdraw() noexcept override;
   bool help() override;
 
@@ -76,6 +87,7 @@ class CREWPOOL_API Timer : public Job, public TimerNode {
 
   bool leave_dispatched(Phase next) noexcept;
   void refuse() noexcept;
+  void count_run() noexcept;
 
   // These three fill the gap at the end of TimerNode: a million pending timers is a usual load.
   ClockKind clock_ = ClockKind::steady;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <crewpool/platform/export.hpp>
+#include <functional>
 
 #include <cstdint>
 #include <memory>
@@ -113,7 +114,7 @@ auto bind_context(F callback) {
   return [context = detail::Context::current(), callback = std::move(callback)]<class... Args>(
              Args&&... args) mutable -> std::invoke_result_t<F&, Args...> {
     const detail::ContextSwap swap(context);
-    return callback(std::forward<Args>(args)...);
+    return std::invoke(callback, std::forward<Args>(args)...);
   };
 }
 

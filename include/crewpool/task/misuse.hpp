@@ -34,6 +34,12 @@ concept CannotTakeThis = CannotTake<F, Arg> && std::same_as<Arg, Special>;
 template <class U, class T>
 concept NotConvertibleTo = !std::convertible_to<U, T>;
 
+// As the value of a Future<T>, where T is a reference, it would not outlive the statement.
+template <class U, class T>
+concept Dangles = std::is_reference_v<T> && std::convertible_to<U, T> &&
+                  (std::reference_converts_from_temporary_v<T, U&&> ||
+                   (std::is_lvalue_reference_v<T> && !std::is_lvalue_reference_v<U>));
+
 // Whatever is not CallableWith<Arg>.
 // NOLINTBEGIN(bugprone-forwarding-reference-overload): none is ever made, so none is copied
 template <class Arg = void>

@@ -23,6 +23,12 @@ namespace detail {
 class JobRef;
 struct TaskAccess;
 
+// Stands in for a body that returns a Future. Defined with the futures.
+template <class F, Calls How>
+class AsyncCall;
+template <class R>
+concept IsFuture = requires { typename R::IsCrewpoolFuture; };
+
 template <>
 inline constexpr bool can_be_empty<Task> = true;
 
@@ -58,6 +64,8 @@ struct TaskOps {
   bool (*commit)(TaskStorage&) noexcept;
   bool is_job;
   bool is_accepted;
+  bool takes_token;
+  bool is_async;
   Prefetch prefetches;
   bool is_ticket = false;  // a copy that a pool has made for one queued task
 
@@ -81,9 +89,9 @@ template <class F>
   requires std::same_as<decltype(F::prefetches), const Prefetch>
 inline constexpr Prefetch prefetches_of<F> = F::prefetches;
 
-template <class F>
+template <class F, Calls How, class Body>
 inline constexpr TaskOps ops_of{
-    .invoke = [](TaskStorage& storage) { static_cast<void>(call(storage.as<F>())); },
+    .invoke = [](TaskStorage& storage) { static_cast<void>(detail::call<How>(storage.as<F>())); },
     .relocate = std::is_trivially_copyable_v<F> || std::is_base_of_v<BytewiseMovable, F>
                     ? nullptr
                     : +[](TaskStorage& from, TaskStorage& to) noexcept {
@@ -102,6 +110,8 @@ inline constexpr TaskOps ops_of{
     }(),
     .is_job = std::is_base_of_v<JobRef, std::conditional_t<std::is_class_v<F>, F, Accepted>>,
     .is_accepted = std::is_base_of_v<Accepted, F>,
+ .takes_token = TakesStopToken<Body>,
+    .is_async = IsFuture<CallResult<How, Body>>,
     .prefetches = prefetches_of<F>};
 
 template <class F, std::size_t Size = sizeof(F), std::size_t Alignment = alignof(F)>
@@ -115,12 +125,12 @@ concept TaskBody =
     (std::same_as<std::remove_cvref_t<F>, std::reference_wrapper<Task>> || Callable<F>);
 
 // Stands in for a body that does not fit.
-template <class F>
+template <class F, Calls How>
 class Boxed : BytewiseMovable {
  public:
   template <class G>
   Boxed(std::in_place_t, G&& body) : box_(std::make_unique<Box>(std::forward<G>(body))) {}
-  void operator()() { static_cast<void>(call(box_->body)); }
+  void operator()() { static_cast<void>(detail::call<How>(box_->body)); }
 
  private:
   struct Box : Recycled {
@@ -130,6 +140,22 @@ class Boxed : BytewiseMovable {
     F body;
   };
   std::unique_ptr<Box> box_;
+};
+
+// Makes a Task that will be called only once.
+struct OneShot {};
+
+// A task that is built only once it has a place, so that a refused body is never moved from.
+class LazyTask {
+ public:
+  template <class Build>
+  explicit LazyTask(const Build* build) noexcept
+      : build_(build), call_([](const void* f) { return (*static_cast<const Build*>(f))(); }) {}
+  Task operator()() const;
+
+ private:
+  const void* build_;
+  Task (*call_)(const void*);
 };
 
 }  // namespace detail
@@ -146,14 +172,18 @@ class CREWPOOL_API Task {
   /// std::bad_alloc, or what copying or moving the body throws.
   template <detail::TaskBody F>
   Task(F&& body) {  // NOLINT(bugprone-forwarding-reference-overload): the concept excludes Task
-    using Body = std::decay_t<F>;
-    if (detail::is_empty(body)) return;
-    if constexpr (detail::FitsInline<Body>) {
-      emplace<Body>(std::forward<F>(body));
+    store<detail::Calls::repeatedly>(std::forward<F>(body));
+  }
+  /// @cond INTERNAL
+  template <class F>
+  Task(detail::OneShot /*tag*/, F&& body) {
+    if constexpr (std::same_as<F, Task>) {
+      adopt(body);
     } else {
-      emplace<detail::Boxed<Body>>(std::in_place, std::forward<F>(body));
+      store<detail::Calls::once>(std::forward<F>(body));
     }
   }
+  /// @endcond
 
   /// Leaves `other` empty.
   Task(Task&& other) noexcept { adopt(other); }
@@ -178,10 +208,22 @@ class CREWPOOL_API Task {
  private:
   friend struct detail::TaskAccess;
 
-  template <class Body, class... Args>
-  void emplace(Args&&... args) {
-    ::new (&storage_) Body(std::forward<Args>(args)...);
-    ops_ = &detail::ops_of<Body>;
+  template <detail::Calls How, class F>
+  void store(F&& body) {
+    using Body = std::decay_t<F>;
+    if (detail::is_empty(body)) return;
+    const auto emplace = [this]<class Stored>(std::type_identity<Stored>, auto&&... args) {
+      ::new (&storage_) Stored(std::forward<decltype(args)>(args)...);
+      ops_ = &detail::ops_of<Stored, How, Body>;
+    };
+    if constexpr (detail::IsFuture<detail::CallResult<How, Body>>) {
+      emplace(std::type_identity<detail::AsyncCall<Body, How>>(), std::in_place,
+              std::forward<F>(body));
+    } else if constexpr (detail::FitsInline<Body>) {
+      emplace(std::type_identity<Body>(), std::forward<F>(body));
+    } else {
+      emplace(std::type_identity<detail::Boxed<Body, How>>(), std::in_place, std::forward<F>(body));
+    }
   }
 
   void adopt(Task& other) noexcept {
@@ -199,5 +241,9 @@ class CREWPOOL_API Task {
   detail::Context context_;
   const detail::TaskOps* ops_ = nullptr;
 };
+
+/// @cond INTERNAL
+inline Task detail::LazyTask::operator()() const { return call_(build_); }
+/// @endcond
 
 }  // namespace crewpool

@@ -4,20 +4,19 @@
 
 #include <exception>
 
-#include "task/coroutine_start.hpp"
+#include "future/blocked_wait.hpp"
+#include "future/coroutine_start.hpp"
 
 namespace crewpool::detail {
 namespace {
 
-const FutureState* future_of(const RunningBody* body) noexcept {
-  return body != nullptr ? body->state() : nullptr;
+FutureState* future_of(const CurrentTask* task) noexcept {
+  return task != nullptr ? task->state : nullptr;
 }
 
 }  // namespace
 
-Caller::Caller() noexcept : Caller(future_of(this_thread.running)) {
-  if (cancelled()) cancellable_ = nullptr;
-}
+Caller::Caller() noexcept : cancellable_(future_of(CancellingWait::cancellable_task())) {}
 
 // A destructor that runs during unwinding must not get a second exception.
 Caller::Caller(const FutureState* cancellable) noexcept
@@ -28,10 +27,14 @@ void Caller::throw_if_cancelled() const {
   if (cancelled()) throw Cancelled("crewpool: the task was cancelled");
 }
 
+void Caller::note_delivery() const noexcept {
+  if (cancelled()) task_->cancellable = false;
+}
+
 void Caller::before_waiting() noexcept { confirm_start(); }
 
 Caller::StandIn::StandIn(const Caller& caller) noexcept
-    : context_(caller.context_), body_(future_of(caller.body_)) {
+    : context_(caller.context_), task_(future_of(caller.task_)) {
   const Host* theirs = caller.host_;
   if (theirs == nullptr || (own_host_ != nullptr && theirs->stop == own_host_->stop)) return;
   this_thread.host = &host_.emplace(theirs->stop, theirs->errors);

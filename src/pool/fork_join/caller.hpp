@@ -2,8 +2,8 @@
 
 // All that fork-join knows of tasks and futures.
 
+#include <crewpool/future/detail/current_task.hpp>
 #include <crewpool/task/context.hpp>
-#include <crewpool/task/future_state.hpp>
 
 #include <optional>
 
@@ -14,19 +14,18 @@ namespace crewpool::detail {
 // The task that made a fork-join call, as the calling thread runs it, and the context that it had.
 class Caller {
  public:
-  // Whatever this thread is running. Only a cancellation that is yet to come counts, so that a
-  // cancelled task can use loops to clean up.
+  // Whatever this thread is running. A call is a wait, which a cancellation meets once.
   Caller() noexcept;
   // This thread goes on with the task of `outer`, in whatever context it now has.
   static Caller within(const Caller& outer) noexcept { return Caller(outer.cancellable_); }
 
   // These two are for its own thread.
-  bool is_current_task() const noexcept { return thread_.running == body_; }
+  bool is_current_task() const noexcept { return thread_.task == task_; }
   bool has_current_context() const noexcept { return thread_.context == context_.get(); }
-  bool cancelled() const noexcept {
-    return cancellable_ != nullptr && cancellable_->outcome() == Outcome::cancelled;
-  }
+  bool cancelled() const noexcept { return cancellable_ != nullptr && cancellable_->settled(); }
   void throw_if_cancelled() const;
+  // For the outermost call, which is throwing Cancelled.
+  void note_delivery() const noexcept;
 
   // For a thread that is about to sleep.
   static void before_waiting() noexcept;
@@ -41,7 +40,7 @@ class Caller {
 
    private:
     ContextSwap context_;
-    RunningBody body_;
+    TaskScope task_;
     Host* const own_host_ = this_thread.host;
     std::optional<Host> host_;
   };
@@ -50,7 +49,7 @@ class Caller {
   explicit Caller(const FutureState* cancellable) noexcept;
 
   const ThisThread& thread_ = this_thread;  // quicker to reach than a thread-local
-  const RunningBody* body_ = this_thread.running;
+  CurrentTask* task_ = this_thread.task;
   const Host* host_ = this_thread.host;
   const FutureState* cancellable_;
   Context context_ = Context::current();

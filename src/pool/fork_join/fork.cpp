@@ -67,9 +67,14 @@ void run_in(const ForkScope& scope, Fork& fork, std::size_t next) {
   const ForkScope* outer = ForkScope::innermost;
   const bool same_task = outer != nullptr && outer->caller.is_current_task();
   const auto run_with = [&](Team& team, Deque& deque) {
-    run_in({&owner, team, deque, same_task ? outer->stolen : nullptr,
-            same_task ? Caller::within(outer->caller) : Caller()},
-           fork, next);
+    const ForkScope scope{&owner, team, deque, same_task ? outer->stolen : nullptr,
+                          same_task ? Caller::within(outer->caller) : Caller()};
+    try {
+      run_in(scope, fork, next);
+    } catch (const Cancelled&) {
+      if (!same_task) scope.caller.note_delivery();
+      throw;
+    }
   };
   for (const ForkScope* scope = outer; scope != nullptr; scope = scope->outer) {
     if (scope->owner == &owner) return run_with(scope->team, scope->deque);

@@ -111,6 +111,8 @@ void stop_with_current_error(Fork& fork) noexcept {
   }
   try {
     std::rethrow_exception(caught());
+  } catch (const UnaskedCancellation&) {
+    fork.scope->team.pool().errors()->report(caught());
   } catch (const Cancelled&) {
     // Not an error.
   } catch (...) {

@@ -1,14 +1,14 @@
 // Work that an error, a timeout or a shutdown ends while other threads are at it.
 
-#include <crewpool/compose/continuation.hpp>
-#include <crewpool/compose/coroutine_promise.hpp>
-#include <crewpool/compose/promise.hpp>
-#include <crewpool/compose/task_group.hpp>
-#include <crewpool/compose/timeout.hpp>
+#include <crewpool/future/continuation.hpp>
+#include <crewpool/future/coroutine.hpp>
+#include <crewpool/future/promise.hpp>
+#include <crewpool/future/task_group.hpp>
 #include <crewpool/observe/probe.hpp>
 #include <crewpool/pool/parallel_for.hpp>
 #include <crewpool/schedule/delay_queue.hpp>
 #include <crewpool/schedule/scheduler.hpp>
+#include <crewpool/schedule/timeout.hpp>
 
 #include <array>
 #include <stdexcept>

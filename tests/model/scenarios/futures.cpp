@@ -1,13 +1,13 @@
 // Settling, cancelling, waiting for and chaining futures.
 
-#include <crewpool/compose/completion_queue.hpp>
-#include <crewpool/compose/continuation.hpp>
-#include <crewpool/compose/coroutine_promise.hpp>
-#include <crewpool/compose/promise.hpp>
-#include <crewpool/compose/serial_executor.hpp>
-#include <crewpool/compose/task_group.hpp>
-#include <crewpool/compose/when_all.hpp>
-#include <crewpool/compose/when_any.hpp>
+#include <crewpool/flow/serial_executor.hpp>
+#include <crewpool/future/completion_queue.hpp>
+#include <crewpool/future/continuation.hpp>
+#include <crewpool/future/coroutine.hpp>
+#include <crewpool/future/promise.hpp>
+#include <crewpool/future/task_group.hpp>
+#include <crewpool/future/when_all.hpp>
+#include <crewpool/future/when_any.hpp>
 
 #include "scenarios/support.hpp"
 
@@ -175,7 +175,7 @@ SCENARIO(cancel_and_wait_outlasts_the_body) {
     future.cancel_and_wait();
   } else {
     future.cancel();
-    detail::FutureAccess::state(future).wait_for_body();  // as a TaskGroup does
+    detail::wait(detail::FutureAccess::state(future), detail::Event::finished);
   }
   data = 0;
 }

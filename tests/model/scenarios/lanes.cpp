@@ -1,6 +1,6 @@
 // Serial executors that are full, purged, helped and shut down.
 
-#include <crewpool/compose/serial_executor.hpp>
+#include <crewpool/flow/serial_executor.hpp>
 
 #include "scenarios/batch.hpp"
 

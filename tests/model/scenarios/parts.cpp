@@ -52,26 +52,25 @@ SCENARIO(a_census_never_finds_the_head_past_the_tail) {
 }
 
 // As a periodic job does between runs, it leaves the word as the canceller may have read it.
-SCENARIO(a_canceller_sees_the_run_that_gave_back_its_claim) {
-  struct Repeating final : detail::Job {
-    void perform() noexcept override {
-      if (!claim()) return;
+SCENARIO(a_canceller_sees_the_run_that_suspended_its_job) {
+  struct Repeating final : detail::Holding<void, detail::Job> {
+    void run_once() {
+      if (!start()) return;
       ++runs;
-      if (!give_back_claim()) drop_body();
+      if (!suspend()) drop_body();
     }
+    void perform(detail::CurrentTask&) noexcept override {}
     void drop_body() noexcept override { runs = -1; }
-    void drop_value() noexcept override {}
-    void* value_address() noexcept override { return nullptr; }
     int runs = 0;
   };
   Repeating job;
-  at_once([&] { CHECK(job.cancel()); }, [&] { job.perform(); });
+  at_once([&] { CHECK(job.cancel()); }, [&] { job.run_once(); });
   CHECK(job.runs == -1);
 }
 
 SCENARIO(a_listener_that_the_canceller_keeps_out_finds_the_future_settled) {
   struct Told final : detail::Listener {
-    void on_settled() noexcept override { count.add(); }
+    void notify() noexcept override { count.add(); }
     Count count;
   };
   Told of_result;
@@ -81,8 +80,9 @@ SCENARIO(a_listener_that_the_canceller_keeps_out_finds_the_future_settled) {
   const Future<void> future = pool.submit([&] { gate.pass(); });
   detail::FutureState& state = detail::FutureAccess::state(future);
   gate.entered.await();
-  at_once([&] { CHECK(state.listen(of_result) || state.settled()); },
-          [&] { CHECK(state.cancel() && state.listen_for_body(of_body)); });
+  using enum detail::Listener::Role;
+  at_once([&] { CHECK(state.try_listen(of_result, until_settled) || state.settled()); },
+          [&] { CHECK(state.cancel() && state.try_listen(of_body, until_finished)); });
   gate.opened.add();
   of_body.count.await();
 }

@@ -1,9 +1,9 @@
 // Firing, moving and cancelling timers.
 
-#include <crewpool/compose/promise.hpp>
-#include <crewpool/compose/timeout.hpp>
+#include <crewpool/future/promise.hpp>
 #include <crewpool/schedule/delay_queue.hpp>
 #include <crewpool/schedule/scheduler.hpp>
+#include <crewpool/schedule/timeout.hpp>
 #include <crewpool/task/context.hpp>
 
 #include "scenarios/support.hpp"

@@ -2,6 +2,7 @@
 
 // Stands in for the library's header of this name, so that a few tasks reach those paths.
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
@@ -15,5 +16,6 @@ inline constinit std::size_t empty_slabs_kept = 0;
 
 inline constexpr std::int64_t tombstones_worth_a_purge = 2;
 inline constexpr std::uint64_t timers_before_a_lease = 0;
+inline constexpr std::chrono::microseconds spare_thread_keep_alive{1};
 
 }  // namespace crewpool::detail

@@ -1,0 +1,149 @@
+#pragma once
+
+#include <crewpool/platform/export.hpp>
+#include <crewpool/pool/thread_pool.hpp>
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+
+namespace crewpool {
+
+/// How to make a SerialExecutor or a KeyedExecutor. A plain value.
+struct SerialOptions {
+  /// Tasks that may wait, over all keys. At least 1.
+  std::size_t capacity = 65'536;
+  /// `block` or `reject`. Under `block`, the pool's own workers go past the capacity instead.
+  WhenFull when_full = WhenFull::block;
+};
+
+namespace detail {
+
+class Lanes;
+
+// Both executors, with keys as numbers.
+class CREWPOOL_API LaneExecutor {
+ public:
+  LaneExecutor(ThreadPool& pool, const SerialOptions& options);
+
+  template <class F>
+  Future<detail::BodyValue<F>> submit(std::size_t key, F&& body) {
+    require_body(body);
+    Future<detail::BodyValue<F>> future;
+    post(key, make_job<ExecutorJob>(std::forward<F>(body), future, hooks(key)));
+    return future;
+  }
+
+  template <class F>
+  bool try_execute(std::size_t key, F&& body) {
+    require_body(body);
+    const auto build = [&] { return Task(OneShot{}, std::forward<F>(body)); };
+    return offer(key, LazyTask(&build));
+  }
+
+  void post(std::size_t key, Task&& task);
+  Ref<ExecutorHooks> hooks(std::size_t key) const;
+  // For a serial executor: those of the place that the caller holds on it, if any.
+  Ref<ExecutorHooks> hooks_for_steps() const;
+  std::size_t queued() const;
+  std::size_t busy_keys() const;
+
+ private:
+  bool offer(std::size_t key, LazyTask build);
+
+  std::shared_ptr<Lanes> lanes_;
+};
+
+}  // namespace detail
+
+/// Runs its tasks on a pool one at a time, in order, each seeing the writes of those before. It
+/// holds no thread while it has no task, and takes turns with the pool's other work.
+///
+/// Every call is thread-safe, and throws as on ThreadPool. Copies share one order. Destroying it
+/// does not wait, and its tasks still run. A task that returns a Future keeps its place until that
+/// settles. If a task waits for a later one, that one fails with std::logic_error.
+class SerialExecutor {
+ public:
+  /// Throws std::invalid_argument for a bad option.
+  explicit SerialExecutor(ThreadPool& pool, const SerialOptions& options = {})
+      : lanes_(pool, options) {}
+
+  /// As ThreadPool::execute, after its earlier tasks.
+  template <Callable F>
+  void execute(F&& body) {
+    lanes_.post(0, Task(detail::OneShot{}, std::forward<F>(body)));
+  }
+  /// Never waits for room. When false, `body` is not moved from.
+  template <Callable F>
+  bool try_execute(F&& body) {
+    return lanes_.try_execute(0, std::forward<F>(body));
+  }
+  /// As ThreadPool::submit, after its earlier tasks.
+  template <Callable F>
+  Future<detail::BodyValue<F>> submit(F&& body) {
+    return lanes_.submit(0, std::forward<F>(body));
+  }
+
+  /// Tasks that have not started.
+  std::size_t queued() const { return lanes_.queued(); }
+
+  /// @cond MISUSE
+  void execute(detail::BadBody<>);
+  void try_execute(detail::BadBody<>);
+  void submit(detail::BadBody<>);
+  /// @endcond
+
+ private:
+  friend struct detail::ExecutorAccess;
+  detail::Ref<detail::ExecutorHooks> crewpool_hooks() const { return lanes_.hooks_for_steps(); }
+
+  detail::LaneExecutor lanes_;
+};
+
+/// A SerialExecutor for each key: the tasks of one key run in order, and keys run in parallel. A
+/// key with no task uses no memory. Only a key's hash is kept, so keys with equal hashes share an
+/// order. Thread safety and errors are those of SerialExecutor.
+template <class Key, class Hash = std::hash<Key>>
+  requires std::is_invocable_r_v<std::size_t, const Hash&, const Key&>
+class KeyedExecutor {
+ public:
+  /// Throws std::invalid_argument for a bad option.
+  explicit KeyedExecutor(ThreadPool& pool, const SerialOptions& options = {}, Hash hash = {})
+      : lanes_(pool, options), hash_(std::move(hash)) {}
+
+  /// As ThreadPool::execute, after the earlier tasks of `key`.
+  template <Callable F>
+  void execute(const Key& key, F&& body) {
+    const std::size_t lane = hash_(key);  // first: `body` may own the key
+    lanes_.post(lane, Task(detail::OneShot{}, std::forward<F>(body)));
+  }
+  /// Never waits for room. When false, `body` is not moved from.
+  template <Callable F>
+  bool try_execute(const Key& key, F&& body) {
+    return lanes_.try_execute(hash_(key), std::forward<F>(body));
+  }
+  /// As ThreadPool::submit, after the earlier tasks of `key`.
+  template <Callable F>
+  Future<detail::BodyValue<F>> submit(const Key& key, F&& body) {
+    return lanes_.submit(hash_(key), std::forward<F>(body));
+  }
+
+  /// Tasks that have not started.
+  std::size_t queued() const { return lanes_.queued(); }
+  /// Keys that have a task waiting or running.
+  std::size_t busy_keys() const { return lanes_.busy_keys(); }
+
+  /// @cond MISUSE
+  void execute(const Key&, detail::BadBody<>);
+  void try_execute(const Key&, detail::BadBody<>);
+  void submit(const Key&, detail::BadBody<>);
+  /// @endcond
+
+ private:
+  detail::LaneExecutor lanes_;
+  [[no_unique_address]] Hash hash_;
+};
+
+}  // namespace crewpool

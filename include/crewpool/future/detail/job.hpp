@@ -1,0 +1,193 @@
+#pragma once
+
+// A job is a future's state together with the body that will settle it, in one allocation. A queue
+// holds only a reference to it, so cancelling can free the body without touching the queue. The
+// entry that is left there is a tombstone.
+
+#include <crewpool/future/detail/current_task.hpp>
+#include <crewpool/future/detail/executor_hooks.hpp>
+#include <crewpool/future/detail/state.hpp>
+#include <crewpool/platform/export.hpp>
+#include <crewpool/task/task.hpp>
+
+#include <cstdint>
+#include <utility>
+
+namespace crewpool::detail {
+
+class QueuedJob;
+
+// A queue, as its jobs see it. It stays alive until it has heard from each job that left.
+class JobQueue {
+ public:
+  // It frees the place, and then calls job.stop_body(before), which may wait for it or destroy it.
+  virtual void job_stopped(QueuedJob& job, StateWord before) noexcept = 0;
+
+ protected:
+  ~JobQueue() = default;
+};
+
+// A pool's queue.
+class PoolQueue : public JobQueue {
+ public:
+  // A job that it hears of as stopped or taken never reached the queue, and left no entry.
+  virtual void tombstone_lost() noexcept = 0;
+  // The calling worker has taken a queued job, because it is waiting for it.
+  virtual void run_out_of_turn(Task job) noexcept = 0;
+
+ protected:
+  ~PoolQueue() = default;
+};
+
+class CREWPOOL_API Job : public FutureState {
+ public:
+  // Has `wrapper` run in the job's stead. It carries a context or a decorator, and holds the task
+  // that contents() returned. All three are for the holder of a JobRef that may_wrap().
+  void wrap(Task wrapper);
+  void wrap_in_context();
+  // The wrapper that it has had so far, or else a task that runs its body.
+  Task contents();
+
+  // ---- For the owner of its work ----
+
+  virtual void drop_body() noexcept = 0;
+  // Takes over the result of the future that its body returned.
+  virtual Result relay(FutureState& /*source*/) noexcept { return {}; }
+  // Lets go of its input. False if that has not finished.
+  virtual bool release_input() noexcept { return true; }
+  // Its body has returned a future that has not finished. A set that must know, if any.
+  virtual PendingSet* on_async() noexcept { return nullptr; }
+  // Its body has this result.
+  virtual void on_result(Result& /*result*/) noexcept {}
+  using FutureState::end;
+
+ protected:
+  using FutureState::FutureState;
+  ~Job() override;
+
+  // Runs the body, destroys it, and ends the job. Takes over a reference.
+  virtual void perform(CurrentTask& task) noexcept = 0;
+  virtual void request_stop() noexcept {}
+  void on_stop(StateWord before) noexcept override;
+
+  bool wrapped() const noexcept;
+  // That of its wrapper, which nobody may be taking meanwhile.
+  Context wrapper_context() const noexcept;
+  // Destroys both wrapper and body.
+  void drop_unrun() noexcept;
+  bool dequeue(bool starts) noexcept;
+
+ private:
+  friend class JobRef;
+  struct CREWPOOL_HIDDEN Wrapper;
+
+  virtual bool can_be_queued() const noexcept { return false; }
+  Task take_wrapper() noexcept;
+
+  Atomic<Wrapper*> wrapper_{nullptr};
+};
+
+// A job that can hold a place in a queue.
+class CREWPOOL_API QueuedJob : public Job {
+ public:
+  void stop_body(StateWord before) noexcept { Job::on_stop(before); }
+  // For its queue, which is running it out of turn. False if it has left.
+  bool leave_queue() noexcept { return dequeue(/*starts=*/false); }
+
+  bool help() override;
+
+ protected:
+  using Job::Job;
+
+  void on_stop(StateWord before) noexcept override;
+  bool is_advancing() noexcept override;
+  bool completes_on(const ExecutorHooks& executor) const noexcept override;
+
+ private:
+  friend class JobRef;
+
+  bool can_be_queued() const noexcept final { return true; }
+  // Only where its queue is known to be a pool's.
+  PoolQueue& pool() const noexcept { return static_cast<PoolQueue&>(*queue_.load(relaxed)); }
+
+  // Published with `queued`, and safe to follow only for whoever clears that. Null while a user has
+  // the job's task.
+  Atomic<JobQueue*> queue_{nullptr};
+};
+
+// One that asks its executor how it is getting on. A pool's plain jobs need none.
+class CREWPOOL_API ExecutorJob : public QueuedJob {
+ public:
+  ExecutorHooks* executor() const noexcept { return executor_.get(); }
+  bool help() override;
+
+ protected:
+  explicit ExecutorJob(Ref<ExecutorHooks> executor, Stage stage = Stage::ready,
+                       Kind kind = Kind::plain) noexcept
+      : QueuedJob(stage, kind), executor_(std::move(executor)) {}
+
+  void list_inputs(Inputs& inputs) override;
+  bool is_advancing() noexcept override;
+  bool is_queued_behind(const FutureState* holder) noexcept override;
+
+  const Ref<ExecutorHooks> executor_;
+};
+
+// The body of a Task that stands for a job. Destroyed unrun, it cancels the job.
+class CREWPOOL_API JobRef : BytewiseMovable {
+ public:
+  enum class Role : std::uint8_t {
+    unshared,  // no other thread knows the job yet
+    loose,     // in no queue's accounts
+    queued,    // it is the entry for a place in a queue
+    started,   // it owns the body
+    inner      // it lies inside the job's own wrapper
+  };
+  static constexpr Prefetch prefetches = Prefetch::small_job;
+
+  JobRef(Job& adopted, Role role) noexcept : job_(&adopted), role_(role) {}
+  JobRef(JobRef&& other) noexcept : job_(std::exchange(other.job_, nullptr)), role_(other.role_) {}
+  ~JobRef() {
+    if (job_ != nullptr) abandon(Outcome::cancelled);
+  }
+
+  void operator()();
+  // Settles the job without running it.
+  void abandon(Result&& result) noexcept;
+  // The same for a refusal that has been counted, and so need not be reported.
+  void refuse(std::exception_ptr reason) noexcept;
+  // The job's wrapper, or an empty task if it has none. This reference is then spent.
+  Task unwrap() noexcept;
+  // Gives up charge of the job, and of its reference, without settling it.
+  void detach() noexcept { job_ = nullptr; }
+
+  Job& job() const noexcept { return *job_; }
+  bool spent() const noexcept { return job_ == nullptr; }
+  bool unshared() const noexcept { return role_ == Role::unshared; }
+  bool may_wrap() const noexcept {
+    return unshared() || (role_ == Role::loose && !spent() && job_->can_be_queued());
+  }
+  // A user is about to get this task, and may never run it.
+  void hand_to_user() noexcept;
+
+  // Only a QueuedJob enters the accounts. Any other goes as a plain task.
+  void enqueue(JobQueue& queue) noexcept;
+  bool is_tombstone() const noexcept;
+  // Takes the job off its queue's accounts. False if this is a tombstone.
+  enum class Next : std::uint8_t { run, keep };
+  bool leave_queue(Next next) noexcept;
+  // The same, but a tombstone keeps its reference, which the caller must take over.
+  bool try_leave_queue(Next next) noexcept;
+
+ private:
+  Job* job_;  // first: see Prefetch
+  Role role_;
+};
+
+// A job that was accepted before it reached the pool.
+struct AcceptedJobRef : JobRef, Accepted {
+  static constexpr Prefetch prefetches = Prefetch::large_job;
+  explicit AcceptedJobRef(QueuedJob& adopted) noexcept : JobRef(adopted, Role::loose) {}
+};
+
+}  // namespace crewpool::detail

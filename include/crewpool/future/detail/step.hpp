@@ -1,0 +1,56 @@
+#pragma once
+
+#include <crewpool/future/detail/input.hpp>
+#include <crewpool/future/detail/job.hpp>
+#include <crewpool/future/detail/pending.hpp>
+#include <crewpool/future/future.hpp>
+#include <crewpool/platform/export.hpp>
+
+#include <cstdint>
+
+namespace crewpool::detail {
+
+// A job that goes to an executor, as accepted work, once its input has settled. Continuations and
+// the resumptions of coroutines are both steps. With no executor, it runs where its input settles.
+//
+// Until then it counts as running, so a stop leaves its body to its listener.
+class CREWPOOL_API Step : public ExecutorJob, protected Listener {
+ public:
+  // Takes over a reference, also when it throws. `input` is taken only if nothing throws.
+  void start_after(FutureBase& input);
+
+  bool release_input() noexcept override;
+  void end(Result&& result) noexcept override;
+
+ protected:
+  explicit Step(Ref<ExecutorHooks> executor) noexcept
+      : ExecutorJob(std::move(executor), Stage::running, Kind::step) {}
+
+  // The same in three parts, of which only the first throws. With no input, it runs at once.
+  void decorate();
+  void set_input(Ref<FutureState> input, Input::Mode mode) noexcept;
+  void start_waiting() noexcept;
+
+  // Other outcomes are passed on without running it.
+  virtual bool runs_after(Outcome input) const noexcept = 0;
+
+  void notify() noexcept override;
+  bool only_queues() const noexcept override;
+  void list_inputs(Inputs& inputs) override;
+  Ref<FutureState> input_to_cancel() noexcept override { return input_.get_if_cancellable(); }
+  bool completes_on(const ExecutorHooks& executor) const noexcept override;
+
+  Input input_;
+
+ private:
+  enum class Phase : std::uint8_t { waiting, dispatched, ending };
+
+  void dispatch() noexcept;
+  void skip() noexcept;
+
+  Atomic<Phase> phase_{Phase::waiting};  // relaxed: the word orders its owners, and others only ask
+  bool came_too_late_ = false;
+  Pending pending_;
+};
+
+}  // namespace crewpool::detail

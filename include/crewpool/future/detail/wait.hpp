@@ -1,0 +1,41 @@
+#pragma once
+
+// Blocking on a future.
+
+#include <crewpool/future/detail/state.hpp>
+#include <crewpool/platform/export.hpp>
+
+#include <memory>
+
+namespace crewpool::detail {
+
+// A worker meanwhile runs what the future needs of its own pool.
+CREWPOOL_API void wait(FutureState& state, Event event = Event::settled);
+CREWPOOL_API bool wait_until(FutureState& state, Instant deadline, Event event = Event::settled);
+// The same as wait(), but the calling task's cancellation reaches it, and it then throws Cancelled.
+CREWPOOL_API void wait_or_be_cancelled(FutureState& state);
+CREWPOOL_API bool cancel_and_wait(FutureState& state);
+
+// For a wait on something other than one future. While this lives, cancelling the calling task
+// calls `cancel(target)` on the canceller's thread.
+class CREWPOOL_API CancellableWait {
+ public:
+  CancellableWait(void (*cancel)(void*) noexcept, void* target) noexcept;
+  template <class Cancel>
+  explicit CancellableWait(const Cancel& cancel) noexcept
+      : CancellableWait([](void* f) noexcept { (*static_cast<const Cancel*>(f))(); },
+                        const_cast<Cancel*>(&cancel)) {}
+  ~CancellableWait();
+
+  bool cancelled() const noexcept;
+  // No call of `cancel` is under way or to come. Returns cancelled().
+  bool end() noexcept;
+  // Throws Cancelled. The awaited bodies must have returned.
+  [[noreturn]] void deliver();
+
+ private:
+  class CREWPOOL_HIDDEN Link;
+  std::unique_ptr<Link> link_;  // null if no cancellation can reach the caller
+};
+
+}  // namespace crewpool::detail

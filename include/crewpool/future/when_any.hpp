@@ -1,0 +1,84 @@
+#pragma once
+
+#include <crewpool/future/detail/combinator.hpp>
+#include <crewpool/platform/export.hpp>
+
+#include <array>
+#include <concepts>
+#include <cstddef>
+#include <vector>
+
+namespace crewpool {
+
+/// The future that settled first, by its position, and its value. Void stands as std::monostate. A
+/// plain value.
+template <class T>
+struct Winner {
+  std::size_t index;         ///< Its position among the futures.
+  detail::Element<T> value;  ///< A reference stands as std::reference_wrapper.
+};
+
+namespace detail {
+
+class CREWPOOL_API Race : public Combinator {
+ public:
+  // Takes over a reference.
+  void begin(FutureList futures) noexcept;
+
+ protected:
+  // Throws std::invalid_argument if there are no inputs.
+  explicit Race(FutureList futures);
+  virtual Result store_winner(std::size_t index, FutureState& winner) noexcept = 0;
+
+ private:
+  struct CREWPOOL_API InputListener final : Listener {
+    void notify() noexcept override;
+    Race* race = nullptr;
+  };
+
+  void on_input(InputListener& listener) noexcept;
+
+  void list_inputs(Inputs& inputs) override;
+  bool needs_every_input() const noexcept override { return false; }
+
+  std::vector<InputListener> listeners_;  // one for each input
+  Atomic<bool> decided_{false};           // relaxed: it only picks one thread
+  Atomic<std::size_t> unfinished_;        // inputs
+};
+
+template <class T>
+class RaceOf final : public Holding<Winner<T>, Race> {
+ public:
+  using Type = Winner<T>;
+  explicit RaceOf(FutureList futures) : Holding<Type, Race>(futures) {}
+
+ private:
+  Result store_winner(std::size_t index, FutureState& winner) noexcept override {
+    if (winner.outcome() != Outcome::value) return winner.take_result();
+    return this->store_result_of([&] { return Type{index, take_element<T>(winner)}; });
+  }
+};
+
+}  // namespace detail
+
+/// Settles as the first of the futures does, with its value, exception or cancellation, and cancels
+/// the others. Cancelling it cancels them all. It walks the range once. An empty one throws
+/// std::invalid_argument, and a future with no state std::future_error. Thread-safe, but it uses up
+/// the futures.
+template <detail::FutureRange R>
+auto when_any(R&& futures) {
+  return detail::combine_range<detail::RaceOf<detail::ValueIn<R>>>(futures);
+}
+
+/// The same for futures of one type that are passed one by one.
+template <class T, std::derived_from<Future<T>>... Others>
+Future<Winner<T>> when_any(Future<T> first, Others... others) {
+  return detail::start_combinator<detail::RaceOf<T>>(
+      std::array<FutureBase*, 1 + sizeof...(Others)>{&first, &others...});
+}
+
+/// @cond MISUSE
+void when_any(detail::BadFutures, ...);
+/// @endcond
+
+}  // namespace crewpool

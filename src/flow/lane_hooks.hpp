@@ -1,0 +1,83 @@
+#pragma once
+
+#include <crewpool/future/detail/executor_hooks.hpp>
+#include <crewpool/platform/override.hpp>
+
+#include <cstddef>
+#include <memory>
+
+#include "task/this_thread.hpp"
+
+namespace crewpool::detail {
+
+class Lanes;
+
+// One lane, as the steps that go to it see it. While an async body holds the lane through these
+// very hooks, their steps go ahead of the tasks that wait.
+class LaneHooks : public ExecutorHooks, public Recycled {
+ public:
+  LaneHooks(std::shared_ptr<Lanes> lanes, std::size_t key) noexcept
+      : lanes_(std::move(lanes)), key_(key) {}
+  virtual ~LaneHooks() = default;
+
+  std::size_t key() const noexcept { return key_; }
+
+  void retain() noexcept final { references_.fetch_add(1, relaxed); }  // the caller's keeps it
+  void unref() noexcept final {
+    if (references_.fetch_sub(1, acq_rel) == 1) delete this;  // pairs with the other owners
+  }
+  const void* identity() const noexcept final;
+
+  void submit(Task job, const TaskOptions& options) final;
+  bool try_submit(LazyTask job, const TaskOptions& options) final;
+
+  void decorate(Job& step) final { pool().decorate(step); }
+  bool takes_new_steps() noexcept final { return place_holder() || pool().takes_new_steps(); }
+  bool resume(Task& step) noexcept final;
+  std::exception_ptr rejection() noexcept final { return pool().rejection(); }
+  bool has_ended() const noexcept final { return pool().has_ended(); }
+  PendingSet* pending() noexcept final { return pool().pending(); }
+  std::shared_ptr<const ErrorSink> errors() const noexcept final { return pool().errors(); }
+
+  bool help(Job& job) final;
+  bool is_advancing() const noexcept final { return pool().is_advancing(); }
+  void list_inputs(FutureState::Inputs& inputs) final;
+  bool waits_for(const FutureState* holder) noexcept final;
+  void let_overtake(Job& step) noexcept final;
+
+  void release_place() noexcept final;
+  Ref<FutureState> place_holder() noexcept final;
+
+ protected:
+  const std::shared_ptr<Lanes> lanes_;
+  const std::size_t key_;
+
+ private:
+  ExecutorHooks& pool() const noexcept;
+
+  Atomic<std::size_t> references_{1};
+};
+
+// Is this thread's executor while it runs a lane's tasks. Few tasks ever ask for hooks to keep.
+class RunningLane final : public LaneHooks {
+ public:
+  RunningLane(std::shared_ptr<Lanes> lanes, std::size_t key) noexcept
+      : LaneHooks(std::move(lanes), key) {}
+
+  // Whether a task has taken hold of the lane since the last call.
+  bool was_taken() noexcept { return std::exchange(was_taken_, false); }
+  static bool includes(const Lanes& lanes, std::size_t key) noexcept;
+
+ private:
+  Ref<ExecutorHooks> share() override { return Ref<LaneHooks>(new LaneHooks(lanes_, key_)); }
+  Ref<ExecutorHooks> hold_place(FutureState& holder) override;
+
+  static inline constinit thread_local const RunningLane* innermost = nullptr;
+
+  bool was_taken_ = false;
+  const RunningLane* const outer_ = innermost;
+  const Override<const RunningLane*> as_innermost_{innermost, this};
+  const Override<ExecutorHooks*> as_executor_{this_thread.executor, this};
+};
+
+}  // namespace crewpool::detail

@@ -1,0 +1,162 @@
+#pragma once
+
+// The machinery behind the serial executors. A lane is the waiting tasks of one key, and exists
+// only while it has some. It then has one turn, which is either in the pool's queue or being taken
+// by a worker, so its tasks never overlap.
+//
+// A task that returns a future holds the lane until that settles. Meanwhile only its own steps run,
+// and with none to run the lane is parked: it has no turn.
+//
+// Submitters append under a lock. The worker takes the whole list at once, and counts the tasks
+// that it starts on a cache line of its own, which submitters read only when the lanes look full.
+//
+//   lanes.cpp       tasks coming in
+//   lane_turns.cpp  tasks going out
+
+#include <crewpool/flow/serial_executor.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <unordered_map>
+
+#include <vector>
+#include "flow/lane_hooks.hpp"
+#include "platform/wait_list.hpp"
+#include "pool/pool.hpp"
+
+namespace crewpool::detail {
+
+class Lanes final : public JobQueue, public std::enable_shared_from_this<Lanes> {
+ public:
+  Lanes(ThreadPool& pool, const SerialOptions& options);
+
+  void post(std::size_t key, Task& task);
+  bool offer(std::size_t key, LazyTask build);
+  // Runs a lane here until `goal` has settled, if this is a worker and the lane awaits one.
+  bool run_until(std::size_t key, FutureState& goal) noexcept;
+  // Admits a step, past the capacity if need be. `ahead` gets the holder that it must wait for.
+  bool resume(const LaneHooks& through, Task& step, Ref<FutureState>& ahead) noexcept;
+
+  struct Holder {
+    Ref<FutureState> job;
+    const LaneHooks* through = nullptr;
+  };
+  Holder holder_of(std::size_t key) noexcept;
+  // By the lane's running task. False if that has a holder already.
+  bool hold(LaneHooks& through, FutureState& job) noexcept;
+  void let_overtake(std::size_t key, Job& step) noexcept;
+  void release(std::size_t key) noexcept;
+
+  Pool& pool() const noexcept { return *pool_; }
+  std::size_t queued();
+  std::size_t busy_keys();
+
+ private:
+  using Lock = std::unique_lock<Mutex>;
+  class Turn;
+
+  struct Entry : Recycled {
+    Task task;
+    Entry* next = nullptr;
+  };
+
+  // A singly linked list, so that appending writes only to the entry before.
+  class Entries {
+   public:
+    Entries() = default;
+    Entries(const Entries&) = delete;
+    Entries& operator=(const Entries&) = delete;
+    ~Entries() {
+      while (pop()) continue;
+    }
+
+    bool empty() const noexcept { return first_ == nullptr; }
+    Entry* first() const noexcept { return first_; }
+    void push(std::unique_ptr<Entry> entry) noexcept {
+      *end_ = entry.release();
+      end_ = &(*end_)->next;
+    }
+    std::unique_ptr<Entry> pop() noexcept {
+      if (empty()) return nullptr;
+      std::unique_ptr<Entry> entry(first_);
+      first_ = std::exchange(entry->next, nullptr);
+      if (empty()) end_ = &first_;
+      prefetch_to_write(first_);
+      return entry;
+    }
+    void append(Entries& other) noexcept {
+      if (other.empty()) return;
+      *end_ = std::exchange(other.first_, nullptr);
+      end_ = std::exchange(other.end_, &other.first_);
+    }
+
+    void prepend(Entries& other) noexcept {
+      other.append(*this);
+      append(other);
+    }
+
+   private:
+    Entry* first_ = nullptr;
+    Entry** end_ = &first_;
+  };
+
+  struct Lane {
+    Entries& runnable() noexcept { return holder != nullptr ? steps : waiting; }
+
+    Entries waiting;
+    Entries steps;  // the holder's
+    FutureState* holder = nullptr;
+    LaneHooks* held_through = nullptr;
+    bool parked = false;
+    std::size_t promised = 0;  // tasks that offer() is building, which its turn waits for
+    std::uint64_t turn = 0;  // the number of the turn that is in the pool's queue; 0 while it runs
+    std::vector<Ref<FutureState>> wanted;  // by workers that could not run them, and may be asleep
+  };
+
+  // lanes.cpp
+  bool has_room() noexcept;
+  std::int64_t waiting() const noexcept;
+  void take_place_when_full(Lock& lock);
+  bool await_place();
+  void append(Lock& lock, std::size_t key, std::unique_ptr<Entry>& entry);
+  void free_place() noexcept;
+  void job_stopped(QueuedJob& job, StateWord before) noexcept override;
+  void forget_cancelled() noexcept;
+
+  // lane_turns.cpp
+  static void unlock_and_tell_waiting_workers(Lock& lock, Lane& lane) noexcept;
+  void go_on_without_turn(Lock& lock, std::size_t key, Lane& lane) noexcept;
+  bool queue_turn(Lock& lock, std::size_t key, Lane& lane) noexcept;
+  Lane* claim_turn(std::size_t key, std::optional<std::uint64_t> number) noexcept;
+  enum class Start { run, skip_one };
+  void take_turn(std::size_t key, std::uint64_t number, Start start) noexcept;
+  template <class GivesWay>
+  void drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) noexcept;
+  void leave(Lock& lock, std::size_t key, Lane& lane) noexcept;
+  void skip(Lock& lock, Lane& lane) noexcept;
+  static bool has_more(Lock& lock, Lane& lane) noexcept;
+  void run(Task& task) noexcept;
+  void finish_here(Lock& lock, std::size_t key, Lane& lane) noexcept;
+  bool leave_lane(Entry& entry) noexcept;
+
+  // Constant.
+  const std::shared_ptr<Pool> pool_;
+  const std::int64_t capacity_;
+  const bool blocks_;
+
+  // Places freed, times two. The low bit says that a submitter is blocked, and both sides write
+  // the word, so one of them sees the other. Relaxed: it guards no data.
+  alignas(false_sharing_range) Atomic<std::int64_t> freed_{0};
+
+  alignas(false_sharing_range) Mutex mutex_;  // guards the rest
+  std::int64_t taken_ = 0;
+  std::int64_t known_freed_ = 0;
+  std::int64_t cancelled_since_purge_ = 0;
+  std::uint64_t turns_ = 0;
+  std::unordered_map<std::size_t, Lane> lanes_;
+  WaitList blocked_{mutex_};
+};
+
+}  // namespace crewpool::detail

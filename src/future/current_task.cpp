@@ -1,0 +1,33 @@
+#include <crewpool/future/detail/current_task.hpp>
+
+#include <utility>
+
+#include "task/this_thread.hpp"
+
+namespace crewpool::detail {
+
+void CurrentTask::enter() noexcept { outer_ = std::exchange(this_thread.task, this); }
+
+void CurrentTask::leave() noexcept { this_thread.task = outer_; }
+
+bool CurrentTask::is_within(const FutureState& future) const noexcept {
+  for (const CurrentTask* task = this; task != nullptr; task = task->outer_) {
+    if (task->state == &future) return true;
+  }
+  return false;
+}
+
+void note_ending(const FutureState& state, Outcome outcome) noexcept {
+  Host* host = this_thread.host;
+  if (host == nullptr) return;
+  const CurrentTask* task = this_thread.task;
+  const StateWord word = state.word();
+  const bool runs_no_more_user_code = word.pending() && !word.has(StateWord::listened) &&
+                                      word.references() > 1 && task != nullptr &&
+                                      task->is_whole_task && this_thread.context == nullptr;
+  host->ends_unhindered.store(runs_no_more_user_code, relaxed);
+  host->ending.store(outcome == Outcome::failed ? Host::Ending::failed : Host::Ending::normal,
+                     relaxed);
+}
+
+}  // namespace crewpool::detail

@@ -1,0 +1,207 @@
+#include <crewpool/future/detail/job.hpp>
+#include <crewpool/platform/on_exit.hpp>
+
+#include <memory>
+#include <utility>
+
+#include "future/paused_queues.hpp"
+#include "task/task_access.hpp"
+#include "task/this_thread.hpp"
+
+namespace crewpool::detail {
+
+// ---- Job ----
+
+struct Job::Wrapper : Recycled {
+  Task task;
+};
+
+Job::~Job() { delete wrapper_.load(relaxed); }  // the reference count orders it
+
+Task Job::contents() {
+  if (Task wrapper = take_wrapper()) return wrapper;
+  retain();
+  return JobRef(*this, JobRef::Role::inner);
+}
+
+void Job::wrap(Task wrapper) {
+  wrapper_.store(new Wrapper{{}, std::move(wrapper)}, release);  // pairs with take_wrapper()
+}
+
+void Job::wrap_in_context() {
+  if (this_thread.context == nullptr) return;
+  Task wrapper = contents();
+  TaskAccess::context(wrapper) = Context::current();
+  wrap(std::move(wrapper));
+}
+
+// Relaxed: the word orders it. A stopper starts the job before it takes the wrapper, so whoever
+// finds the wrapper gone fails to start the job, and never runs the body undecorated.
+bool Job::wrapped() const noexcept { return wrapper_.load(relaxed) != nullptr; }
+
+Task Job::take_wrapper() noexcept {
+  if (!wrapped()) return {};
+  const std::unique_ptr<Wrapper> wrapper(wrapper_.exchange(nullptr, acquire));
+  return wrapper ? std::move(wrapper->task) : Task();
+}
+
+Context Job::wrapper_context() const noexcept {
+  Wrapper* wrapper = wrapper_.load(relaxed);  // published with the job
+  return wrapper != nullptr ? TaskAccess::context(wrapper->task) : Context();
+}
+
+void Job::drop_unrun() noexcept {
+  const TaskScope dropping(this);
+  take_wrapper();
+  drop_body();
+}
+
+bool Job::dequeue(bool starts) noexcept {
+  const auto is_queued = [](StateWord word) { return word.has(StateWord::queued); };
+  return is_queued(update(
+      is_queued, [=](StateWord word) { return starts ? word.dequeue().start() : word.dequeue(); }));
+}
+
+void Job::on_stop(StateWord before) noexcept { before.ready() ? drop_unrun() : request_stop(); }
+
+// ---- QueuedJob ----
+
+void QueuedJob::on_stop(StateWord before) noexcept {
+  if (!before.has(StateWord::queued)) return stop_body(before);
+  queue_.load(relaxed)->job_stopped(*this, before);
+}
+
+bool QueuedJob::help() {
+  if (!word().has(StateWord::queued) || queue_.load(relaxed) != this_thread.pool) return false;
+  if (!leave_queue()) return false;
+  retain();
+  // Read again: it may just have been handed back and resubmitted, and that pool must be told.
+  pool().run_out_of_turn(JobRef(*this, JobRef::Role::loose));
+  return true;
+}
+
+bool QueuedJob::is_advancing() noexcept {
+  const JobQueue* queue = queue_.load(relaxed);
+  return !word().ready() || (queue != nullptr && !PausedQueue::is_paused(queue));
+}
+
+bool QueuedJob::completes_on(const ExecutorHooks& executor) const noexcept {
+  const JobQueue* queue = queue_.load(relaxed);
+  return queue != nullptr && queue == executor.identity();
+}
+
+// ---- ExecutorJob ----
+
+bool ExecutorJob::help() { return executor_ ? executor_->help(*this) : QueuedJob::help(); }
+
+void ExecutorJob::list_inputs(Inputs& inputs) {
+  if (executor_ && word().ready()) executor_->list_inputs(inputs);
+}
+
+bool ExecutorJob::is_advancing() noexcept {
+  if (!executor_) return QueuedJob::is_advancing();
+  return !word().ready() || executor_->is_advancing();
+}
+
+bool ExecutorJob::is_queued_behind(const FutureState* holder) noexcept {
+  return executor_ && word().ready() && executor_->waits_for(holder);
+}
+
+// ---- JobRef ----
+
+void JobRef::operator()() {
+  if (job_ == nullptr) return;  // a body runs at most once
+  if (role_ != Role::started && role_ != Role::inner) {
+    if (Task wrapper = job_->take_wrapper()) {
+      JobRef outer(*std::exchange(job_, nullptr), Role::loose);
+      const OnExit afterwards{[&] {
+        outer.hand_to_user();  // in case the decorator has kept the body for later
+        std::exchange(outer.job_, nullptr)->unref();
+      }};
+      return wrapper();
+    }
+  }
+  if (role_ != Role::started && !job_->start()) return abandon(Outcome::cancelled);
+  Job* job = std::exchange(job_, nullptr);
+  TaskScope task(job);
+  task.is_whole_task = role_ == Role::started;
+  job->perform(task);
+}
+
+Task JobRef::unwrap() noexcept {
+  if (job_ == nullptr || role_ == Role::started || role_ == Role::inner) return {};
+  Task wrapper = job_->take_wrapper();
+  if (wrapper) std::exchange(job_, nullptr)->unref();
+  return wrapper;
+}
+
+void JobRef::abandon(Result&& result) noexcept {
+  Job* job = std::exchange(job_, nullptr);
+  if (job == nullptr) return;
+  // Only a custom queue that fails to take it destroys a queued job.
+  if (role_ == Role::queued && !job->dequeue(/*starts=*/false)) {
+    static_cast<QueuedJob*>(job)->pool().tombstone_lost();
+  }
+  if (role_ == Role::started || job->start()) {
+    const TaskScope dropping(job);
+    // An inner one leaves the wrapper alone: a worker would take the job for one that has none.
+    role_ == Role::inner ? job->drop_body() : job->drop_unrun();
+    return job->end(std::move(result));
+  }
+  result.dismiss();
+  const Ref<Job> ours(job);
+  if (role_ != Role::inner) {
+    job->take_wrapper();  // it holds a reference
+  } else if (this_thread.task == nullptr || this_thread.task->state != job) {
+    job->cancel();  // a step's decorator has used up its body before its input was there
+  }
+}
+
+void JobRef::refuse(std::exception_ptr reason) noexcept {
+  // Moved, so that the reader is its last owner: ThreadSanitizer cannot see its reference count.
+  Result result = Result::of(std::move(reason));
+  result.dismiss();
+  abandon(std::move(result));
+}
+
+void JobRef::hand_to_user() noexcept {
+  if (unshared()) role_ = Role::loose;
+  if (role_ != Role::loose || spent() || !job_->can_be_queued()) return;
+  static_cast<QueuedJob*>(job_)->queue_.store(nullptr, relaxed);
+}
+
+void JobRef::enqueue(JobQueue& queue) noexcept {
+  // One that has run is no job any more, and the job behind an inner one may be queued elsewhere.
+  if (!unshared() && (job_ == nullptr || role_ == Role::inner || !job_->can_be_queued())) return;
+  static_cast<QueuedJob*>(job_)->queue_.store(&queue, relaxed);
+  if (unshared() && !job_->wrapped()) {
+    job_->word_.store(StateWord(job_->word_.load(relaxed)).enqueue().bits(), relaxed);
+    role_ = Role::queued;  // published by the queue
+    return;
+  }
+  const StateWord before = job_->update([](StateWord word) { return word.ready(); },
+                                        [](StateWord word) { return word.enqueue(); });
+  role_ = before.ready() ? Role::queued : Role::loose;
+  if (before.has(StateWord::watched)) job_->notify_watchers();  // one may now be able to run it
+}
+
+bool JobRef::is_tombstone() const noexcept {
+  // Relaxed: `queued` is never set again while this entry exists.
+  return role_ == Role::queued && !StateWord(job_->word_.load(relaxed)).has(StateWord::queued);
+}
+
+bool JobRef::leave_queue(Next next) noexcept {
+  if (try_leave_queue(next)) return true;
+  std::exchange(job_, nullptr)->unref();
+  return false;
+}
+
+bool JobRef::try_leave_queue(Next next) noexcept {
+  if (role_ != Role::queued) return true;
+  const bool starts = next == Next::run && !job_->wrapped();
+  if (!job_->dequeue(starts)) return false;
+  role_ = starts ? Role::started : Role::loose;
+  return true;
+}
+
+}  // namespace crewpool::detail

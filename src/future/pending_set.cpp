@@ -1,0 +1,160 @@
+#include "future/pending_set.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <new>
+#include <ranges>
+#include <utility>
+
+#include "future/frontier.hpp"
+#include "future/graph.hpp"
+#include "future/trampoline.hpp"
+
+namespace crewpool::detail {
+
+struct Pending::Entry : Link, Recycled {
+  Entry(PendingSet::Shard& in, FutureState& member) noexcept
+      : shard(in), state(another_ref(member)) {}
+
+  std::shared_ptr<PendingSet> set;
+  PendingSet::Shard& shard;
+  const Ref<FutureState> state;
+};
+
+Pending::Pending(PendingSet* set, FutureState& state) noexcept {
+  if (set == nullptr) return;
+  try {
+    entry_.reset(new Entry(set->shards_[shard_of_this_thread()], state));
+  } catch (const std::bad_alloc&) {
+    return;  // if that lets its pool end first, it fails visibly
+  }
+  if (!set->ever_used_.load(relaxed)) set->ever_used_.store(true, relaxed);
+  const std::lock_guard lock(entry_->shard.mutex);
+  entry_->shard.entries.push_back(*entry_);
+}
+
+Pending::Pending(const std::shared_ptr<PendingSet>& set, FutureState& state) noexcept
+    : Pending(set.get(), state) {
+  if (entry_) entry_->set = set;
+}
+
+const std::shared_ptr<PendingSet>* Pending::shared_set() const noexcept {
+  return entry_ && entry_->set ? &entry_->set : nullptr;
+}
+
+void Pending::Remove::operator()(Entry* entry) const noexcept {
+  {
+    const std::lock_guard lock(entry->shard.mutex);
+    entry->unlink();
+  }
+  delete entry;
+}
+
+PendingSet::Closer::Closer(PendingSet& set) noexcept : set_(set), tasks_(this_thread.task) {
+  if (tasks_ == nullptr) return;
+  const std::lock_guard lock(set_.mutex_);
+  set_.closers_.push_back(*this);
+}
+
+PendingSet::Closer::~Closer() {
+  if (tasks_ == nullptr) return;
+  const std::lock_guard lock(set_.mutex_);
+  unlink();
+}
+
+Instant PendingSet::Closer::help() noexcept {
+  Trampoline::notify_postponed();
+  return this_thread.pool != nullptr ? set_.look(Look::help).ask_again : never;
+}
+
+bool PendingSet::is_blocked(const FutureState& state) noexcept {
+  const std::lock_guard lock(mutex_);
+  for (Link* link = closers_.next(); link != &closers_; link = link->next()) {
+    if (static_cast<Closer*>(link)->tasks_->is_within(state)) return true;
+  }
+  return false;
+}
+
+bool PendingSet::empty() noexcept {
+  return !ever_used_.load(relaxed) || std::ranges::all_of(shards_, [](Shard& shard) {
+    const std::lock_guard lock(shard.mutex);
+    return shard.entries.alone();
+  });
+}
+
+std::vector<Ref<FutureState>> PendingSet::members() {
+  std::vector<Ref<FutureState>> all;
+  for (Shard& shard : shards_) {
+    const std::lock_guard lock(shard.mutex);
+    for (Link* link = shard.entries.next(); link != &shard.entries; link = link->next()) {
+      all.push_back(another_ref(*static_cast<Pending::Entry*>(link)->state));
+    }
+  }
+  return all;
+}
+
+// A future that has got as far as it was needed is about to move its dependent on.
+bool PendingSet::any_advancing(Look how) {
+  GraphSearch search;
+  std::unordered_set<const FutureState*> seen;
+  std::vector<Ref<FutureState>> kept;  // so that no address in `seen` is used again
+  for (Ref<FutureState>& member : members() | std::views::reverse) {
+    const Event awaited = member->settled() ? Event::finished : Event::settled;
+    search.add(std::move(member), awaited);
+  }
+  bool advancing = false;
+  while (!advancing || how == Look::help) {
+    const auto [state, awaited] = search.next();
+    if (!state) break;
+    if (!seen.insert(state.get()).second || is_blocked(*state)) continue;
+    if (state->word().reached(awaited) ||
+        (how == Look::help && Frontier::may_help(*state) && state->help()) ||
+        (!search.expand(*state) && state->is_advancing())) {
+      advancing = true;
+    }
+    kept.push_back(another_ref(*state));
+  }
+  return advancing;
+}
+
+PendingSet::Outlook PendingSet::look(Look how) noexcept {
+  if (this_thread.pool == nullptr) how = Look::only;
+  constexpr std::chrono::milliseconds interval{1};
+  const Instant start = now();
+  if (empty()) return {false, start + interval};
+  bool advancing = true;
+  try {
+    advancing = any_advancing(how);
+  } catch (const std::bad_alloc&) {
+    // Unknown, for now.
+  }
+  // However many futures there are, looking takes a fifth of a thread's time at most.
+  const Instant end = now();
+  return {advancing,
+          end + interval + (how == Look::only ? 4 * (end - start) : Instant::duration::zero())};
+}
+
+bool PendingSet::wait_while_advancing(Instant deadline) noexcept {
+  static constinit thread_local Spinner spinner;
+  if (empty()) return true;
+  Trampoline::notify_postponed();
+  const Closer closer(*this);
+  while (!spinner.spin_until([this] { return empty(); }, 8)) {
+    const auto [advancing, ask_again] = look(Look::help);
+    if (!advancing) break;
+    if (now() >= deadline) return false;
+    constexpr std::chrono::microseconds nap{100};
+    const os::Word nobody_wakes{0};
+    while (now() < std::min(ask_again, deadline) && !empty())
+      os::wait(nobody_wakes, 0, now() + nap);
+  }
+  return true;
+}
+
+void PendingSet::cancel_all() noexcept try {
+  for (const Ref<FutureState>& member : members()) member->cancel();
+} catch (const std::bad_alloc&) {
+  // They fail when they find their executor gone.
+}
+
+}  // namespace crewpool::detail

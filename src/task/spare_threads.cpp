@@ -1,0 +1,119 @@
+// One thread works through the queue while another stands by, and steps in if no task has started
+// for a while. So a burst of short tasks takes two threads, and each task that blocks one more.
+
+#include "task/spare_threads.hpp"
+
+#include <crewpool/platform/link.hpp>
+
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "platform/wait_list.hpp"
+#include "task/this_thread.hpp"
+#include "task/thresholds.hpp"
+
+namespace crewpool::detail {
+namespace {
+
+class SpareThreads {
+ public:
+  void post(Task& task) {
+    auto* entry = new Entry(task);
+    Lock lock(mutex_);
+    queue_.push_back(*entry);
+    if (have_one_stand_by(lock) || running_ + standing_by_ > 0) return;
+    while (!queue_.alone()) run_first(lock);
+  }
+
+ private:
+  using Lock = std::unique_lock<Mutex>;
+
+  struct Entry : Link, Recycled {
+    explicit Entry(Task& from) noexcept : task(std::move(from)) {}
+    Task task;
+  };
+
+  // False if that needs a thread which cannot be started. May release the lock meanwhile.
+  bool have_one_stand_by(Lock& lock) noexcept {
+    if (standing_by_ > 0) {
+      idle_.wake_newest();
+      return true;
+    }
+    ++standing_by_;
+    try {
+      const Unlocked unlocked(lock);
+      os::with_signals_blocked([this] { os::start_thread([this] { work(); }, 0); });
+      return true;
+    } catch (const std::exception&) {
+      --standing_by_;
+      return false;
+    }
+  }
+
+  void work() {
+    os::name_this_thread("crewpool-spare", 0);
+    this_thread.is_spare = true;
+    Lock lock(mutex_);
+    while (await_turn(lock)) {
+      --standing_by_;
+      while (!queue_.alone()) run_first(lock);
+      ++standing_by_;
+    }
+    --standing_by_;
+  }
+
+  // False if the thread has idled for long enough to leave.
+  bool await_turn(Lock& lock) {
+    constexpr std::chrono::microseconds patience{200};
+    for (;;) {
+      if (queue_.alone()) {
+        idle_.wait(lock, now() + spare_thread_keep_alive);
+        if (queue_.alone()) return false;
+      }
+      const std::uint64_t started_before = started_;
+      if (running_ > 0) watching_.wait(lock, now() + patience);
+      if (started_ == started_before) return true;
+    }
+  }
+
+  void run_first(Lock& lock) noexcept {
+    std::unique_ptr<Entry> entry(static_cast<Entry*>(queue_.next()));
+    entry->unlink();
+    ++started_;
+    ++running_;
+    if (!queue_.alone()) have_one_stand_by(lock);
+    {
+      const Unlocked unlocked(lock);
+      std::exchange(entry, nullptr)->task();
+    }
+    --running_;
+  }
+
+  Mutex mutex_;  // guards the rest
+  Link queue_;
+  std::uint64_t started_ = 0;
+  std::size_t running_ = 0;
+  std::size_t standing_by_ = 0;  // threads that run no task
+  WaitList idle_{mutex_};
+  WaitList watching_{mutex_};  // nobody wakes these
+};
+
+// Never destroyed, since its threads are not joined.
+constinit SpareThreads spare_threads;
+static_assert(std::is_trivially_destructible_v<SpareThreads>);
+
+[[gnu::constructor(101)]] void forget_spare_threads_across_forks() {
+  os::around_forks({.in_child = [] { std::construct_at(&spare_threads); }});
+}
+
+}  // namespace
+
+void run_on_spare_thread(Task task) noexcept try {
+  spare_threads.post(task);
+} catch (const std::bad_alloc&) {
+  task();
+}
+
+}  // namespace crewpool::detail
