@@ -36,6 +36,7 @@ class LaneHooks : public ExecutorHooks, public Recycled {
   bool resume(Task& step) noexcept final;
   std::exception_ptr rejection() noexcept final { return pool().rejection(); }
   bool has_ended() const noexcept final { return pool().has_ended(); }
+  bool stop_requested() const noexcept final { return pool().stop_requested(); }
   PendingSet* pending() noexcept final { return pool().pending(); }
   std::shared_ptr<const ErrorSink> errors() const noexcept final { return pool().errors(); }
 

@@ -75,7 +75,10 @@ void AsyncBody::notify() noexcept {
   }
   Result result = job_->relay(source);
   if (executor_) result.pass_to_step(executor_->errors());
-  if (source.is_coroutine() && job_->settled()) result.dismiss();  // its body was asked to stop
+  // What a body throws after it was asked to stop is part of stopping.
+  if (source.is_coroutine() && (job_->settled() || (executor_ && executor_->stop_requested()))) {
+    result.dismiss();
+  }
   if (source.finished()) return end(std::move(result));
 
   // It has been stopped, and some body is still running. If that is other work, this one is over.

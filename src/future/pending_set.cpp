@@ -94,7 +94,7 @@ std::vector<Ref<FutureState>> PendingSet::members() {
 }
 
 // A future that has got as far as it was needed is about to move its dependent on.
-bool PendingSet::any_advancing(Look how) {
+PendingSet::Outlook PendingSet::search_graph(Look how) {
   GraphSearch search;
   std::unordered_set<const FutureState*> seen;
   std::vector<Ref<FutureState>> kept;  // so that no address in `seen` is used again
@@ -114,24 +114,20 @@ bool PendingSet::any_advancing(Look how) {
     }
     kept.push_back(another_ref(*state));
   }
-  return advancing;
+  // So that looking takes a small part of a thread's time, however many futures there are. The time
+  // that it took is no guide, since the thread may have been held up.
+  constexpr std::chrono::microseconds rest_per_future{1};
+  return {advancing, now() + look_interval + rest_per_future * std::ssize(kept)};
 }
 
 PendingSet::Outlook PendingSet::look(Look how) noexcept {
   if (this_thread.pool == nullptr) how = Look::only;
-  constexpr std::chrono::milliseconds interval{1};
-  const Instant start = now();
-  if (empty()) return {false, start + interval};
-  bool advancing = true;
+  if (empty()) return {false, now() + look_interval};
   try {
-    advancing = any_advancing(how);
+    return search_graph(how);
   } catch (const std::bad_alloc&) {
-    // Unknown, for now.
+    return {true, now() + look_interval};  // unknown, for now
   }
-  // However many futures there are, looking takes a fifth of a thread's time at most.
-  const Instant end = now();
-  return {advancing,
-          end + interval + (how == Look::only ? 4 * (end - start) : Instant::duration::zero())};
 }
 
 bool PendingSet::wait_while_advancing(Instant deadline) noexcept {

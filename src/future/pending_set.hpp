@@ -60,7 +60,9 @@ class PendingSet {
     Link entries;
   };
 
-  bool any_advancing(Look how);
+  static constexpr std::chrono::milliseconds look_interval{1};
+
+  Outlook search_graph(Look how);
   bool is_blocked(const FutureState& state) noexcept;
 
   Atomic<bool> ever_used_{false};  // relaxed: a closer is ordered after what it must wait for

@@ -34,6 +34,8 @@ bool PoolExecutor::has_ended() const noexcept {
   return pool_.inherited() || pool_.state() != RunState::running;
 }
 
+bool PoolExecutor::stop_requested() const noexcept { return pool_.stopped(); }
+
 PendingSet* PoolExecutor::pending() noexcept {
   return pool_.inherited() ? nullptr : &pool_.pending();
 }

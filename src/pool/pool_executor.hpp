@@ -22,6 +22,7 @@ class PoolExecutor final : public ExecutorHooks {
   bool resume(Task& step) noexcept override;
   std::exception_ptr rejection() noexcept override;
   bool has_ended() const noexcept override;
+  bool stop_requested() const noexcept override;
   PendingSet* pending() noexcept override;
   std::shared_ptr<const ErrorSink> errors() const noexcept override;
 

@@ -107,6 +107,10 @@ bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
         return DueRun::make(std::move(offer.timer), Phase::dispatched, std::move(offer.context));
       };
       fate = pool_->offer_accepted(LazyTask(&build), burst, group);
+      // A joint shutdown may have begun since the lock was released.
+      if (fate == Pool::Fate::shut_down && group == nullptr && (group = current_group()) != nullptr) {
+        fate = pool_->offer_accepted(LazyTask(&build), burst, group);
+      }
       if (fate == Pool::Fate::shut_down) std::exchange(offer, {}).timer->refuse();
       if (offer.timer) break;
     }

@@ -83,6 +83,11 @@ void Timetable::set_group(const ShutdownGroup* group) noexcept {
   ring(ClockKind::steady);
 }
 
+const ShutdownGroup* Timetable::current_group() noexcept {
+  const Lock lock(mutex_);
+  return group_;
+}
+
 bool Timetable::admits_from_group() const noexcept {
   return state_ == RunState::shutdown && group_ != nullptr &&
          (group_ == Pool::group_of_this_thread() || runs_on_this_thread());

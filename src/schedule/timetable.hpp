@@ -152,6 +152,7 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   void withdraw_all(Link& out, Picks picks) noexcept;
   void cancel_what_shutdown_ends(Lock& lock);
   void cancel_all(Lock& lock, Link& withdrawn) noexcept;
+  const ShutdownGroup* current_group() noexcept;  // takes the lock
   bool admits_from_group() const noexcept;
   bool is_due_in_budget(const Timer& timer) const noexcept;
   void expire_timeouts() noexcept;

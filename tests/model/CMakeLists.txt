@@ -8,13 +8,16 @@ set(scenarios scenarios/support.cpp scenarios/checker.cpp scenarios/pool.cpp
   scenarios/futures.cpp scenarios/timers.cpp scenarios/trees.cpp scenarios/parts.cpp
   scenarios/sweeps.cpp scenarios/lanes.cpp scenarios/slabs.cpp scenarios/endings.cpp
   scenarios/crews.cpp scenarios/forks.cpp)
+set(protocols scenarios/settling.cpp scenarios/cancellation.cpp scenarios/async_bodies.cpp
+  scenarios/drains.cpp)
 
-add_library(model_subject SHARED ${library_sources} ${scenarios})
+add_library(model_subject SHARED ${library_sources} ${scenarios} ${protocols})
 get_target_property(unity crewpool UNITY_BUILD)
 set_target_properties(model_subject PROPERTIES UNITY_BUILD ${unity} UNITY_BUILD_MODE GROUP
                       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 set_source_files_properties(${library_sources} PROPERTIES UNITY_GROUP library)
 set_source_files_properties(${scenarios} PROPERTIES UNITY_GROUP scenarios)
+set_source_files_properties(${protocols} PROPERTIES UNITY_GROUP protocols)
 target_compile_features(model_subject PUBLIC cxx_std_23)
 target_include_directories(model_subject PUBLIC .
   PRIVATE seam ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

@@ -2,8 +2,11 @@ add_executable(crewpool_stress
   body.cpp
   compose_operations.cpp
   control_operations.cpp
+  journey.cpp
+  journey_round.cpp
   ledger.cpp
   main.cpp
+  parts.cpp
   round.cpp
   schedule_operations.cpp
   submission.cpp

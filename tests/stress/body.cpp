@@ -26,6 +26,7 @@ Body::Body(Actor& submitter)
       round_(&submitter.round),
       random_(submitter.random.split()),
       depth_(submitter.depth + 1) {
+  record_->parent = submitter.task;
   record_->context = context_of(*round_);
 }
 
@@ -45,7 +46,7 @@ const Record* Body::operator()() {
 
   if (random_.one_in(64)) std::this_thread::yield();
   if (depth_ < deepest && random_.one_in(16)) {
-    Actor parent{*round_, random_.split(), depth_};
+    Actor parent{*round_, random_.split(), depth_, record_};
     for (std::size_t children = 1 + random_.below(3); children > 0; --children) submit_any(parent);
     while (!parent.tickets.empty()) settle_any(parent);
   }

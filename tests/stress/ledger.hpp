@@ -80,8 +80,11 @@ struct Record {
 
   // For its captures' destructor, which follows the library's decision on its error.
   void note_destruction();
+  // By a call on its own future, or on that of a task that may be waiting for it.
+  bool may_be_cancelled() const { return cancel_calls > 0 || (parent && parent->may_be_cancelled()); }
 
   Ledger& ledger;
+  std::shared_ptr<const Record> parent;
   std::uint64_t context = 0;  // what its submitter had set
   bool may_vanish = false;
   bool written_by_run = false;  // plain, so that ThreadSanitizer checks what a future orders
@@ -90,6 +93,7 @@ struct Record {
   Count destructions;   // of its captures
   Count refusals;       // which rule out a run
   Count withdrawals;    // cancelled or given back, which make a run optional
+  Count cancel_calls;   // counted just before each
   Count stop_requests;  // which may have come before its error, and so silenced it
   Count errors_thrown;
   Count errors_seen;

@@ -1,7 +1,8 @@
 // crewpool_stress [--seconds N] [--seed S] [--torrent T]
 //
 // Plays rounds with the seeds S, S + 1, ... until the time is up. Without a seed it draws one.
-// In every fourth, threads also submit torrents of up to T tasks, as fast as they can.
+// In every fourth, threads also submit torrents of up to T tasks, as fast as they can. Each round
+// is followed by some of journeys, which are far shorter.
 
 #include <charconv>
 #include <chrono>
@@ -14,6 +15,7 @@
 #include <string_view>
 #include <vector>
 
+#include "stress/journey.hpp"
 #include "stress/round.hpp"
 #include "stress/verdict.hpp"
 
@@ -59,6 +61,14 @@ Fates play_round(std::uint64_t seed, std::size_t longest_torrent) {
   return round.ledger.fates();
 }
 
+PieceFates play_journey_rounds(std::uint64_t seed) {
+  const Watchdog watchdog(seed);
+  Random random(seed);
+  PieceFates pieces;
+  for (int round = 0; round < 8; ++round) pieces += play_journeys(random.next());
+  return pieces;
+}
+
 void play(const Settings& settings) {
   using Clock = std::chrono::steady_clock;
   std::cout << "seed " << settings.seed << '\n' << std::flush;  // a sanitizer may end the run
@@ -66,14 +76,20 @@ void play(const Settings& settings) {
   const std::chrono::duration<double> length(static_cast<double>(settings.seconds));
   std::uint64_t rounds = 0;
   Fates tasks;
+  PieceFates pieces;
   do {
-    tasks += play_round(settings.seed + rounds++, settings.torrent);
+    const std::uint64_t seed = settings.seed + rounds++;
+    if (!getenv("J")) tasks += play_round(seed, settings.torrent);
+    pieces += play_journey_rounds(seed);
   } while (Clock::now() - start < length);
   std::cout << tasks.total() << " tasks in " << rounds << " rounds and "
             << std::clock() / CLOCKS_PER_SEC
             << " CPU-seconds, each with exactly one fate: " << tasks.ran << " ran, "
             << tasks.refused << " refused, " << tasks.withdrawn << " cancelled or handed back, "
-            << tasks.vanished << " discarded or expired\n";
+            << tasks.vanished << " discarded or expired\n"
+            << pieces.total() << " pieces of journeys: " << pieces.ran << " ran, "
+            << pieces.cancelled << " cancelled on request, " << pieces.failed
+            << " skipped after an error that was read or reported\n";
 }
 
 }  // namespace

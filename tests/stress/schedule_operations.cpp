@@ -101,6 +101,7 @@ class Agenda {
     const std::size_t choice = actor.random.below(6);
     if (choice < 2) {
       entry->cancels.add();
+      for (const auto& record : entry->records) record->cancel_calls.add();
       const bool settled_it = choice == 0 ? future.cancel() : future.cancel_and_wait();
       expect(settled_it ? future.cancelled() : future.done(), "cancel settles a job");
     } else if (choice < 5) {

@@ -67,6 +67,11 @@ void submit_body(Actor& actor, Form form, F body) {
   ledger.refused.add();
 }
 
+void note_cancellation(Record& record) {
+  record.stop_requests.add();
+  record.withdrawals.add();
+}
+
 template <class AnyFuture>
 void check_result(AnyFuture& future, Record& record) {
   try {
@@ -80,6 +85,7 @@ void check_result(AnyFuture& future, Record& record) {
     expect(record.may_vanish, "only a policy or a deadline drops an admitted task");
     record.refusals.add();
   } catch (const Cancelled&) {
+    if (record.parent && record.parent->may_be_cancelled()) note_cancellation(record);
     expect(record.withdrawals > 0, "no future is cancelled without a cause");
   }
   expect(future.done(), "a future that was read has settled");
@@ -105,10 +111,10 @@ Ticket take_ticket(Actor& actor) {
 }
 
 void cancel(Ticket& ticket) {
+  ticket.record->cancel_calls.add();
   if (!ticket.future.cancel()) return expect(ticket.future.done(), "cancel fails only if settled");
   expect(ticket.future.cancelled(), "a future that was cancelled says so");
-  ticket.record->stop_requests.add();
-  ticket.record->withdrawals.add();
+  note_cancellation(*ticket.record);
 }
 
 void collect(Ticket ticket) { check_result(ticket.future, *ticket.record); }
@@ -122,10 +128,8 @@ void settle_any(Actor& actor) {
       cancel(ticket);
       break;
     case 2:
-      if (ticket.future.cancel_and_wait()) {
-        ticket.record->stop_requests.add();
-        ticket.record->withdrawals.add();
-      }
+      ticket.record->cancel_calls.add();
+      if (ticket.future.cancel_and_wait()) note_cancellation(*ticket.record);
       expect(ticket.record->destructions == 1, "captures are gone after cancel_and_wait");
       break;
     case 3:

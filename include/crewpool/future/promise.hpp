@@ -28,6 +28,7 @@ class CREWPOOL_API PromiseState : public FutureState {
 
  private:
   void on_stop(StateWord /*before*/) noexcept override { stop_.request_stop(); }
+  bool reports_late_failure() const noexcept override { return false; }
 
   std::stop_source stop_;
 };

@@ -14,14 +14,10 @@
 #include <stdexcept>
 
 #include "scenarios/batch.hpp"
+#include "scenarios/outcomes.hpp"
 
 namespace scenarios {
 namespace {
-
-PoolOptions counting_errors(std::size_t threads, Count& errors) {
-  return {.core_threads = threads,
-          .on_error = [&errors](const std::exception_ptr&) { errors.add(); }};
-}
 
 SCENARIO(an_error_reaches_on_error_once_unless_a_reader_has_seen_it) {
   Count reported;

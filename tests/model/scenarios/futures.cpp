@@ -9,7 +9,7 @@
 #include <crewpool/future/when_all.hpp>
 #include <crewpool/future/when_any.hpp>
 
-#include "scenarios/support.hpp"
+#include "scenarios/outcomes.hpp"
 
 namespace scenarios {
 namespace {
@@ -35,8 +35,6 @@ void cancel_soon(Future<Capture>& future) {
     CHECK(*future.get() == 1);
   }
 }
-
-Capture pass_on(Capture value) { return value; }
 
 SCENARIO(a_result_reaches_its_reader) {
   ThreadPool pool(1);
@@ -113,8 +111,7 @@ SCENARIO(a_wait_outlasts_the_captures_that_a_canceller_destroys) {
   int destroyed = 0;
   ThreadPool pool(1);
   pool.pause();
-  std::shared_ptr<void> counted(nullptr, [&](void*) { ++destroyed; });
-  Future<void> future = pool.submit([counted = std::move(counted)] {});
+  Future<void> future = pool.submit([held = counting_destruction(destroyed)] {});
   const Thread cancels([&] { future.cancel(); });
   model::choose(2) == 0 ? pool.wait_idle() : void(future.cancel_and_wait());
   CHECK(destroyed == 1);

@@ -39,6 +39,8 @@ class CREWPOOL_API ExecutorHooks {
   // Why it would refuse now, and whether that is for good.
   virtual std::exception_ptr rejection() noexcept;
   virtual bool has_ended() const noexcept { return true; }
+  // Whether it has asked all its tasks to stop.
+  virtual bool stop_requested() const noexcept { return false; }
   // Where it counts the steps that are yet to come, so as to wait for them when it closes.
   virtual PendingSet* pending() noexcept { return nullptr; }
   virtual std::shared_ptr<const ErrorSink> errors() const noexcept { return nullptr; }

@@ -160,6 +160,8 @@ class CREWPOOL_API FutureState : public Recycled {
   virtual bool withdraw() noexcept { return false; }
   // Destroys the body if `before` was ready, and otherwise asks it to stop.
   virtual void on_stop(StateWord /*before*/) noexcept {}
+  // For a failure that lost to a stop. False if whoever brought it learns of that.
+  virtual bool reports_late_failure() const noexcept { return true; }
   // finish(), which a step puts off until its input has finished.
   virtual void end(Result&& result) noexcept { finish(std::move(result)); }
 
