@@ -78,8 +78,10 @@ add_library(crewpool
   schedule/delay_queue.cpp
   schedule/dispatch.cpp
   schedule/inboxes.cpp
+  schedule/jitter.cpp
   schedule/manual_clock.cpp
   schedule/scheduler.cpp
+  schedule/scheduler_handle.cpp
   schedule/series.cpp
   schedule/shutdown.cpp
   schedule/shutdown_within.cpp
@@ -89,10 +91,15 @@ add_library(crewpool
   schedule/timer.cpp
   schedule/timer_store.cpp
   schedule/timetable.cpp
+  flow/channel.cpp
   flow/lane_hooks.cpp
   flow/lane_turns.cpp
   flow/lanes.cpp
+  flow/rate_limiter.cpp
+  flow/retry.cpp
+  flow/semaphore.cpp
   flow/serial_executor.cpp
+  flow/waiter_queue.cpp
   observe/dump.cpp
   observe/format.cpp
   observe/histogram.cpp

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
+#include <expected>
 #include <filesystem>
 #include <functional>
 #include <print>
@@ -60,27 +61,20 @@ demo::Estimate sample_all(crewpool::ThreadPool& pool, const std::vector<fs::path
     if (stats.completed == files.size() && stats.threads <= core_threads) scheduler.shutdown();
   });
 
-  std::vector<crewpool::Future<demo::Estimate>> estimates;
-  estimates.reserve(files.size());
-  // In ever larger bursts: the first fit the queue, the next need threads, and the last must wait.
-  for (std::size_t burst = capacity; estimates.size() < files.size(); burst += burst / 6) {
-    for (std::size_t i = 0; i < burst && estimates.size() < files.size(); ++i) {
-      const fs::path& file = files[estimates.size()];
-      estimates.push_back(pool.submit(
-          [&file] { return demo::estimate(demo::read_start(file, demo::block_size)); }));
-    }
-    pool.wait_idle();
-  }
-  progress.wait();
-
-  demo::Estimate total;
-  for (auto& future : estimates) {
+  const auto sample = [](const fs::path& file) -> std::expected<demo::Estimate, std::string> {
     try {
-      total = total + future.get();
+      return demo::estimate(demo::read_start(file, demo::block_size));
     } catch (const std::runtime_error& error) {
-      std::println(stderr, "skipped: {}", error.what());
+      return std::unexpected(error.what());
     }
-  }
+  };
+  demo::Estimate total;
+  const auto add = [&](const std::expected<demo::Estimate, std::string>& one) {
+    one ? void(total = total + *one) : std::println(stderr, "skipped: {}", one.error());
+  };
+  // The window is more than the pool holds, so the queue fills and holds the submitter back.
+  crewpool::parallel_map(pool, files, sample, add, {.window = 4 * (capacity + max_threads)});
+  progress.wait();
   return total;
 }
 

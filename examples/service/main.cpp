@@ -8,10 +8,10 @@
 
 #include <chrono>
 #include <csignal>
+#include <cstdlib>
 #include <future>
 #include <iostream>
 
-#include <cstdlib>
 #include "arguments.hpp"
 #include "config_watcher.hpp"
 #include "listener.hpp"

@@ -4,6 +4,12 @@
 
 #include <crewpool/platform/hide_macros.hpp>
 
+#include <crewpool/flow/channel.hpp>
+#include <crewpool/flow/limited_executor.hpp>
+#include <crewpool/flow/parallel_map.hpp>
+#include <crewpool/flow/rate_limiter.hpp>
+#include <crewpool/flow/retry.hpp>
+#include <crewpool/flow/semaphore.hpp>
 #include <crewpool/flow/serial_executor.hpp>
 #include <crewpool/future/completion_queue.hpp>
 #include <crewpool/future/continuation.hpp>

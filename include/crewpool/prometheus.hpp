@@ -4,6 +4,8 @@
 
 #include <crewpool/platform/hide_macros.hpp>
 
+#include <crewpool/flow/retry.hpp>
+#include <crewpool/flow/stats.hpp>
 #include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 #include <crewpool/schedule/scheduler.hpp>
@@ -32,10 +34,23 @@ class CREWPOOL_ADDON_API PrometheusCollector final : public prometheus::Collecta
   /// The same for a scheduler. Also adds the pool that its jobs run on.
   void add(const Scheduler& scheduler);
 
+  /// The same for a Semaphore, RateLimiter, Channel or LimitedExecutor, under a name of your
+  /// choice.
+  template <class Part>
+    requires requires(const Part& part) { detail::FlowAccess::source(part); }
+  void add(std::string_view name, const Part& part) {
+    add_flow(name, detail::FlowAccess::source(part));
+  }
+  /// The same for the calls of retry() that have this counter. Throws std::invalid_argument for
+  /// null.
+  void add(std::string_view name, const std::shared_ptr<RetryCounter>& counter);
+
   /// Throws only std::bad_alloc.
   std::vector<prometheus::MetricFamily> Collect() const override;
 
  private:
+  void add_flow(std::string_view name, const std::shared_ptr<detail::FlowSource>& source);
+
   struct CREWPOOL_HIDDEN Sources;
   std::unique_ptr<Sources> sources_;
 };
@@ -43,3 +58,4 @@ class CREWPOOL_ADDON_API PrometheusCollector final : public prometheus::Collecta
 }  // namespace crewpool
 
 #include <crewpool/platform/restore_macros.hpp>
+#include <string_view>

@@ -38,8 +38,7 @@ bool LaneHooks::resume(Task& step) noexcept {
 // inside a task of this very lane runs a step as a part of that task.
 bool LaneHooks::help(Job& job) {
   if (!job.word().ready()) return false;
-  if (!waits_for(nullptr)) return lanes_->run_until(key_, job);
-  if (!job.is_step()) return false;
+  if (!job.is_step() || !RunningLane::includes(*lanes_, key_)) return lanes_->run_until(key_, job);
   Task step = JobRef(*another_ref(job).detach(), JobRef::Role::loose);
   const SideWork for_the_task_that_waits;
   const TaskScope not_the_waiters(nullptr);
@@ -49,14 +48,14 @@ bool LaneHooks::help(Job& job) {
 }
 
 void LaneHooks::list_inputs(FutureState::Inputs& inputs) {
-  auto [holder, through] = lanes_->holder_of(key_);
-  if (holder && through != this) inputs.add_shared(std::move(holder), Event::finished);
+  for (Ref<FutureState>& holder : lanes_->holders(key_, *this))
+    inputs.add_shared(std::move(holder), Event::finished);
 }
 
 bool LaneHooks::waits_for(const FutureState* holder) noexcept {
-  if (holder == nullptr) return RunningLane::includes(*lanes_, key_);
+  if (holder == nullptr) return RunningLane::includes(*lanes_, key_) && lanes_->is_serial();
   const Lanes::Holder now = lanes_->holder_of(key_);
-  return now.job.get() == holder && now.through != this;
+  return now.job.get() == holder && now.through != this && lanes_->is_serial();
 }
 
 void LaneHooks::let_overtake(Job& step) noexcept { lanes_->let_overtake(key_, step); }
@@ -70,7 +69,7 @@ Ref<FutureState> LaneHooks::place_holder() noexcept {
 
 bool RunningLane::includes(const Lanes& lanes, std::size_t key) noexcept {
   for (const RunningLane* lane = innermost; lane != nullptr; lane = lane->outer_) {
-    if (lane->lanes_.get() == &lanes && lane->key_ == key) return true;
+    if (lane->lanes_.get() == &lanes && lanes.serves(lane->key_, key)) return true;
   }
   return false;
 }

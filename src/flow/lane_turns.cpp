@@ -27,7 +27,7 @@ class Lanes::Turn : Accepted, BytewiseMovable {
 };
 
 void Lanes::unlock_and_tell_waiting_workers(Lock& lock, Lane& lane) noexcept {
-  const std::vector<Ref<FutureState>> wanted = std::move(lane.wanted);
+  const std::vector<Ref<FutureState>> wanted = std::move(source_of(lane).wanted);
   lock.unlock();
   for (const Ref<FutureState>& job : wanted) job->notify_watchers();
 }
@@ -75,7 +75,7 @@ void Lanes::take_turn(std::size_t key, std::uint64_t number, Start start) noexce
 // Drops the next task, or all of them if the pool is stopped.
 void Lanes::skip(Lock& lock, Lane& lane) noexcept {
   do {
-    auto entry = lane.runnable().pop();
+    auto entry = has_more(lock, lane) ? lane.runnable().pop() : nullptr;
     const Unlocked unlocked(lock);
     if (entry) leave_lane(*std::exchange(entry, nullptr));
   } while (pool_->stopped() && has_more(lock, lane));
@@ -83,9 +83,27 @@ void Lanes::skip(Lock& lock, Lane& lane) noexcept {
 
 Lanes::Holder Lanes::holder_of(std::size_t key) noexcept {
   const Lock lock(mutex_);
-  const auto found = lanes_.find(key);
-  if (found == lanes_.end() || found->second.holder == nullptr) return {};
-  return {another_ref(*found->second.holder), found->second.held_through};
+  const Lane* lane = find(key);
+  if (lane == nullptr || lane->holder == nullptr) return {};
+  return {another_ref(*lane->holder), lane->held_through};
+}
+
+// Those that a task must wait for one of, unless it goes through the hooks of one.
+std::vector<Ref<FutureState>> Lanes::holders(std::size_t key, const LaneHooks& except) {
+  std::vector<Ref<FutureState>> all;
+  const Lock lock(mutex_);
+  const Lane* own = find(key);
+  if (own != nullptr && own->held_through == &except) return all;
+  all.reserve(is_limited_ ? lanes_.size() : 1);
+  const auto add = [&](const Lane& lane) {
+    if (lane.holder != nullptr) all.push_back(another_ref(*lane.holder));
+  };
+  if (is_limited_) {
+    for (const auto& [other, lane] : lanes_) add(lane);
+  } else if (own != nullptr) {
+    add(*own);
+  }
+  return all;
 }
 
 bool Lanes::hold(LaneHooks& through, FutureState& job) noexcept {
@@ -101,9 +119,10 @@ bool Lanes::hold(LaneHooks& through, FutureState& job) noexcept {
 void Lanes::let_overtake(std::size_t key, Job& step) noexcept try {
   auto entry = std::make_unique_for_overwrite<Entry>();
   Lock lock(mutex_);
-  const auto found = lanes_.find(key);
-  if (found == lanes_.end() || found->second.holder == nullptr) return;
-  Lane& lane = found->second;
+  Lane* held = find(key);
+  if (held == nullptr || held->holder == nullptr) return;
+  Lane& lane = *held;
+  key = lane.held_through->key();
   entry->task = JobRef(*another_ref(step).detach(), JobRef::Role::loose);
   ++taken_;
   lane.steps.push(std::move(entry));
@@ -120,7 +139,9 @@ void Lanes::release(std::size_t key) noexcept {
   lane.held_through = nullptr;
   lane.waiting.prepend(lane.steps);
   if (!std::exchange(lane.parked, false)) return;
-  if (lane.waiting.empty() && lane.promised == 0) return leave(lock, key, lane);
+  const Lane& source = source_of(lane);
+  if (lane.waiting.empty() && source.waiting.empty() && source.promised == 0)
+    return leave(lock, key, lane);
   if (!queue_turn(lock, key, lane)) go_on_without_turn(lock, key, lane);
 }
 
@@ -142,12 +163,19 @@ void Lanes::go_on_without_turn(Lock& lock, std::size_t key, Lane& lane) noexcept
 
 bool Lanes::run_until(std::size_t key, FutureState& goal) noexcept {
   Lock lock(mutex_);
-  Lane* lane = this_thread.pool == pool_.get() ? claim_turn(key, std::nullopt) : nullptr;
+  Lane* lane = nullptr;
+  if (this_thread.pool == pool_.get()) {
+    lane = claim_turn(key, std::nullopt);
+    for (auto other = lanes_.begin(); is_limited_ && lane == nullptr && other != lanes_.end();
+         ++other) {
+      lane = claim_turn(key = other->first, std::nullopt);
+    }
+  }
   if (lane == nullptr) {
-    const auto found = lanes_.find(key);
+    Lane* busy = is_limited_ ? &backlog_ : find(key);
     try {
-      if (found != lanes_.end() && goal.word().has(StateWord::watched))
-        found->second.wanted.push_back(another_ref(goal));
+      if (busy != nullptr && goal.word().has(StateWord::watched))
+        busy->wanted.push_back(another_ref(goal));
     } catch (const std::bad_alloc&) {
       // The worker is left to wait like any other thread.
     }
@@ -187,6 +215,7 @@ void Lanes::drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) n
     lock.lock();
     if (batch.empty()) continue;
     (place ? lane.runnable() : lane.waiting).prepend(batch);
+    if (is_limited_) backlog_.waiting.prepend(lane.waiting);  // for whichever lane is next
     if (was_taken) continue;
     if (queue_turn(lock, key, lane)) return;
     may_give_way = false;
@@ -201,6 +230,8 @@ void Lanes::leave(Lock& lock, std::size_t key, Lane& lane) noexcept {
     return unlock_and_tell_waiting_workers(lock, lane);  // they now wait for its holder
   }
   const std::vector<Ref<FutureState>> released_last = std::move(lane.wanted);
+  const std::vector<Ref<FutureState>> likewise =
+      lanes_.size() == 1 ? std::move(backlog_.wanted) : decltype(lane.wanted)();
   lanes_.erase(key);
   if (lanes_.bucket_count() > 1024 && lanes_.empty()) {
     lanes_ = decltype(lanes_)();  // rehash(0) would allocate
@@ -210,10 +241,16 @@ void Lanes::leave(Lock& lock, std::size_t key, Lane& lane) noexcept {
 
 // May release the lock meanwhile.
 bool Lanes::has_more(Lock& lock, Lane& lane) noexcept {
-  for (Backoff backoff; lane.holder == nullptr && lane.waiting.empty() && lane.promised > 0;) {
+  Lane& source = source_of(lane);
+  const auto may_take = [&] {
+    return lane.holder == nullptr && lane.waiting.empty() &&
+           (!is_limited_ || lanes_.size() <= concurrency_);
+  };
+  for (Backoff backoff; may_take() && source.waiting.empty() && source.promised > 0;) {
     const Unlocked unlocked(lock);
     backoff.pause();
   }
+  if (may_take() && !source.waiting.empty()) lane.waiting.push(source.waiting.pop());
   return !lane.runnable().empty();
 }
 

@@ -16,10 +16,10 @@ Lanes::Lanes(ThreadPool& pool, const SerialOptions& options)
     : pool_(PoolAccess::pool(pool)),
       capacity_(static_cast<std::int64_t>(std::min<std::uint64_t>(options.capacity, INT64_MAX))),
       blocks_(options.when_full == WhenFull::block) {
-  if (capacity_ == 0) throw_invalid("capacity", "0", "a serial executor needs at least 1");
+  if (capacity_ == 0) throw_invalid("capacity", "0", "it must be at least 1");
   if (!blocks_ && options.when_full != WhenFull::reject) {
     throw_invalid("when_full", std::to_string(static_cast<int>(options.when_full)),
-                  "a serial executor takes only block or reject");
+                  "this executor takes only block or reject");
   }
 }
 
@@ -45,9 +45,10 @@ bool Lanes::offer(std::size_t key, LazyTask build) {
   auto entry = std::make_unique_for_overwrite<Entry>();
   Lock lock(mutex_);
   if (!has_room()) return false;
-  const auto [found, is_new] = lanes_.try_emplace(key);
-  Lane& lane = found->second;
+  const auto [lane_of_key, is_new] = is_limited_ ? std::pair(&backlog_, false) : emplace(key);
+  Lane& lane = *lane_of_key;
   ++taken_;
+  if (is_limited_ && !open_lane(lock)) return lock.unlock(), free_place(), false;
   ++lane.promised;
   if (!is_new) {
     lock.unlock();
@@ -57,6 +58,7 @@ bool Lanes::offer(std::size_t key, LazyTask build) {
     free_place();
     return false;
   }
+
   try {
     entry->task = build();
     pool_->dress(entry->task);
@@ -79,8 +81,18 @@ bool Lanes::resume(const LaneHooks& through, Task& step, Ref<FutureState>& ahead
   const std::size_t key = through.key();
   auto entry = std::make_unique_for_overwrite<Entry>();
   Lock lock(mutex_);
-  const auto [found, is_new] = lanes_.try_emplace(key);
-  Lane& lane = found->second;
+  if (const Lane* own = find(key);
+      is_limited_ && (own == nullptr || own->held_through != &through)) {
+    if (own != nullptr && own->holder != nullptr && concurrency_ == 1)
+      ahead = another_ref(*own->holder);
+    if (!open_lane(lock)) return false;
+    ++taken_;
+    entry->task = std::move(step);
+    backlog_.waiting.push(std::move(entry));
+    return true;
+  }
+  const auto [lane_of_key, is_new] = emplace(key);
+  Lane& lane = *lane_of_key;
   const bool is_holders = lane.held_through == &through;
   if (lane.holder != nullptr && !is_holders) ahead = another_ref(*lane.holder);
   ++taken_;
@@ -98,6 +110,60 @@ bool Lanes::resume(const LaneHooks& through, Task& step, Ref<FutureState>& ahead
   return false;
 }
 
+std::pair<Lanes::Lane*, bool> Lanes::emplace(std::size_t key) {
+  const auto [found, is_new] = lanes_.try_emplace(key);
+  return {&found->second, is_new};
+}
+
+// A limited executor that allows one lane has that one for every key.
+Lanes::Lane* Lanes::find(std::size_t key) noexcept {
+  if (is_limited_ && concurrency_ == 1 && lanes_.size() == 1) return &lanes_.begin()->second;
+  const auto found = lanes_.find(key);
+  return found != lanes_.end() ? &found->second : nullptr;
+}
+
+// Sees to it that a lane will take the next entry of the backlog. May release the lock meanwhile.
+bool Lanes::open_lane(Lock& lock) noexcept {
+  if (lanes_.size() >= concurrency_) return ++totals_.waits, true;
+  const std::size_t key = ++last_key_;
+  Lane* lane = nullptr;
+  try {
+    lane = emplace(key).first;
+  } catch (const std::bad_alloc&) {
+    return !lanes_.empty();
+  }
+  ++backlog_.promised;
+  const bool has_turn = queue_turn(lock, key, *lane);
+  if (has_turn) lock.lock();
+  --backlog_.promised;
+  if (has_turn) return true;
+  go_on_without_turn(lock, key, *lane);  // others may have counted on it meanwhile
+  lock.lock();
+  return false;
+}
+
+void Lanes::set_concurrency(std::size_t concurrency) {
+  if (concurrency == 0) throw_invalid("concurrency", "0", "it must be at least 1");
+  const auto outlives_the_turns = shared_from_this();
+  Lock lock(mutex_);
+  if (!is_limited_) is_limited_ = true;
+  concurrency_ = concurrency;
+  for (std::int64_t tasks = waiting();
+       tasks > 0 && lanes_.size() < concurrency_ && open_lane(lock);)
+    --tasks;
+}
+
+bool Lanes::is_serial() noexcept {
+  const Lock lock(mutex_);
+  return concurrency_ == 1 && (!is_limited_ || lanes_.size() <= 1);
+}
+
+FlowStats Lanes::stats() {
+  const Lock lock(mutex_);
+  return {concurrency_, lanes_.size(), static_cast<std::size_t>(waiting()), totals_.waits,
+          totals_.cancelled};
+}
+
 bool Lanes::has_room() noexcept {
   if (taken_ - known_freed_ >= capacity_) known_freed_ = freed_.load(relaxed) / 2;
   return taken_ - known_freed_ < capacity_;
@@ -107,8 +173,9 @@ std::int64_t Lanes::waiting() const noexcept { return taken_ - freed_.load(relax
 
 void Lanes::take_place_when_full(Lock& lock) {
   if (!blocks_) {
-    throw Rejected("crewpool: a serial executor on pool " + in_quotes(pool_->name()) +
-                   " is full (queued " + std::to_string(waiting()) + ")");
+    throw Rejected("crewpool: a " + std::string(is_limited_ ? "limited" : "serial") +
+                   " executor on pool " + in_quotes(pool_->name()) + " is full (queued " +
+                   std::to_string(waiting()) + ")");
   }
   if (this_thread.pool == pool_.get()) {  // it could be waiting for itself
     ++taken_;
@@ -142,16 +209,21 @@ bool Lanes::await_place() {
 
 // The entry has its place. If this throws, the place is freed and the entry is the caller's again.
 void Lanes::append(Lock& lock, std::size_t key, std::unique_ptr<Entry>& entry) {
-  const auto [found, is_new] = [&] {
+  if (is_limited_ && !open_lane(lock)) {
+    lock.unlock();
+    free_place();
+    std::rethrow_exception(pool_->rejection("could not take a limited executor's task"));
+  }
+  const auto [lane_of_key, is_new] = [&] {
     try {
-      return lanes_.try_emplace(key);
+      return is_limited_ ? std::pair(&backlog_, false) : emplace(key);
     } catch (...) {
       lock.unlock();
       free_place();
       throw;
     }
   }();
-  Lane& lane = found->second;
+  Lane& lane = *lane_of_key;
   if (JobRef* job = job_of(entry->task); job != nullptr && job->unshared()) job->enqueue(*this);
   if (!is_new) [[likely]] {
     return lane.waiting.push(std::move(entry));
@@ -187,16 +259,19 @@ void Lanes::forget_cancelled() noexcept {
   free_place();
   Entries dead;
   Lock lock(mutex_);
+  ++totals_.cancelled;
   if (++cancelled_since_purge_ < std::max(tombstones_worth_a_purge, waiting())) return;
   cancelled_since_purge_ = 0;
-  for (auto& [key, lane] : lanes_) {
+  const auto purge = [&](Lane& lane) {
     Entries all;
     all.append(lane.waiting);
     while (auto entry = all.pop()) {
       const JobRef* job = job_of(entry->task);
       (job != nullptr && job->is_tombstone() ? dead : lane.waiting).push(std::move(entry));
     }
-  }
+  };
+  purge(backlog_);
+  for (auto& [key, lane] : lanes_) purge(lane);
   lock.unlock();
   while (const auto entry = dead.pop()) leave_lane(*entry);
 }

@@ -7,6 +7,9 @@
 // A task that returns a future holds the lane until that settles. Meanwhile only its own steps run,
 // and with none to run the lane is parked: it has no turn.
 //
+// A limited executor has up to so many lanes, which take their tasks one at a time from one
+// backlog.
+//
 // Submitters append under a lock. The worker takes the whole list at once, and counts the tasks
 // that it starts on a cache line of its own, which submitters read only when the lanes look full.
 //
@@ -20,15 +23,15 @@
 #include <mutex>
 #include <optional>
 #include <unordered_map>
-
 #include <vector>
+
 #include "flow/lane_hooks.hpp"
 #include "platform/wait_list.hpp"
 #include "pool/pool.hpp"
 
 namespace crewpool::detail {
 
-class Lanes final : public JobQueue, public std::enable_shared_from_this<Lanes> {
+class Lanes final : public JobQueue, public FlowSource, public std::enable_shared_from_this<Lanes> {
  public:
   Lanes(ThreadPool& pool, const SerialOptions& options);
 
@@ -43,7 +46,18 @@ class Lanes final : public JobQueue, public std::enable_shared_from_this<Lanes> 
     Ref<FutureState> job;
     const LaneHooks* through = nullptr;
   };
-  Holder holder_of(std::size_t key) noexcept;
+  Holder holder_of(std::size_t key) noexcept;  // the one that all its waiting tasks wait for
+  std::vector<Ref<FutureState>> holders(std::size_t key, const LaneHooks& except);
+  // Whether the lane `running` is one that could run the tasks of `key`, and whether no other
+  // could.
+  bool serves(std::size_t running, std::size_t key) const noexcept {
+    return is_limited_ || running == key;
+  }
+  bool is_serial() noexcept;
+
+  void set_concurrency(std::size_t concurrency);
+  FlowStats stats() override;
+  bool disowned() override { return false; }  // its tasks keep it, and its series, alive
   // By the lane's running task. False if that has a holder already.
   bool hold(LaneHooks& through, FutureState& job) noexcept;
   void let_overtake(std::size_t key, Job& step) noexcept;
@@ -116,6 +130,11 @@ class Lanes final : public JobQueue, public std::enable_shared_from_this<Lanes> 
   };
 
   // lanes.cpp
+  std::pair<Lane*, bool> emplace(std::size_t key);
+  Lane* find(std::size_t key) noexcept;
+  Lane& source_of(Lane& lane) noexcept { return is_limited_ ? backlog_ : lane; }
+  bool open_lane(Lock& lock) noexcept;
+
   bool has_room() noexcept;
   std::int64_t waiting() const noexcept;
   void take_place_when_full(Lock& lock);
@@ -126,7 +145,7 @@ class Lanes final : public JobQueue, public std::enable_shared_from_this<Lanes> 
   void forget_cancelled() noexcept;
 
   // lane_turns.cpp
-  static void unlock_and_tell_waiting_workers(Lock& lock, Lane& lane) noexcept;
+  void unlock_and_tell_waiting_workers(Lock& lock, Lane& lane) noexcept;
   void go_on_without_turn(Lock& lock, std::size_t key, Lane& lane) noexcept;
   bool queue_turn(Lock& lock, std::size_t key, Lane& lane) noexcept;
   Lane* claim_turn(std::size_t key, std::optional<std::uint64_t> number) noexcept;
@@ -136,7 +155,7 @@ class Lanes final : public JobQueue, public std::enable_shared_from_this<Lanes> 
   void drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) noexcept;
   void leave(Lock& lock, std::size_t key, Lane& lane) noexcept;
   void skip(Lock& lock, Lane& lane) noexcept;
-  static bool has_more(Lock& lock, Lane& lane) noexcept;
+  bool has_more(Lock& lock, Lane& lane) noexcept;
   void run(Task& task) noexcept;
   void finish_here(Lock& lock, std::size_t key, Lane& lane) noexcept;
   bool leave_lane(Entry& entry) noexcept;
@@ -145,6 +164,7 @@ class Lanes final : public JobQueue, public std::enable_shared_from_this<Lanes> 
   const std::shared_ptr<Pool> pool_;
   const std::int64_t capacity_;
   const bool blocks_;
+  bool is_limited_ = false;  // set before it is shared
 
   // Places freed, times two. The low bit says that a submitter is blocked, and both sides write
   // the word, so one of them sees the other. Relaxed: it guards no data.
@@ -157,6 +177,12 @@ class Lanes final : public JobQueue, public std::enable_shared_from_this<Lanes> 
   std::uint64_t turns_ = 0;
   std::unordered_map<std::size_t, Lane> lanes_;
   WaitList blocked_{mutex_};
+
+  // Only for a limited executor.
+  Lane backlog_;
+  std::size_t concurrency_ = 1;
+  std::size_t last_key_ = 0;
+  FlowStats totals_;
 };
 
 }  // namespace crewpool::detail

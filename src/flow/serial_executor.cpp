@@ -6,8 +6,16 @@
 
 namespace crewpool::detail {
 
-LaneExecutor::LaneExecutor(ThreadPool& pool, const SerialOptions& options)
-    : lanes_(std::make_shared<Lanes>(pool, options)) {}
+LaneExecutor::LaneExecutor(ThreadPool& pool, const SerialOptions& options,
+                           std::optional<std::size_t> concurrency)
+    : lanes_(std::make_shared<Lanes>(pool, options)) {
+  if (concurrency) set_concurrency(*concurrency);
+}
+
+void LaneExecutor::set_concurrency(std::size_t concurrency) const {
+  lanes_->set_concurrency(concurrency);
+}
+std::shared_ptr<FlowSource> LaneExecutor::source() const { return lanes_; }
 
 void LaneExecutor::post(std::size_t key, Task&& task) { lanes_->post(key, task); }
 bool LaneExecutor::offer(std::size_t key, LazyTask build) { return lanes_->offer(key, build); }

@@ -1,13 +1,13 @@
 #include "future/graph.hpp"
 
 #include <crewpool/future/detail/current_task.hpp>
+#include <crewpool/future/detail/job.hpp>
 
 #include <cstddef>
 #include <cstdint>
 #include <new>
 #include <stdexcept>
 
-#include <crewpool/future/detail/job.hpp>
 #include "task/make_error.hpp"
 #include "task/this_thread.hpp"
 

@@ -1,12 +1,12 @@
 #include <crewpool/future/detail/current_task.hpp>
 #include <crewpool/future/detail/state.hpp>
+#include <crewpool/future/future.hpp>
 
 #include <bit>
 #include <future>
 #include <stdexcept>
 #include <utility>
 
-#include <crewpool/future/future.hpp>
 #include "future/blocked_wait.hpp"
 #include "future/failure.hpp"
 #include "future/trampoline.hpp"
@@ -108,6 +108,15 @@ bool FutureState::try_forward() noexcept {
       update(may_forward, [](StateWord word) { return word.settle(Outcome::forwarded).end(); });
   if (may_forward(before)) notify(before);
   return may_forward(before);
+}
+
+StateWord FutureState::try_settle_with_value() noexcept {
+  return update(if_pending, [](StateWord word) { return word.settle(Outcome::value).end(); });
+}
+
+void FutureState::announce_value(StateWord before) noexcept {
+  notify(before);
+  unref();
 }
 
 void FutureState::leave_stopping_to_body() noexcept {

@@ -2,9 +2,9 @@
 #include <crewpool/future/detail/wait.hpp>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
-#include <optional>
 #include "future/blocked_wait.hpp"
 #include "future/coroutine_start.hpp"
 #include "future/frontier.hpp"

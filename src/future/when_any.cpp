@@ -1,6 +1,7 @@
 #include <crewpool/future/detail/current_task.hpp>
 #include <crewpool/future/when_any.hpp>
 
+#include <ranges>
 #include <utility>
 
 #include "task/require.hpp"
@@ -33,18 +34,22 @@ void Race::on_input(InputListener& listener) noexcept {
     const TaskScope deciding(this);
     cancel_inputs();
     if (!settled()) result = store_winner(index, input);
+    // Before the reader can ask for more, so that a channel's items stay in order. Newest first.
+    for (Input& other : inputs_ | std::views::reverse) {
+      if (other.peek()->outcome() == Outcome::value) other.peek()->drop_value();
+    }
   }
   // If nothing is left to wait for, it settles and finishes in one step.
   const bool is_last = input.finished() && unfinished_.load(acquire) == 1;
   if (wins && !is_last) settle(std::move(result));
   if (input.try_listen(listener, Listener::Role::until_finished)) return;
+  // Both acquires pair with the other inputs' releases here.
+  if (!is_last && unfinished_.fetch_sub(1, acq_rel) > 1) return;
   {
     const TaskScope releasing(this);
-    inputs_[index].take();
+    for (Input& each : inputs_) each.take();
   }
-  // Both acquires pair with the other inputs' releases here.
-  if (is_last || unfinished_.fetch_sub(1, acq_rel) == 1)
-    finish(wins && is_last ? std::move(result) : Result());
+  finish(wins && is_last ? std::move(result) : Result());
 }
 
 void Race::list_inputs(Inputs& inputs) {

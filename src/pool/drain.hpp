@@ -1,11 +1,11 @@
 #pragma once
 
 #include <crewpool/platform/atomic.hpp>
+#include <crewpool/platform/duration.hpp>
 
 #include <cstdint>
 #include <optional>
 
-#include <crewpool/platform/duration.hpp>
 #include "future/pending_set.hpp"
 #include "platform/mutex.hpp"
 

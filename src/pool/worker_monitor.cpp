@@ -1,9 +1,10 @@
 // One worker's share of the monitoring: timing its tasks, and showing others the one it is running.
 
+#include <crewpool/future/detail/current_task.hpp>
+
 #include <algorithm>
 #include <mutex>
 
-#include <crewpool/future/detail/current_task.hpp>
 #include "pool/monitor.hpp"
 #include "task/this_thread.hpp"
 

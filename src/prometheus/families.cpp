@@ -113,4 +113,20 @@ void Families::add(const std::string& label, const SchedulerStats& scheduler) {
   out.counter("jobs_cancelled", scheduler.cancelled, "Jobs cancelled, by shutdown too.");
 }
 
+void Families::add(const std::string& label, const FlowStats& flow) {
+  SeriesWriter out(families_, "flow", label);
+  out.gauge("limit", limit(flow.limit), "Its permits, burst, capacity or concurrency.");
+  out.gauge("in_use", flow.in_use, "Permits out, tokens spent, items held or places taken.");
+  out.gauge("waiting", flow.waiting, "Callers or tasks that are waiting.");
+  out.counter("waits", flow.waits, "Callers or tasks that have had to wait.");
+  out.counter("waits_cancelled", flow.cancelled, "Waits that were cancelled or timed out.");
+}
+
+void Families::add(const std::string& label, const RetryStats& retry) {
+  SeriesWriter out(families_, "retry", label);
+  out.counter("calls", retry.calls, "Calls that have made their first attempt.");
+  out.counter("retries", retry.retries, "Attempts after the first.");
+  out.counter("failures", retry.failures, "Calls that gave up on an error.");
+}
+
 }  // namespace crewpool::detail

@@ -4,6 +4,9 @@
 
 #include <prometheus/metric_family.h>
 
+#include <crewpool/flow/retry.hpp>
+#include <crewpool/flow/stats.hpp>
+
 #include <string>
 #include <vector>
 
@@ -15,6 +18,8 @@ class Families {
   void add(const std::string& label, const PoolSnapshot& pool);
   void add(const std::string& label, const PoolTimings& timings);
   void add(const std::string& label, const SchedulerStats& scheduler);
+  void add(const std::string& label, const FlowStats& flow);
+  void add(const std::string& label, const RetryStats& retry);
 
   std::vector<prometheus::MetricFamily> take() && { return std::move(families_); }
 

@@ -1,6 +1,5 @@
 #include "schedule/series.hpp"
 
-#include <random>
 #include <string>
 #include <utility>
 
@@ -10,15 +9,6 @@
 #include "task/require.hpp"
 
 namespace crewpool::detail {
-namespace {
-
-unsigned any_seed() noexcept try {
-  return std::random_device()();
-} catch (const std::exception&) {  // it may need a file descriptor
-  return static_cast<unsigned>(now().time_since_epoch().count());
-}
-
-}  // namespace
 
 void check_job_options(const JobOptions& options) {
   if (options.jitter < Duration::zero()) {
@@ -28,15 +18,6 @@ void check_job_options(const JobOptions& options) {
     throw_invalid("missed_runs", std::to_string(static_cast<int>(options.missed_runs)),
                   "that is no MissedRuns");
   }
-}
-
-Ticks draw_jitter(Duration most) noexcept {
-  if (most == Duration::zero()) return Ticks::zero();
-  // Jitter exists to keep processes apart, so the seed must differ between them, also after a fork.
-  static thread_local std::minstd_rand random;
-  static constinit thread_local int seeded_in = -1;
-  if (std::exchange(seeded_in, os::fork_generation) != os::fork_generation) random.seed(any_seed());
-  return Ticks(std::uniform_int_distribution<Ticks::rep>(0, most.nanoseconds().count())(random));
 }
 
 ScheduledFuture<void> Series::start(Timetable& timetable, std::unique_ptr<Cadence> cadence,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <crewpool/future/detail/input.hpp>
+#include <crewpool/future/detail/pending.hpp>
 #include <crewpool/schedule/scheduled_future.hpp>
 
 #include <exception>
@@ -7,17 +9,14 @@
 #include <optional>
 #include <stop_token>
 
-#include <crewpool/future/detail/input.hpp>
-#include <crewpool/future/detail/pending.hpp>
 #include "pool/worker.hpp"
 #include "schedule/cadence.hpp"
+#include "schedule/jitter.hpp"
 #include "task/task_access.hpp"
 
 namespace crewpool::detail {
 
-// Checks the options, and gives a random span of up to their jitter.
 void check_job_options(const JobOptions& options);
-Ticks draw_jitter(Duration most) noexcept;
 
 // A repeating job. Each run starts the job like any other, and it is suspended when the
 // timer is armed again. So runs never overlap, each sees the writes of the one before, and a

@@ -1,4 +1,5 @@
 #include <crewpool/platform/on_exit.hpp>
+#include <crewpool/pool/invoke.hpp>
 #include <crewpool/schedule/shutdown_within.hpp>
 
 #include <algorithm>
@@ -7,7 +8,6 @@
 #include <stdexcept>
 #include <vector>
 
-#include <crewpool/pool/invoke.hpp>
 #include "future/coroutine_start.hpp"
 #include "platform/os.hpp"
 #include "schedule/timetable.hpp"

@@ -29,7 +29,7 @@ constexpr const char* scheduler_has_ended =
 }  // namespace
 
 SleepAwaiter::SleepAwaiter(Scheduler& scheduler, Deadline time) noexcept
-    : timetable_(SchedulerAccess::timetable(scheduler).get()), time_(time) {}
+    : SleepAwaiter(*SchedulerAccess::timetable(scheduler), time) {}
 
 bool SleepAwaiter::await_suspend(std::coroutine_handle<> frame) {
   Ref<Sleep> sleep(new Sleep);

@@ -174,6 +174,32 @@ TEST_F(Prometheus, ShowsPoolsAndSchedulers) {
   EXPECT_FALSE(contains(text, R"(_seconds_count{pool="web#2"})"));
 }
 
+TEST_F(Prometheus, ShowsFlowControlWhileItLives) {
+  PrometheusCollector flows;
+  ThreadPool workers(1);
+  Scheduler timers;
+  const LimitedExecutor limited(workers, {.concurrency = 3});
+  const RateLimiter rate(timers, {.per_second = 1, .burst = 4});
+  const Channel<int> channel(5);
+  const auto counter = std::make_shared<RetryCounter>();
+  std::optional<Semaphore> semaphore(1);
+  const auto permit = semaphore->try_acquire();
+  retry(workers, timers, [] {}, {.counter = counter}).get();
+  flows.add("limited", limited);
+  flows.add("rate", rate);
+  flows.add("channel", channel);
+  flows.add("d\"b", *semaphore);
+  flows.add("api", counter);
+  for (const char* line :
+       {R"(crewpool_flow_limit{flow="limited"} 3)", R"(crewpool_flow_limit{flow="rate"} 4)",
+        R"(crewpool_flow_limit{flow="channel"} 5)", R"(crewpool_flow_in_use{flow="d\"b"} 1)",
+        R"(crewpool_retry_calls_total{retry="api"} 1)"}) {
+    EXPECT_TRUE(contains(scrape(flows), line));
+  }
+  semaphore.reset();
+  EXPECT_FALSE(contains(scrape(flows), R"(flow="d)"));
+}
+
 TEST_F(Prometheus, AddingAPoolAgainChangesNothing) {
   const Scheduler on_web(web);
   collector.add(web);

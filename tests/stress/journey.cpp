@@ -37,7 +37,8 @@ void Logbook::report(const std::exception_ptr& error) try {
 }
 
 Journey::~Journey() {
-  const bool may_be_stopped = cancels + timeouts > 0 || logbook_->ending == Logbook::Ending::by_force;
+  const bool may_be_stopped =
+      cancels + timeouts > 0 || logbook_->ending == Logbook::Ending::by_force;
   expect(mishaps_seen <= mishaps_thrown, "no error is seen twice");
   expect(mishaps_seen == mishaps_thrown || may_be_stopped, "each error is seen");
 

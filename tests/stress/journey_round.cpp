@@ -25,9 +25,13 @@ Future<void> await_on(ThreadPool& pool, Future<void> input, Piece piece) {
   piece();
 }
 
-template <class Pause>
-Future<void> pause_and_run(Pause pause, Piece piece) {
-  co_await pause();
+Future<void> move_and_run(ThreadPool& pool, Piece piece) {
+  co_await resume_on(pool);
+  piece();
+}
+
+Future<void> sleep_and_run(Scheduler& scheduler, Duration delay, Piece piece) {
+  co_await sleep_for(scheduler, delay);
   piece();
 }
 
@@ -109,17 +113,15 @@ class Sender {
       case 7:
         return std::move(input).then(pool, piece());
       case 8:
-        return std::move(input).then(pool, [&other, piece = piece(Needs::open_part)] {
-          return other.submit(piece);
-        });
+        return std::move(input).then(
+            pool, [&other, piece = piece(Needs::open_part)] { return other.submit(piece); });
       case 9:
-        return std::move(input).then(pool, [&other, piece = piece(Needs::open_part)] {
-          return pause_and_run([&other] { return resume_on(other); }, piece);
-        });
+        return std::move(input).then(
+            pool, [&other, piece = piece(Needs::open_part)] { return move_and_run(other, piece); });
       default:
         return std::move(input).then(
             pool, [&scheduler, delay = random_.moment(), piece = piece(Needs::sleep)] {
-              return pause_and_run([&scheduler, delay] { return sleep_for(scheduler, delay); }, piece);
+              return sleep_and_run(scheduler, delay, piece);
             });
     }
   }
@@ -166,7 +168,8 @@ void play(Random random, const std::shared_ptr<Logbook>& logbook) {
   {
     std::vector<std::jthread> threads(1 + random.below(3));
     for (std::jthread& thread : threads) {
-      thread = std::jthread(&Sender::send_all, &senders.emplace_back(parts, logbook, random.split()));
+      thread =
+          std::jthread(&Sender::send_all, &senders.emplace_back(parts, logbook, random.split()));
     }
   }
   parts.end();

@@ -81,7 +81,9 @@ struct Record {
   // For its captures' destructor, which follows the library's decision on its error.
   void note_destruction();
   // By a call on its own future, or on that of a task that may be waiting for it.
-  bool may_be_cancelled() const { return cancel_calls > 0 || (parent && parent->may_be_cancelled()); }
+  bool may_be_cancelled() const {
+    return cancel_calls > 0 || (parent && parent->may_be_cancelled());
+  }
 
   Ledger& ledger;
   std::shared_ptr<const Record> parent;

@@ -35,7 +35,7 @@ struct Ticket {
 struct Actor {
   Round& round;
   Random random;
-  std::size_t depth = 0;        // tasks between it and one of the round's threads
+  std::size_t depth = 0;                 // tasks between it and one of the round's threads
   std::shared_ptr<const Record> task{};  // if it is one
   bool may_be_stopped = false;  // the work that it now creates, by a cancel, timeout, race or group
   std::vector<Ticket> tickets{};

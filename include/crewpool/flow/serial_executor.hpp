@@ -1,11 +1,13 @@
 #pragma once
 
+#include <crewpool/flow/stats.hpp>
 #include <crewpool/platform/export.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
 #include <cstddef>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -23,10 +25,14 @@ namespace detail {
 
 class Lanes;
 
-// Both executors, with keys as numbers.
+// All three executors, with keys as numbers.
 class CREWPOOL_API LaneExecutor {
  public:
-  LaneExecutor(ThreadPool& pool, const SerialOptions& options);
+  // With a concurrency, the only key is 0.
+  LaneExecutor(ThreadPool& pool, const SerialOptions& options,
+               std::optional<std::size_t> concurrency = {});
+  void set_concurrency(std::size_t concurrency) const;
+  std::shared_ptr<FlowSource> source() const;
 
   template <class F>
   Future<detail::BodyValue<F>> submit(std::size_t key, F&& body) {
@@ -58,18 +64,9 @@ class CREWPOOL_API LaneExecutor {
 
 }  // namespace detail
 
-/// Runs its tasks on a pool one at a time, in order, each seeing the writes of those before. It
-/// holds no thread while it has no task, and takes turns with the pool's other work.
-///
-/// Every call is thread-safe, and throws as on ThreadPool. Copies share one order. Destroying it
-/// does not wait, and its tasks still run. A task that returns a Future keeps its place until that
-/// settles. If a task waits for a later one, that one fails with std::logic_error.
-class SerialExecutor {
+/// What a SerialExecutor and a LimitedExecutor have in common.
+class OrderedExecutor {
  public:
-  /// Throws std::invalid_argument for a bad option.
-  explicit SerialExecutor(ThreadPool& pool, const SerialOptions& options = {})
-      : lanes_(pool, options) {}
-
   /// As ThreadPool::execute, after its earlier tasks.
   template <Callable F>
   void execute(F&& body) {
@@ -95,11 +92,30 @@ class SerialExecutor {
   void submit(detail::BadBody<>);
   /// @endcond
 
+ protected:
+  /// @cond INTERNAL
+  explicit OrderedExecutor(detail::LaneExecutor lanes) noexcept : lanes_(std::move(lanes)) {}
+  const detail::LaneExecutor& lanes() const noexcept { return lanes_; }
+  /// @endcond
+
  private:
   friend struct detail::ExecutorAccess;
   detail::Ref<detail::ExecutorHooks> crewpool_hooks() const { return lanes_.hooks_for_steps(); }
 
   detail::LaneExecutor lanes_;
+};
+
+/// Runs its tasks on a pool one at a time, in order, each seeing the writes of those before. It
+/// holds no thread while it has no task, and takes turns with the pool's other work.
+///
+/// Every call is thread-safe, and throws as on ThreadPool. Copies share one order. Destroying it
+/// does not wait, and its tasks still run. A task that returns a Future keeps its place until that
+/// settles. If a task waits for a later one, that one fails with std::logic_error.
+class SerialExecutor : public OrderedExecutor {
+ public:
+  /// Throws std::invalid_argument for a bad option.
+  explicit SerialExecutor(ThreadPool& pool, const SerialOptions& options = {})
+      : OrderedExecutor(detail::LaneExecutor(pool, options)) {}
 };
 
 /// A SerialExecutor for each key: the tasks of one key run in order, and keys run in parallel. A

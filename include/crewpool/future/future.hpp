@@ -1,7 +1,5 @@
 #pragma once
 
-#include <algorithm>
-#include <chrono>
 #include <crewpool/future/detail/holding.hpp>
 #include <crewpool/future/detail/wait.hpp>
 #include <crewpool/platform/duration.hpp>
@@ -11,6 +9,8 @@
 #include <crewpool/task/executor.hpp>
 #include <crewpool/task/misuse.hpp>
 
+#include <algorithm>
+#include <chrono>
 #include <memory>
 #include <type_traits>
 #include <utility>

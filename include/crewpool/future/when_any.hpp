@@ -20,6 +20,13 @@ struct Winner {
 
 namespace detail {
 
+template <class T>
+  requires Lent<T>::is_possible
+struct Lent<Winner<T>> {
+  static constexpr bool is_possible = true;
+  static void* in(Winner<T>& winner) noexcept { return Lent<T>::in(winner.value); }
+};
+
 class CREWPOOL_API Race : public Combinator {
  public:
   // Takes over a reference.
@@ -55,6 +62,7 @@ class RaceOf final : public Holding<Winner<T>, Race> {
  private:
   Result store_winner(std::size_t index, FutureState& winner) noexcept override {
     if (winner.outcome() != Outcome::value) return winner.take_result();
+    this->take_loan_from(winner);
     return this->store_result_of([&] { return Type{index, take_element<T>(winner)}; });
   }
 };

@@ -3,12 +3,12 @@
 // Running a batch of tasks and waiting for it.
 
 #include <crewpool/future/completion_queue.hpp>
+#include <crewpool/future/detail/wait.hpp>
 #include <crewpool/future/promise.hpp>
 #include <crewpool/platform/export.hpp>
 #include <crewpool/platform/on_exit.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
-#include <crewpool/future/detail/wait.hpp>
 #include <deque>
 #include <exception>
 #include <optional>

@@ -13,6 +13,8 @@ namespace detail {
 class CREWPOOL_API SleepAwaiter : public Suspension {
  public:
   SleepAwaiter(Scheduler& scheduler, Deadline time) noexcept;
+  SleepAwaiter(Timetable& timetable, Deadline time) noexcept
+      : timetable_(&timetable), time_(time) {}
 
   bool await_ready() const noexcept { return false; }
   bool await_suspend(std::coroutine_handle<> frame);

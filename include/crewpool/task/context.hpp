@@ -1,9 +1,9 @@
 #pragma once
 
 #include <crewpool/platform/export.hpp>
-#include <functional>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <type_traits>
 #include <utility>

@@ -22,9 +22,8 @@ SCENARIO(an_async_body_keeps_its_captures_until_its_future_has_finished, .effort
 
 // Each continuation returns the next, and so forwards.
 Future<Capture> count_down(ThreadPool& pool, int& left) {
-  return ready_future().then(pool, [&] {
-    return --left > 0 ? count_down(pool, left) : ready_future(capture());
-  });
+  return ready_future().then(
+      pool, [&] { return --left > 0 ? count_down(pool, left) : ready_future(capture()); });
 }
 
 SCENARIO(a_loop_that_forwards_can_be_cancelled_at_any_step, .effort = 0.5) {

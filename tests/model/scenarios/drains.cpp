@@ -67,8 +67,8 @@ SCENARIO(a_closing_pool_waits_for_whatever_another_is_working_on) {
 
 SCENARIO(a_closing_pool_waits_for_the_coroutine_of_its_task, .effort = 0.5) {
   TwoPools pools;
-  Future<Capture> trip = pools.first->submit(
-      [&home = *pools.first, &away = *pools.second]() -> Future<Capture> {
+  Future<Capture> trip =
+      pools.first->submit([&home = *pools.first, &away = *pools.second]() -> Future<Capture> {
         co_await away.submit(capture);
         co_await resume_on(away);
         Capture one = slow_capture();
@@ -106,17 +106,18 @@ SCENARIO(a_coroutine_that_ignores_the_end_of_its_pool_is_destroyed, .effort = 0.
   int destroyed = 0;
   Promise<void> promise;
   ThreadPool pool(expecting_no_error(1));
-  Future<Capture> stubborn = pool.submit([&, input = promise.get_future()]() mutable -> Future<Capture> {
-    const auto local = counting_destruction(destroyed);
-    try {
-      co_await input;
-      co_return capture();
-    } catch (const Cancelled&) {
-      // It tries again.
-    }
-    co_await resume_on(pool);
-    model::fail("a coroutine went on in a pool that had ended");
-  });
+  Future<Capture> stubborn =
+      pool.submit([&, input = promise.get_future()]() mutable -> Future<Capture> {
+        const auto local = counting_destruction(destroyed);
+        try {
+          co_await input;
+          co_return capture();
+        } catch (const Cancelled&) {
+          // It tries again.
+        }
+        co_await resume_on(pool);
+        model::fail("a coroutine went on in a pool that had ended");
+      });
   at_once([&] { pool.close(); },
           [&] {
             dawdle();

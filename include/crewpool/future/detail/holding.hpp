@@ -6,6 +6,7 @@
 #include <crewpool/platform/on_exit.hpp>
 
 #include <new>
+#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -48,12 +49,42 @@ T take_value(FutureState& state) {
   }
 }
 
+// The part of a T that may be a channel's item. If nobody reads that, it goes back to its lender.
+template <class T>
+struct Lent {
+  static constexpr bool is_possible = false;
+};
+template <class T>
+struct Lent<std::optional<T>> {
+  static constexpr bool is_possible = true;
+  static void* in(std::optional<T>& value) noexcept { return &value; }
+};
+
+template <bool IsPossible>
+struct Loan {};
+template <>
+struct Loan<true> {
+  Ref<FutureState> lender;
+  Atomic<bool> was_read{false};  // relaxed: the reference count orders it
+};
+
 // Adds room for a value of type T to a kind of state.
 template <class T, class State = FutureState>
 class Holding : public State {
  public:
   void drop_value() noexcept final {
-    if (std::exchange(this->has_value_, false)) room_.value.~Value<T>();
+    if (!std::exchange(this->has_value_, false)) return;
+    if constexpr (Lent<T>::is_possible) {
+      const Ref<FutureState> lender = std::move(loan_.lender);
+      if (lender && !loan_.was_read.load(relaxed))
+        lender->take_back(Lent<T>::in(room_.value.value));
+    }
+    room_.value.~Value<T>();
+  }
+
+  Ref<FutureState> lender() noexcept final {
+    if constexpr (Lent<T>::is_possible) return std::move(loan_.lender);
+    return {};
   }
 
  protected:
@@ -78,13 +109,22 @@ class Holding : public State {
   // Takes over the result of a settled future of the same type.
   Result store_result_from(FutureState& source) noexcept {
     if (source.outcome() != Outcome::value) return source.take_result();
+    take_loan_from(source);
     return store_result_of([&]() -> T { return take_value<T>(source); });
   }
 
+  void take_loan_from(FutureState& source) noexcept {
+    if constexpr (Lent<T>::is_possible) loan_.lender = source.lender();
+  }
+
  private:
-  void* value_address() noexcept final { return &room_.value; }
+  void* value_address() noexcept final {
+    if constexpr (Lent<T>::is_possible) loan_.was_read.store(true, relaxed);
+    return &room_.value;
+  }
 
   [[no_unique_address]] Room<T> room_;
+  [[no_unique_address]] Loan<Lent<T>::is_possible> loan_;
 };
 
 }  // namespace crewpool::detail

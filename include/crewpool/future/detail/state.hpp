@@ -70,6 +70,19 @@ class CREWPOOL_API FutureState : public Recycled {
   bool finish(Result&& result) noexcept { return conclude(result, Stage::done); }
   // Finishes it as `forwarded` if its listener accepts that, and keeps the reference.
   bool try_forward() noexcept;
+  // For work that has no body. The first finishes it with the value that it holds unless it has
+  // settled, runs no user code, and returns the word as it was. If that was pending, the second
+  // must follow, and gives up a reference.
+  StateWord try_settle_with_value() noexcept;
+  void announce_value(StateWord before) noexcept;
+  // The same before any other thread knows it. The second gives up a reference.
+  void settle_unshared() noexcept {
+    word_.store(StateWord(word_.load(relaxed)).settle(Outcome::value).end().bits(), relaxed);
+  }
+  void finish_unshared() noexcept {
+    word_.store(StateWord(word_.load(relaxed)).settle(Outcome::value).end().released(1).bits(),
+                relaxed);
+  }
   // Says that its body takes a stop token.
   void leave_stopping_to_body() noexcept;
   // For a body's exception, which is not reported if the body was asked to stop.
@@ -111,6 +124,9 @@ class CREWPOOL_API FutureState : public Recycled {
   Result copy_result() noexcept;
   virtual Ref<FutureState> take_successor() noexcept { return {}; }
   virtual void drop_value() noexcept = 0;
+  // Who wants its value back, if that is passed on and then dropped unread. See holding.hpp.
+  virtual Ref<FutureState> lender() noexcept { return {}; }
+  virtual void take_back(void* /*value*/) noexcept {}
 
   // The call that started its coroutine, if it has one, has returned.
   void confirm_start() noexcept {

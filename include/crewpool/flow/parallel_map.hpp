@@ -1,0 +1,115 @@
+#pragma once
+
+#include <crewpool/platform/on_exit.hpp>
+#include <crewpool/pool/thread_pool.hpp>
+
+#include <algorithm>
+#include <cstddef>
+#include <deque>
+#include <functional>
+#include <ranges>
+#include <type_traits>
+#include <utility>
+
+namespace crewpool {
+
+/// How to parallel_map(). A plain value.
+struct MapOptions {
+  /// The most elements that have been read and whose results have not reached the sink. With 0,
+  /// four for each thread that the pool may have.
+  std::size_t window = 0;
+};
+
+namespace detail {
+
+// A container's elements stay where they are. What any other range yields may be gone by its next
+// step, so the task gets its own.
+template <class R>
+concept KeepsItsElements =
+    std::ranges::forward_range<R> && std::is_lvalue_reference_v<std::ranges::range_reference_t<R>>;
+
+template <class R>
+using MapArgument = std::conditional_t<KeepsItsElements<R>, std::ranges::range_reference_t<R>,
+                                       std::ranges::range_value_t<R>>;
+
+// Calls `f` with one element, and with a stop token if it takes one.
+template <class F, class Argument>
+struct MapCall {
+  static constexpr bool takes_token = TakesStopToken<const F, Argument>;
+
+  decltype(auto) operator()()
+    requires(!takes_token)
+  {
+    return std::invoke(f, std::forward<Argument>(element));
+  }
+  decltype(auto) operator()(std::stop_token stop)
+    requires takes_token
+  {
+    return std::invoke(f, std::forward<Argument>(element), std::move(stop));
+  }
+
+  const F& f;
+  Argument element;
+};
+
+// A result that refers into the task's own element is copied out of it.
+template <class Call, class Result = ResultOf<Call>>
+struct Copying : Call {
+  template <class... Token>
+    requires std::invocable<Call&, Token...>
+  std::remove_cvref_t<Result> operator()(Token... stop) {
+    return Call::operator()(std::move(stop)...);
+  }
+};
+
+template <class R, class F, class Call = MapCall<F, MapArgument<R>>>
+using MapTask = std::conditional_t<KeepsItsElements<R> || !std::is_reference_v<ResultOf<Call>>,
+                                   Call, Copying<Call>>;
+
+}  // namespace detail
+
+/// Calls `f` for each element on the pool, and `sink` with each result on the caller, in input
+/// order. It walks the range once, on the caller, and never gets more than the window ahead of the
+/// sink.
+///
+/// At the first exception in input order, or if the calling task is cancelled, it cancels the rest,
+/// waits for them, and throws. So `f` may borrow locals. Thread-safe.
+template <std::ranges::input_range R, class F, class Sink>
+  requires CallableWith<std::reference_wrapper<const F>, detail::MapArgument<R>>
+void parallel_map(ThreadPool& pool, R&& range, const F f, Sink sink, MapOptions options = {}) {
+  using Call = detail::MapTask<R, F>;
+  using Result = detail::BodyValue<Call>;
+  const std::size_t window = options.window > 0 ? options.window : 4 * *pool.limits().max_threads;
+
+  std::deque<Future<Result>> started;
+  const detail::OnExit end_the_rest{[&] {
+    // Last first, so that a worker freed by one cancellation does not start the next.
+    for (Future<Result>& future : started | std::views::reverse) future.cancel();
+    for (Future<Result>& future : started) future.cancel_and_wait();
+  }};
+  const auto deliver_oldest = [&] {
+    if constexpr (std::is_void_v<Result>) {
+      started.front().get();
+      std::invoke(sink);
+    } else {
+      std::invoke(sink, started.front().get());
+    }
+    started.pop_front();
+  };
+
+  for (auto next = std::ranges::begin(range); next != std::ranges::end(range); ++next) {
+    Future<Result> future = pool.submit(Call{detail::MapCall<F, detail::MapArgument<R>>{f, *next}});
+    try {
+      started.push_back(std::move(future));
+    } catch (...) {
+      future.cancel_and_wait();  // NOLINT(bugprone-use-after-move): the move did not happen
+      throw;
+    }
+    // The next element may be long in coming, so what is ready goes first.
+    while (started.size() == window || (!started.empty() && started.front().done()))
+      deliver_oldest();
+  }
+  while (!started.empty()) deliver_oldest();
+}
+
+}  // namespace crewpool

@@ -1,0 +1,175 @@
+#include <crewpool/flow/channel_core.hpp>
+
+#include "flow/waiter_queue.hpp"
+
+namespace crewpool::detail {
+namespace {
+
+// Receivers wait only while it has neither an item nor a sender, and senders only while it is full.
+class LockedChannel final : public ChannelCore, public std::enable_shared_from_this<LockedChannel> {
+ public:
+  explicit LockedChannel(std::size_t capacity) noexcept : capacity_(capacity) {}
+  ~LockedChannel() {
+    while (pop()) continue;
+  }
+
+  void send(Item& item) noexcept override {
+    Leavers leavers;
+    const Lock lock(mutex_);
+    if (closed_) return WaiterQueue::refuse_at_once(item, leavers, is_closed);
+    if (!accept(item, leavers)) senders_.push(item, shared_from_this());
+  }
+
+  bool try_send(Item& item) noexcept override {
+    Leavers leavers;
+    const Lock lock(mutex_);
+    if (!closed_ && accept(item, leavers)) return true;
+    item.unref();  // the caller has another
+    return false;
+  }
+
+  void receive(Receiver& receiver) noexcept override {
+    Leavers leavers;
+    const Lock lock(mutex_);
+    receiver.item = take(leavers);
+    if (receiver.item || closed_) return WaiterQueue::grant_at_once(receiver);
+    receivers_.push(receiver, shared_from_this());
+  }
+
+  Ref<Item> try_receive() noexcept override {
+    Leavers leavers;
+    const Lock lock(mutex_);
+    return take(leavers);
+  }
+
+  // It takes its old place in the order, and may leave the channel over its capacity for a while.
+  void put_back(Ref<Item> item) noexcept override {
+    Leavers leavers;
+    const Lock lock(mutex_);
+    if (disowned_ || hand_over(item, leavers)) return;
+    const bool follows_last = last_put_back_ != nullptr && last_put_back_->number < item->number;
+    Item** place = follows_last ? &last_put_back_->next_in_channel : &first_;
+    while (*place != nullptr && (*place)->number < item->number) place = &(*place)->next_in_channel;
+    if (*place == nullptr) last_ = item.get();
+    item->next_in_channel = *place;
+    last_put_back_ = *place = item.detach();
+    ++size_;
+  }
+
+  void close() noexcept override {
+    Leavers leavers;
+    const Lock lock(mutex_);
+    closed_ = true;
+    senders_.refuse_all(leavers, is_closed);
+    while (Waiter* receiver = receivers_.first(leavers)) receivers_.grant(*receiver, leavers);
+  }
+
+  bool closed() noexcept override {
+    const Lock lock(mutex_);
+    return closed_;
+  }
+
+  void disown() noexcept override {
+    Leavers leavers;
+    Lock lock(mutex_);
+    disowned_ = true;
+    for (WaiterQueue* waiters : {&senders_, &receivers_}) {
+      waiters->refuse_all(leavers, "crewpool: a Channel was destroyed while this waited for it");
+    }
+    // An item that had to wait keeps the channel alive.
+    while (Ref<Item> item = pop()) {
+      const Unlocked unlocked(lock);
+      item = {};
+    }
+  }
+
+  bool disowned() override {
+    const Lock lock(mutex_);
+    return disowned_;
+  }
+
+  FlowStats stats() override {
+    const Lock lock(mutex_);
+    FlowStats stats{.limit = capacity_, .in_use = size_};
+    senders_.add_to(stats);
+    receivers_.add_to(stats);
+    return stats;
+  }
+
+ private:
+  using Lock = WaiterQueue::Lock;
+  using Leavers = WaiterQueue::Leavers;
+  static constexpr const char* is_closed = "crewpool: the channel is closed";
+
+  // For an item that no other thread knows yet. True if it has taken over a reference.
+  bool accept(Item& item, Leavers& leavers) noexcept {
+    const bool has_room = size_ < capacity_ && senders_.empty();
+    if (!has_room && receivers_.empty()) return false;
+    Ref<Item> ours(&item);
+    item.number = ++accepted_;
+    if (hand_over(ours, leavers, /*settles=*/true)) return true;
+    if (!has_room) return ours.detach(), false;
+    item.settle_unshared();
+    push(std::move(ours));
+    return true;
+  }
+
+  bool hand_over(Ref<Item>& item, Leavers& leavers, bool settles = false) noexcept {
+    Item& node = *item;
+    while (auto* receiver = static_cast<Receiver*>(receivers_.first(leavers))) {
+      receiver->item = std::move(item);
+      if (receivers_.grant(*receiver, leavers)) {
+        if (settles) node.try_settle_with_value();
+        return true;
+      }
+      item = std::move(receiver->item);
+    }
+    return false;
+  }
+
+  Ref<Item> take(Leavers& leavers) noexcept {
+    // The oldest sender moves up into the room that this makes.
+    while (size_ <= capacity_) {
+      auto* sender = static_cast<Item*>(senders_.first(leavers, WaiterQueue::Dropped::serve));
+      if (sender == nullptr) break;
+      sender->number = ++accepted_;
+      if (senders_.grant(*sender, leavers)) push(another_ref(*sender));
+    }
+    return pop();
+  }
+
+  void push(Ref<Item> item) noexcept {
+    item->next_in_channel = nullptr;
+    (first_ == nullptr ? first_ : last_->next_in_channel) = item.get();
+    last_ = item.detach();
+    ++size_;
+  }
+
+  Ref<Item> pop() noexcept {
+    if (first_ == nullptr) return {};
+    --size_;
+    if (first_ == last_put_back_) last_put_back_ = nullptr;
+    return Ref<Item>(std::exchange(first_, first_->next_in_channel));
+  }
+
+  const std::size_t capacity_;
+
+  Mutex mutex_;  // guards the rest
+  bool closed_ = false;
+  bool disowned_ = false;
+  Item* first_ = nullptr;  // it has a reference to each
+  Item* last_ = nullptr;
+  Item* last_put_back_ = nullptr;  // if it is still here: a run of them then costs a step each
+  std::size_t size_ = 0;
+  std::uint64_t accepted_ = 0;
+  WaiterQueue senders_{mutex_};
+  WaiterQueue receivers_{mutex_};
+};
+
+}  // namespace
+
+std::shared_ptr<ChannelCore> make_channel(std::size_t capacity) {
+  return std::make_shared<LockedChannel>(capacity);
+}
+
+}  // namespace crewpool::detail

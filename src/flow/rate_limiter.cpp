@@ -1,0 +1,197 @@
+#include <crewpool/flow/rate_limiter.hpp>
+#include <crewpool/future/detail/holding.hpp>
+#include <crewpool/schedule/scheduler_handle.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <format>
+
+#include "flow/waiter_queue.hpp"
+#include "task/require.hpp"
+
+namespace crewpool::detail {
+
+// Its level is what it has gained since one instant, less the whole tokens spent since then.
+// Nothing is rounded and summed, so it cannot drift. That instant moves only when the bucket is
+// full.
+class TokenBucket final : public FlowSource, public std::enable_shared_from_this<TokenBucket> {
+ public:
+  TokenBucket(Scheduler& scheduler, const RateOptions& options)
+      : scheduler_(scheduler),
+        per_second_(options.per_second),
+        burst_(static_cast<std::int64_t>(options.burst)),
+        since_(scheduler_.now()),
+        spent_(-burst_) {}
+
+  bool try_take() noexcept {
+    const Lock lock(mutex_);
+    return waiters_.empty() && spend();
+  }
+
+  Ref<FutureState> take() {
+    auto* waiter = new TokenWaiter;
+    Ref<FutureState> future(waiter);
+    Lock lock(mutex_);
+    if (waiters_.empty() && spend()) {
+      WaiterQueue::grant_at_once(*waiter);
+    } else {
+      waiters_.push(*waiter, shared_from_this());
+      if (!has_timer_) set_timer(lock);
+    }
+    return future;
+  }
+
+  void disown() noexcept {
+    WaiterQueue::Leavers leavers;
+    Lock lock(mutex_);
+    disowned_ = true;
+    waiters_.refuse_all(leavers, "crewpool: a RateLimiter was destroyed while this waited for it");
+    const Ref<FutureState> timer = std::move(timer_);
+    lock.unlock();
+    if (timer) timer->cancel();
+  }
+
+  FlowStats stats() override {
+    const Lock lock(mutex_);
+    const auto in_hand =
+        std::clamp<Tokens>(level(scheduler_.now()), 0, static_cast<Tokens>(burst_));
+    FlowStats stats{
+        .limit = static_cast<std::size_t>(burst_),
+        .in_use = static_cast<std::size_t>(burst_ - static_cast<std::int64_t>(in_hand))};
+    waiters_.add_to(stats);
+    return stats;
+  }
+
+  bool disowned() override {
+    const Lock lock(mutex_);
+    return disowned_;
+  }
+
+ private:
+  using Lock = WaiterQueue::Lock;
+  using Tokens = double;
+  static constexpr double ticks_a_second = 1e9;
+
+  struct TokenWaiter final : Holding<void, Waiter> {
+    TokenWaiter() = default;
+  };
+
+  // Serves the waiters if it is called, and cancels them if the scheduler drops it.
+  class Refill {
+   public:
+    explicit Refill(std::shared_ptr<TokenBucket> bucket) noexcept : bucket_(std::move(bucket)) {}
+    Refill(Refill&&) noexcept = default;
+    ~Refill() {
+      if (bucket_) bucket_->end_waits();
+    }
+    void operator()() { std::exchange(bucket_, nullptr)->serve(); }
+
+   private:
+    std::shared_ptr<TokenBucket> bucket_;
+  };
+
+  Tokens level(Instant time) const noexcept {
+    return static_cast<double>((time - since_).count()) * per_second_ / ticks_a_second -
+           static_cast<Tokens>(spent_);
+  }
+
+  // Its level now, once what is more than `most` has been let go.
+  Tokens level_within(std::int64_t most) noexcept {
+    const Instant time = scheduler_.now();
+    if (const Tokens now = level(time); now <= static_cast<Tokens>(most)) return now;
+    since_ = time;
+    spent_ = -most;
+    return static_cast<Tokens>(most);
+  }
+
+  bool spend() noexcept {
+    if (level_within(burst_) < 1) return false;
+    ++spent_;
+    return true;
+  }
+
+  // A timer that is a little late must not lower the rate. After a real stall there is no flood.
+  void serve() noexcept {
+    constexpr double seconds_to_make_up = 0.1;
+    WaiterQueue::Leavers leavers;
+    Lock lock(mutex_);
+    has_timer_ = false;
+    const auto made_up = static_cast<std::int64_t>(std::ceil(per_second_ * seconds_to_make_up));
+    const bool is_late = level(scheduler_.now()) > static_cast<Tokens>(burst_ + made_up);
+    for (Tokens left = level_within(is_late ? burst_ : burst_ + made_up); left >= 1;) {
+      Waiter* waiter = waiters_.first(leavers);
+      if (waiter == nullptr) break;
+      if (waiters_.grant(*waiter, leavers)) ++spent_, --left;
+    }
+    if (!waiters_.empty()) set_timer(lock);
+  }
+
+  // For the next whole token. Releases the lock.
+  void set_timer(Lock& lock) noexcept {
+    has_timer_ = true;
+    const std::uint64_t number = ++timers_set_;
+    const std::chrono::duration<double, std::nano> span(
+        std::ceil(static_cast<double>(spent_ + 1) * ticks_a_second / per_second_));
+    Instant due = later_by(since_, span);
+    while (due != never && level(due) < 1)
+      due += std::max(std::chrono::nanoseconds(1), (due - since_) / (INT64_C(1) << 52));
+    lock.unlock();
+
+    Task refill = Refill(shared_from_this());
+    Ref<FutureState> timer = scheduler_.try_call_at(due, refill);
+    WaiterQueue::Leavers leavers;
+    lock.lock();
+    if (!timer) {
+      waiters_.refuse_all(leavers, "crewpool: a RateLimiter's scheduler could not take its timer");
+    } else if (number == timers_set_) {
+      std::swap(timer_, timer);
+    }
+    lock.unlock();
+  }
+
+  void end_waits() noexcept {
+    WaiterQueue::Leavers leavers;
+    const Lock lock(mutex_);
+    has_timer_ = false;
+    waiters_.refuse_all(leavers, nullptr);
+  }
+
+  const SchedulerHandle scheduler_;
+  const double per_second_;
+  const std::int64_t burst_;
+
+  Mutex mutex_;  // guards the rest
+  bool disowned_ = false;
+  bool has_timer_ = false;
+  Instant since_;
+  std::int64_t spent_;
+  WaiterQueue waiters_{mutex_};
+  std::uint64_t timers_set_ = 0;
+  Ref<FutureState> timer_;  // the last of them
+};
+
+}  // namespace crewpool::detail
+
+namespace crewpool {
+
+RateLimiter::RateLimiter(Scheduler& scheduler, RateOptions options) {
+  constexpr double least = 1e-9;
+  constexpr double most = 1e12;
+  if (std::isnan(options.per_second) || options.per_second < least || options.per_second > most) {
+    detail::throw_invalid("per_second", std::format("{}", options.per_second),
+                          "it must be from 1e-9 to 1e12");
+  }
+  if (options.burst == 0 || static_cast<double>(options.burst) > most) {
+    detail::throw_invalid("burst", std::to_string(options.burst), "it must be from 1 to 10^12");
+  }
+  bucket_ = std::make_shared<detail::TokenBucket>(scheduler, options);
+}
+
+RateLimiter::~RateLimiter() { bucket_->disown(); }
+
+Future<void> RateLimiter::acquire() { return Future<void>(bucket_->take()); }
+bool RateLimiter::try_acquire() noexcept { return bucket_->try_take(); }
+FlowStats RateLimiter::stats() const { return bucket_->stats(); }
+std::shared_ptr<detail::FlowSource> RateLimiter::crewpool_source() const { return bucket_; }
+
+}  // namespace crewpool

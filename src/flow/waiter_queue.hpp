@@ -1,0 +1,70 @@
+#pragma once
+
+#include <crewpool/flow/stats.hpp>
+#include <crewpool/flow/waiter.hpp>
+
+#include <mutex>
+
+#include "platform/mutex.hpp"
+
+namespace crewpool::detail {
+
+// A line of waiters, oldest first, with a reference to each. It needs its owner's lock.
+class WaiterQueue {
+ public:
+  using Lock = std::unique_lock<Mutex>;
+
+  // Those that have left the line under the lock, and hear of it when this is destroyed. So it must
+  // be declared before the lock.
+  class Leavers {
+   public:
+    Leavers() = default;
+    ~Leavers();
+
+   private:
+    friend WaiterQueue;
+    Link granted_;
+    Link refused_;
+    Link dropped_;
+    const char* refusal_ = nullptr;  // null cancels them
+  };
+
+  explicit WaiterQueue(Mutex& mutex) noexcept : mutex_(mutex) {}
+
+  bool empty() const noexcept { return line_.alone(); }
+  void add_to(FlowStats& stats) const noexcept;
+
+  // Takes over a reference. `owner` keeps this queue alive.
+  template <class Owner>
+  void push(Waiter& waiter, const std::shared_ptr<Owner>& owner) noexcept {
+    waiter.queue_ = std::shared_ptr<WaiterQueue>(owner, this);
+    waiter.is_in_line_ = true;
+    line_.push_back(waiter);
+    ++size_;
+    ++waits_;
+  }
+
+  // The oldest, or null. One whose future has been dropped may have no use for its turn.
+  enum class Dropped { skip, serve };
+  Waiter* first(Leavers& leavers, Dropped dropped = Dropped::skip) noexcept;
+  // Takes it out of the line. False if it has been cancelled just now.
+  bool grant(Waiter& waiter, Leavers& leavers) noexcept;
+  // Fails them all with Rejected, or with no reason cancels them.
+  void refuse_all(Leavers& leavers, const char* reason) noexcept;
+
+  // For one that is in no line. Takes over a reference.
+  static void grant_at_once(Waiter& waiter) noexcept { waiter.finish_unshared(); }
+  static void refuse_at_once(Waiter& waiter, Leavers& leavers, const char* reason) noexcept;
+
+ private:
+  friend class Waiter;
+  void remove(Waiter& waiter) noexcept;
+
+  Mutex& mutex_;
+  Link line_;
+  std::size_t size_ = 0;
+  std::uint64_t waits_ = 0;
+  std::uint64_t cancelled_ = 0;
+};
+
+}  // namespace crewpool::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <crewpool/future/detail/holding.hpp>
+
+#include "schedule/timetable.hpp"
+#include "task/spare_threads.hpp"
+
+namespace crewpool::detail {
+
+// A timer that needs no worker, and leaves whatever may run user code to a spare thread.
+class SpareTimer : public Holding<void, Timer> {
+ protected:
+  SpareTimer() = default;
+
+  virtual void on_timekeeper() noexcept {}
+  // Must finish the timer.
+  virtual void on_spare_thread() noexcept = 0;
+
+ private:
+  void run(Ref<Timer> self) noexcept final {
+    if (!start()) return timetable().let_go(*this, {});
+    on_timekeeper();
+    self.detach();
+    // Nobody but a manual clock waits for what a timeout sets off.
+    if (is_timeout() && timetable().clock().is_real()) {
+      timetable().let_go(*this, one_run);
+      return run_on_spare_thread([this] { on_spare_thread(); });
+    }
+    run_on_spare_thread([this] {
+      const Timetable::Serving serving(timetable());
+      on_spare_thread();
+      timetable().let_go(*this, one_run);
+    });
+  }
+
+  void perform(CurrentTask& /*task*/) noexcept final { std::unreachable(); }
+};
+
+void start_timeout(FutureState& target, Timetable& timetable, Duration limit);
+
+}  // namespace crewpool::detail

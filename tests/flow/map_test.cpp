@@ -1,0 +1,75 @@
+#include <atomic>
+#include <optional>
+#include <ranges>
+#include <sstream>
+#include <vector>
+
+#include "future/fixture.hpp"
+
+namespace crewpool::test {
+namespace {
+
+using Maps = Composition;
+
+TEST_F(Maps, ResultsComeInOrderThoughTheFirstIsSlowest) {
+  ThreadPool wide(options(2));
+  const auto square = [&](int i) {
+    if (i == 0) gate.pass();
+    if (i == 3) gate.open();
+    return i * i;
+  };
+  parallel_map(wide, std::views::iota(0, 6), square,
+               [&](int result) { log.add(std::to_string(result)); });
+  EXPECT_EQ(log.text(), "0 1 4 9 16 25");
+}
+
+TEST_F(Maps, ItNeverReadsMoreThanTheWindowAhead) {
+  int read = 0;
+  int sunk = 0;
+  auto source = std::views::iota(0, 1000) | std::views::transform([&](int i) {
+                  EXPECT_LE(++read - sunk, 5);
+                  return std::make_unique<int>(i);
+                });
+  parallel_map(
+      pool, source, [](std::unique_ptr<int> box) { return *box; },
+      [&](int i) { EXPECT_EQ(i, sunk++); }, {.window = 5});
+  EXPECT_EQ(read, 1000);
+  EXPECT_EQ(sunk, 1000);
+}
+
+TEST_F(Maps, ItTakesStreamsContainersAndAsyncBodies) {
+  const auto add = [&](const std::string& word) { log.add(word); };
+  std::istringstream text("a b");
+  parallel_map(
+      pool, std::views::istream<std::string>(text),
+      [](const std::string& word) -> const std::string& { return word; }, add);
+  Strings words{"c", "d"};
+  parallel_map(pool, words, [](std::string& word) { word += "!"; }, [] {});
+  parallel_map(
+      pool, words, [&](const std::string& word) { return pool.submit([&] { return word; }); }, add);
+  EXPECT_EQ(log.text(), "a b c! d!");
+}
+
+TEST_F(Maps, AnErrorEndsTheRestBeforeItIsThrown) {
+  ThreadPool wide(options(2));
+  const auto body = [&](int i, const std::stop_token& stop) {
+    if (i == 1) return slow_to_stop()(stop);
+    started.pass();
+    gate.open();
+    throw std::runtime_error("first");
+  };
+  EXPECT_TRUE(throws<std::runtime_error>(
+      [&] { parallel_map(wide, std::views::iota(0), body, [](int) {}, {.window = 2}); }, "first"));
+  EXPECT_EQ(log.text(), "stopped");
+}
+
+TEST_F(Maps, ItRunsOnItsOwnPoolsOnlyWorkerAndCanBeCancelled) {
+  auto endless = pool.submit([&] {
+    parallel_map(pool, std::views::iota(0U), std::identity(), [&](unsigned) { started.open(); });
+  });
+  started.pass();
+  EXPECT_TRUE(endless.cancel_and_wait());
+}
+
+}  // namespace
+}  // namespace crewpool::test
