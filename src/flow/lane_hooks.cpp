@@ -12,15 +12,15 @@ const void* LaneHooks::identity() const noexcept {
   return static_cast<const JobQueue*>(lanes_.get());
 }
 
-// What the holder's own group spawns is part of the holder, like its steps.
+// What the holder's own group spawns is part of the holder, if there is no other place to be had.
 void LaneHooks::submit(Task job, const TaskOptions& /*options*/) {
-  if (!place_holder()) return lanes_->post(key_, job);
+  if (!place_holder() || !lanes_->is_serial()) return lanes_->post(key_, job);
   decorate(job_of(job)->job());
   if (!resume(job)) std::rethrow_exception(rejection());
 }
 
 bool LaneHooks::try_submit(LazyTask job, const TaskOptions& options) {
-  if (!place_holder()) return lanes_->offer(key_, job);
+  if (!place_holder() || !lanes_->is_serial()) return lanes_->offer(key_, job);
   submit(job(), options);
   return true;
 }

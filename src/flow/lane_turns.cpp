@@ -216,7 +216,10 @@ void Lanes::drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) n
     if (batch.empty()) continue;
     (place ? lane.runnable() : lane.waiting).prepend(batch);
     if (is_limited_) backlog_.waiting.prepend(lane.waiting);  // for whichever lane is next
-    if (was_taken) continue;
+    if (was_taken) {
+      if (is_limited_) open_lanes(lock, static_cast<std::size_t>(waiting()));
+      continue;
+    }
     if (queue_turn(lock, key, lane)) return;
     may_give_way = false;
   }

@@ -6,6 +6,7 @@
 #include <stop_token>
 #include <string>
 
+#include "future/job_of.hpp"
 #include "pool/room_waiter.hpp"
 #include "task/require.hpp"
 #include "task/thresholds.hpp"
@@ -81,8 +82,9 @@ bool Lanes::resume(const LaneHooks& through, Task& step, Ref<FutureState>& ahead
   const std::size_t key = through.key();
   auto entry = std::make_unique_for_overwrite<Entry>();
   Lock lock(mutex_);
+  const bool needs_own_place = concurrency_ > 1 && !job_of(step)->job().is_step();
   if (const Lane* own = find(key);
-      is_limited_ && (own == nullptr || own->held_through != &through)) {
+      is_limited_ && (own == nullptr || own->held_through != &through || needs_own_place)) {
     if (own != nullptr && own->holder != nullptr && concurrency_ == 1)
       ahead = another_ref(*own->holder);
     if (!open_lane(lock)) return false;
@@ -148,9 +150,11 @@ void Lanes::set_concurrency(std::size_t concurrency) {
   Lock lock(mutex_);
   if (!is_limited_) is_limited_ = true;
   concurrency_ = concurrency;
-  for (std::int64_t tasks = waiting();
-       tasks > 0 && lanes_.size() < concurrency_ && open_lane(lock);)
-    --tasks;
+  open_lanes(lock, static_cast<std::size_t>(waiting()));
+}
+
+void Lanes::open_lanes(Lock& lock, std::size_t most) noexcept {
+  while (most > 0 && lanes_.size() < concurrency_ && open_lane(lock)) --most;
 }
 
 bool Lanes::is_serial() noexcept {

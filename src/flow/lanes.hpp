@@ -134,6 +134,7 @@ class Lanes final : public JobQueue, public FlowSource, public std::enable_share
   Lane* find(std::size_t key) noexcept;
   Lane& source_of(Lane& lane) noexcept { return is_limited_ ? backlog_ : lane; }
   bool open_lane(Lock& lock) noexcept;
+  void open_lanes(Lock& lock, std::size_t most) noexcept;
 
   bool has_room() noexcept;
   std::int64_t waiting() const noexcept;

@@ -95,34 +95,39 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
            static_cast<Tokens>(spent_);
   }
 
-  // Its level now, once what is more than `most` has been let go.
-  Tokens level_within(std::int64_t most) noexcept {
-    const Instant time = scheduler_.now();
-    if (const Tokens now = level(time); now <= static_cast<Tokens>(most)) return now;
+  // Its level at `time`, once what is more than `most` has been let go.
+  Tokens level_within(std::int64_t most, Instant time) noexcept {
+    if (const Tokens then = level(time); then <= static_cast<Tokens>(most)) return then;
     since_ = time;
     spent_ = -most;
     return static_cast<Tokens>(most);
   }
 
   bool spend() noexcept {
-    if (level_within(burst_) < 1) return false;
+    const Instant time = scheduler_.now();
+    if (time >= owed_until_) owed_ = 0;
+    if (level_within(burst_ + owed_, time) < 1) return false;
     ++spent_;
+    if (owed_ > 0) --owed_;
     return true;
   }
 
   // A timer that is a little late must not lower the rate. After a real stall there is no flood.
   void serve() noexcept {
-    constexpr double seconds_to_make_up = 0.1;
+    constexpr std::chrono::milliseconds made_up_for{100};
     WaiterQueue::Leavers leavers;
     Lock lock(mutex_);
     has_timer_ = false;
-    const auto made_up = static_cast<std::int64_t>(std::ceil(per_second_ * seconds_to_make_up));
-    const bool is_late = level(scheduler_.now()) > static_cast<Tokens>(burst_ + made_up);
-    for (Tokens left = level_within(is_late ? burst_ : burst_ + made_up); left >= 1;) {
-      Waiter* waiter = waiters_.first(leavers);
-      if (waiter == nullptr) break;
+    const Instant time = scheduler_.now();
+    const auto made_up = static_cast<std::int64_t>(
+        std::ceil(per_second_ * std::chrono::duration<double>(made_up_for).count()));
+    const bool has_stalled = level(time) > static_cast<Tokens>(burst_ + made_up);
+    Tokens left = level_within(has_stalled ? burst_ : burst_ + made_up, time);
+    while (Waiter* waiter = left >= 1 ? waiters_.first(leavers) : nullptr) {
       if (waiters_.grant(*waiter, leavers)) ++spent_, --left;
     }
+    owed_ = has_stalled ? 0 : static_cast<std::int64_t>(left);
+    owed_until_ = time + made_up_for;
     if (!waiters_.empty()) set_timer(lock);
   }
 
@@ -165,6 +170,8 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
   bool has_timer_ = false;
   Instant since_;
   std::int64_t spent_;
+  std::int64_t owed_ = 0;  // beyond the burst, to callers that a late timer held up
+  Instant owed_until_;
   WaiterQueue waiters_{mutex_};
   std::uint64_t timers_set_ = 0;
   Ref<FutureState> timer_;  // the last of them

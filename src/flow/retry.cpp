@@ -1,12 +1,13 @@
 #include <crewpool/flow/retry.hpp>
+#include <crewpool/platform/on_exit.hpp>
 
 #include <algorithm>
 #include <cmath>
 #include <format>
 
+#include "future/job_of.hpp"
 #include "schedule/jitter.hpp"
 #include "task/require.hpp"
-#include "task/this_thread.hpp"
 
 namespace crewpool::detail {
 namespace {
@@ -35,57 +36,194 @@ Duration of_nanoseconds(double count) { return std::chrono::duration<double, std
 
 }  // namespace
 
-RetryPlan::RetryPlan(Ref<ExecutorHooks> executor, Scheduler& scheduler, RetryOptions options)
-    : executor_(std::move(executor)),
+Retry::Retry(Ref<ExecutorHooks> executor, Scheduler& scheduler, RetryOptions options,
+             bool attempts_may_overlap)
+    : FutureState(Stage::running),
+      executor_(std::move(executor)),
       scheduler_(scheduler),
       options_(std::move(options)),
       deadline_(later_by(scheduler_.now(), options_.total_timeout)),
+      attempts_may_overlap_(attempts_may_overlap),
       delay_(in_nanoseconds(options_.first_delay)) {
   check(options_);
 }
 
-void RetryPlan::submit_first(Task job, const FutureBase& attempt) {
-  executor_->submit(std::move(job), {});
-  limit(attempt);
-  if (options_.counter) options_.counter->calls_.fetch_add(1, relaxed);
-}
-
-void RetryPlan::begin_retry(const FutureBase& attempt) {
-  ++attempts_;
-  if (options_.counter) options_.counter->retries_.fetch_add(1, relaxed);
-  limit(attempt);
-}
-
-void RetryPlan::limit(const FutureBase& attempt) {
-  const Duration left =
-      deadline_ == never ? Duration::never() : Duration(deadline_ - scheduler_.now());
-  const Duration span = std::min(options_.attempt_timeout, left);
-  FutureState& state = FutureAccess::state(attempt);
+void Retry::begin() {
+  Ref<FutureState> attempt;
   try {
-    if (span != Duration::never() && !state.settled()) scheduler_.start_timeout(state, span);
+    if (deadline_ != never) scheduler_.start_timeout(*this, options_.total_timeout);
+    executor_->submit(make_attempt(another_ref(*executor_), attempt), {});
   } catch (...) {
-    state.cancel();
+    drop_body();
+    finish(Outcome::cancelled);
     throw;
+  }
+  if (options_.counter) options_.counter->calls_.fetch_add(1, relaxed);
+  follow_attempt(std::move(attempt));
+}
+
+void Retry::await(Ref<FutureState> input, Event event, Next next) noexcept {
+  FutureState& awaited = *input;
+  next_ = next;
+  const bool to_settle = event == Event::settled;
+  input_.await(*this, std::move(input), to_settle ? Input::cancellable : Input::until_finished);
+  awaited.listen(*this, to_settle ? Role::until_settled : Role::until_finished);
+}
+
+void Retry::notify() noexcept {
+  const TaskScope own_code(this);
+  (this->*next_)();
+}
+
+void Retry::follow_attempt(Ref<FutureState> attempt) noexcept {
+  try {
+    if (options_.attempt_timeout != Duration::never() && !attempt->settled()) {
+      scheduler_.start_timeout(*attempt, options_.attempt_timeout);
+    }
+  } catch (...) {
+    Result cannot_be_timed = Result::of(caught());
+    cannot_be_timed.pass_to_step(executor_->errors());
+    attempt->stop(cannot_be_timed);
+    cannot_be_timed.dismiss();
+  }
+  await(std::move(attempt), Event::settled, &Retry::after_attempt);
+}
+
+void Retry::after_attempt() noexcept {
+  FutureState& attempt = *input_.peek();
+  result_ = relay(attempt);
+  if (result_.outcome() != Outcome::failed || settled()) return conclude();
+  try {
+    if (!is_worth_retrying(result_.error())) return conclude();
+    if (!attempt.finished()) {
+      lock_.lock();
+      const OnExit unlock{[this] { lock_.unlock(0); }};
+      std::erase_if(unfinished_, [](const Ref<FutureState>& each) { return each->finished(); });
+      unfinished_.push_back(another_ref(attempt));
+    }
+  } catch (...) {
+    return fail(caught());
+  }
+  Ref<FutureState> timer = start_back_off();
+  if (!timer) return conclude();
+  await(std::move(timer), Event::settled, &Retry::after_back_off);
+}
+
+bool Retry::is_worth_retrying(const std::exception_ptr& error) const {
+  if (attempts_ == options_.attempts || !error) return false;
+  try {
+    std::rethrow_exception(error);
+  } catch (const Cancelled&) {
+    return false;
+  } catch (...) {
+    const ContextSwap callers(context_);
+    return !options_.retry_if || options_.retry_if(error);
   }
 }
 
-SleepAwaiter RetryPlan::back_off_after(const std::exception_ptr& error) {
-  if (attempts_ == options_.attempts || (options_.retry_if && !options_.retry_if(error)))
-    give_up(error);
+// Null if the wait would pass the deadline, or the scheduler is shut down.
+Ref<FutureState> Retry::start_back_off() noexcept {
   const double longest = std::min(delay_, in_nanoseconds(options_.max_delay));
   delay_ = longest * options_.factor;
   const Duration wait = of_nanoseconds(
       longest - in_nanoseconds(draw_jitter(of_nanoseconds(longest * options_.jitter))));
-  if (deadline_ != never && later_by(scheduler_.now(), wait) >= deadline_) give_up(error);
-  return scheduler_.sleep_for(wait);
+  const Instant due = later_by(scheduler_.now(), wait);
+  if (deadline_ != never && due >= deadline_) return {};
+  Task nothing = [] {};
+  return scheduler_.try_call_at(due, nothing);
 }
 
-void RetryPlan::give_up(const std::exception_ptr& error) {
-  const CurrentTask* call = this_thread.task;
-  const bool was_cancelled = call != nullptr && call->state != nullptr &&
-                             call->state->is_coroutine() && call->state->settled();
-  if (options_.counter && !was_cancelled) options_.counter->failures_.fetch_add(1, relaxed);
-  std::rethrow_exception(error);
+void Retry::after_back_off() noexcept {
+  if (input_.peek()->outcome() != Outcome::value) return conclude();
+  Ref<FutureState> running = attempts_may_overlap_ ? Ref<FutureState>() : take_unfinished();
+  if (!running) return attempt_again();
+  await(std::move(running), Event::finished, &Retry::attempt_again);
+}
+
+// The call was accepted with its first attempt, so a full executor takes the later ones.
+void Retry::attempt_again() noexcept {
+  if (settled()) return conclude();
+  Ref<FutureState> attempt;
+  try {
+    const ContextSwap callers(context_);
+    Task job = make_attempt(another_ref(*executor_), attempt);
+    executor_->decorate(job_of(job)->job());
+    if (!executor_->resume(job)) std::rethrow_exception(executor_->rejection());
+  } catch (...) {
+    return fail(caught());
+  }
+  result_.dismiss();
+  ++attempts_;
+  if (options_.counter) options_.counter->retries_.fetch_add(1, relaxed);
+  follow_attempt(std::move(attempt));
+}
+
+void Retry::fail(std::exception_ptr error) noexcept {
+  result_.dismiss();
+  result_ = Result::of(std::move(error));
+  result_.pass_to_step(executor_->errors());
+  conclude();
+}
+
+void Retry::conclude() noexcept {
+  Result result = std::move(result_);
+  if (settled()) {
+    result.dismiss();
+  } else if (options_.counter && result.outcome() == Outcome::failed) {
+    options_.counter->failures_.fetch_add(1, relaxed);
+  }
+  // A timer refers to nothing of ours, but an attempt that has been stopped may still be running.
+  const bool last_is_running = next_ == &Retry::after_attempt && !input_.peek()->finished();
+  Ref<FutureState> running = last_is_running ? input_.get() : take_unfinished();
+  if (!running) {
+    input_.take();
+    drop_body();
+    finish(std::move(result));
+    return;
+  }
+  settle(std::move(result));
+  await(std::move(running), Event::finished, &Retry::finish_after_attempts);
+}
+
+void Retry::finish_after_attempts() noexcept {
+  if (Ref<FutureState> running = take_unfinished()) {
+    return await(std::move(running), Event::finished, &Retry::finish_after_attempts);
+  }
+  input_.take();
+  drop_body();
+  finish({});
+}
+
+Ref<FutureState> Retry::take_unfinished() noexcept {
+  lock_.lock();
+  const OnExit unlock{[this] { lock_.unlock(0); }};
+  while (!unfinished_.empty()) {
+    Ref<FutureState> last = std::move(unfinished_.back());
+    unfinished_.pop_back();
+    if (!last->finished()) return last;
+  }
+  return {};
+}
+
+void Retry::list_inputs(Inputs& inputs) {
+  input_.list(*this, inputs);
+  if (!settled()) return;
+  std::vector<Ref<FutureState>> others;
+  {
+    lock_.lock();
+    const OnExit unlock{[this] { lock_.unlock(0); }};
+    others.reserve(unfinished_.size());
+    for (const Ref<FutureState>& each : unfinished_) others.push_back(another_ref(*each));
+  }
+  for (Ref<FutureState>& each : others) inputs.add_shared(std::move(each), Event::finished);
+}
+
+// A stop that is a failure is the total timeout, or one that the caller has added.
+bool Retry::withdraw() noexcept {
+  if (options_.counter && outcome() == Outcome::failed) {
+    options_.counter->failures_.fetch_add(1, relaxed);
+  }
+  return false;
 }
 
 }  // namespace crewpool::detail

@@ -2,6 +2,7 @@
 
 #include <crewpool/task/errors.hpp>
 
+#include "future/trampoline.hpp"
 #include "task/make_error.hpp"
 
 namespace crewpool::detail {
@@ -26,7 +27,7 @@ bool Waiter::withdraw() noexcept {
 }
 
 WaiterQueue::Leavers::~Leavers() {
-  while (Waiter* waiter = pop(granted_)) waiter->announce_value(waiter->before_grant_);
+  while (Waiter* waiter = pop(granted_)) Trampoline::notify(*waiter);
   while (const Ref<Waiter> waiter{pop(refused_)}) {
     Result result =
         refusal_ != nullptr ? Result::of(make_error<Rejected>(refusal_)) : Outcome::cancelled;

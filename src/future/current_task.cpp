@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "future/blocked_wait.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {
@@ -15,6 +16,13 @@ bool CurrentTask::is_within(const FutureState& future) const noexcept {
     if (task->state == &future) return true;
   }
   return false;
+}
+
+void deliver_cancellation() {
+  CurrentTask* task = CancellingWait::cancellable_task();
+  if (task == nullptr || !task->state->settled()) return;
+  task->cancellable = false;
+  throw Cancelled("crewpool: the task was cancelled");
 }
 
 void note_ending(const FutureState& state, Outcome outcome) noexcept {

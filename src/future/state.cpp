@@ -190,7 +190,11 @@ Ref<FutureState> FutureState::stop_body(Stop stop) noexcept {
   on_stop(stop.before);
   if (stop.before.ready()) return {};
   Ref<FutureState> input = blocked_on(Waits::cancellable);
-  return input ? std::move(input) : input_to_cancel();
+  if (!input) return input_to_cancel();
+  // The pieces of a parallel loop wait on several threads.
+  while (const Ref<FutureState> other = blocked_on(Waits::cancellable, input.get()))
+    other->cancel();
+  return input;
 }
 
 void FutureState::leave_stop(Stop stop) noexcept {
@@ -263,10 +267,12 @@ void FutureState::notify_watchers() noexcept {
   }
 }
 
-Ref<FutureState> FutureState::blocked_on(Waits which) noexcept {
+Ref<FutureState> FutureState::blocked_on(Waits which, const FutureState* besides) noexcept {
   const ListenerList listeners(listeners_);
-  const auto counts = [which](Listener& wait) {
-    return which == Waits::any || static_cast<BlockedWait&>(wait).cancels_;
+  const auto counts = [&](Listener& listener) {
+    const auto& wait = static_cast<BlockedWait&>(listener);
+    if (besides != nullptr && (&wait.awaited_ == besides || wait.awaited_.settled())) return false;
+    return which == Waits::any || wait.cancels_;
   };
   auto* wait = static_cast<BlockedWait*>(listeners.find_blocked_wait(counts));
   return wait != nullptr ? another_ref(wait->awaited_) : Ref<FutureState>();

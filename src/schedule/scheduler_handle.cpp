@@ -32,10 +32,6 @@ Instant SchedulerHandle::now() const noexcept {
   return Instant(timetable_->clock().read(ClockKind::steady));
 }
 
-SleepAwaiter SchedulerHandle::sleep_for(Duration delay) const noexcept {
-  return {*timetable_, timetable_->clock().in(delay)};
-}
-
 void SchedulerHandle::start_timeout(FutureState& target, Duration limit) const {
   detail::start_timeout(target, *timetable_, limit);
 }

@@ -130,5 +130,12 @@ TEST_F(Channels, SelectsAndTimeoutsNeitherLoseNorRepeatAnItem) {
   EXPECT_TRUE(std::ranges::all_of(seen, [](const auto& times) { return times == 1; }));
 }
 
+TEST_F(Channels, EachReceiverHasItsOwnEnd) {
+  Channel<int> channel(1);
+  channel.close();
+  channel.receive().then(pool, [](std::optional<int>&& end) { end = 1; }).get();
+  EXPECT_EQ(channel.receive().get(), std::nullopt);
+}
+
 }  // namespace
 }  // namespace crewpool::test

@@ -119,5 +119,30 @@ TEST_F(Limited, ManyAsyncBodiesNeverPassTheLimit) {
   EXPECT_EQ(ended, 3000);
 }
 
+TEST_F(Limited, WhatATaskStartsOnItsOwnExecutorNeedsAPlaceToo) {
+  LimitedExecutor limited(pool, {.concurrency = 3});
+  Scheduler scheduler(pool);
+  Promise<void> reply;
+  const SharedFuture<void> replied = reply.get_future().share();
+  const auto child = [&]() -> Future<void> {
+    log.add("+");
+    co_await replied;
+  };
+  auto parent = limited.submit([&]() -> Future<void> {
+    TaskGroup group(limited);
+    for (int i = 0; i < 3; ++i) {
+      group.spawn(child);
+      static_cast<void>(retry(limited, scheduler, child));
+    }
+    co_await group.join();
+  });
+  pool.wait_idle();
+  EXPECT_EQ(log.text(), "+ +");
+  reply.set_value();
+  parent.get();
+  pool.wait_idle();
+  EXPECT_EQ(log.entries().size(), 6U);
+}
+
 }  // namespace
 }  // namespace crewpool::test

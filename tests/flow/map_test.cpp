@@ -71,5 +71,42 @@ TEST_F(Maps, ItRunsOnItsOwnPoolsOnlyWorkerAndCanBeCancelled) {
   EXPECT_TRUE(endless.cancel_and_wait());
 }
 
+TEST_F(Maps, AnErrorOfTheRangeComesAfterTheElementsBeforeIt) {
+  auto source = std::views::iota(0, 9) | std::views::transform([](int i) {
+                  return i < 3 ? i : throw std::runtime_error("unreadable");
+                });
+  pool.pause();
+  const auto resume_at_the_error = std::views::transform([&](int i) {
+    if (i == 2) pool.resume();
+    return i;
+  });
+  EXPECT_TRUE(throws<std::runtime_error>(
+      [&] {
+        parallel_map(pool, source | resume_at_the_error, std::identity(),
+                     [&](int i) { log.add(std::to_string(i)); });
+      },
+      "unreadable"));
+  EXPECT_EQ(log.text(), "0 1 2");
+}
+
+TEST_F(Maps, ACancellationEndsItThoughItNeverHasToWait) {
+  ThreadPool home(options(1));
+  ThreadPool on_caller(
+      {.core_threads = 1, .queue_capacity = 0, .when_full = WhenFull::caller_runs});
+  on_caller.execute(gate.blocker());
+  gate.await_arrivals();
+  auto task = home.submit([&] {
+    parallel_map(on_caller, std::views::iota(0LL), [](long long) {}, [&] { started.open(); });
+  });
+  started.pass();
+  EXPECT_TRUE(task.cancel_and_wait());
+  gate.open();
+}
+
+TEST_F(Maps, APoolWithNoBoundStillGivesAWindow) {
+  const ThreadPool elastic({.core_threads = 1, .max_threads = unbounded});
+  EXPECT_EQ(detail::default_window(elastic), 4 * available_cpus());
+}
+
 }  // namespace
 }  // namespace crewpool::test

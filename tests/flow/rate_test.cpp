@@ -101,5 +101,20 @@ TEST_F(Rates, BadOptionsAreNamed) {
       [&] { RateLimiter(scheduler, {.per_second = 1, .burst = 0}); }, "burst"));
 }
 
+TEST_F(Rates, ACallerInALoopGetsWhatALateTimerCostItIfItAsksSoon) {
+  RateLimiter limiter(scheduler, {.per_second = 1000});
+  ASSERT_TRUE(limiter.try_acquire());
+  const auto tokens_after_a_late_timer = [&](std::chrono::milliseconds pause) {
+    const auto waiters = line_up(limiter, 1);
+    clock.jump(50ms);
+    clock.advance(pause);
+    std::size_t tokens = count_done(waiters);
+    while (limiter.try_acquire()) ++tokens;
+    return tokens;
+  };
+  EXPECT_EQ(tokens_after_a_late_timer(0ms), 50U);
+  EXPECT_EQ(tokens_after_a_late_timer(1s), 2U);
+}
+
 }  // namespace
 }  // namespace crewpool::test

@@ -128,5 +128,57 @@ TEST_F(Retries, BadOptionsAreNamed) {
   EXPECT_EQ(log.text(), "");
 }
 
+TEST_F(Retries, TheCallFinishesOnlyWhenAnAttemptThatTimedOutHas) {
+  ThreadPool wide(options(2));
+  std::atomic<int> calls = 0;
+  const auto body = [&, stuck = slow_to_stop()](const std::stop_token& stop) {
+    return ++calls == 1 ? stuck(stop) : 7;
+  };
+  auto result = retry(wide, scheduler, body, {.jitter = 0, .attempt_timeout = 1s});
+  started.pass();
+  clock.advance(1100ms);
+  result.wait();
+  EXPECT_FALSE(detail::FutureAccess::state(result).finished());
+  gate.open();
+  EXPECT_FALSE(result.cancel_and_wait());
+  EXPECT_EQ(log.text(), "stopped");
+  EXPECT_EQ(result.get(), 7);
+}
+
+TEST_F(Retries, TheTotalTimeoutNeedsNoWorker) {
+  const auto counter = std::make_shared<RetryCounter>();
+  auto outer = pool.submit([&] {
+    return retry(pool, scheduler, [&]() mutable { gate.pass(); },
+                 {.attempt_timeout = 1s, .total_timeout = 5s, .counter = counter});
+  });
+  gate.await_arrivals();
+  clock.advance(5s);
+  EXPECT_EQ(fate_of(std::move(outer)), "timed out");
+  gate.open();
+  pool.wait_idle();
+  const RetryStats stats = counter->stats();
+  EXPECT_EQ(std::tuple(stats.calls, stats.retries, stats.failures), std::tuple(1U, 0U, 1U));
+}
+
+TEST_F(Retries, CancellingATaskThatTakesATokenEndsTheRetryThatItReturns) {
+  auto outer =
+      pool.submit([&](const std::stop_token&) { return retry(pool, scheduler, failing()); });
+  pool.wait_idle();
+  EXPECT_TRUE(outer.cancel_and_wait());
+  pass(1s);
+  EXPECT_EQ(log.text(), "0");
+}
+
+TEST_F(Retries, EveryAttemptHasTheCallersContext) {
+  Future<void> result;
+  {
+    const auto signed_in = user.set("ann");
+    result = retry(pool, scheduler, [&] { log.add(user_name()), throw std::runtime_error("no"); });
+  }
+  pass(1s);
+  EXPECT_EQ(fate_of(std::move(result)), "no");
+  EXPECT_EQ(log.text(), "ann ann ann");
+}
+
 }  // namespace
 }  // namespace crewpool::test

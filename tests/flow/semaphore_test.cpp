@@ -79,5 +79,16 @@ TEST_F(Semaphores, TimeoutsAndRacesLoseNoPermit) {
   EXPECT_EQ(semaphore.stats().waiting, 0U);
 }
 
+TEST_F(Semaphores, APermitPassesAlongAnyNumberOfUnreadWaitersWithTimeouts) {
+  Scheduler scheduler(pool);
+  Semaphore semaphore(1);
+  auto held = semaphore.try_acquire();
+  for (int i = 0; i < very_many / 4; ++i) {
+    static_cast<void>(semaphore.acquire().with_timeout(scheduler, 1h));
+  }
+  held.reset();
+  EXPECT_TRUE(semaphore.try_acquire());
+}
+
 }  // namespace
 }  // namespace crewpool::test

@@ -7,6 +7,7 @@
 #include <string>
 #ifdef __x86_64__
 #include <xmmintrin.h>
+#include <array>
 #endif
 
 #include "fork_join/fixture.hpp"
@@ -147,6 +148,41 @@ TEST_F(Pieces, ATimeoutStopsTheLoopOfACoroutine) {
   clock.advance(std::chrono::seconds(1));
   EXPECT_THROW(limited.get(), TimedOut);
   pool.wait_idle();
+}
+
+TEST_F(Pieces, CancellingTheTaskEndsTheWaitOfEveryPiece) {
+  std::array<Promise<void>, 2> never_set;
+  auto task = pool.submit([&] {
+    parallel_for(pool, never_set, [&](Promise<void>& promise) {
+      gate.pass();
+      promise.get_future().get();
+    });
+  });
+  gate.await_arrivals(2);
+  gate.open();
+  EXPECT_TRUE(task.cancel_and_wait());
+  for (const Promise<void>& promise : never_set) EXPECT_TRUE(promise.stop_token().stop_requested());
+}
+
+TEST_F(Pieces, ADestructorsLoopOutlastsACancellationThatComesDuringIt) {
+  std::atomic<int> done = 0;
+  const auto clean_up = [&] {
+    parallel_for(pool, 0, 1000, [&](int) {
+      gate.pass();
+      ++done;
+    });
+  };
+  auto task = pool.submit([&] {
+    nested(pool, [&] {
+      const auto guard = on_destruction(clean_up);
+      throw std::runtime_error("first");
+    });
+  });
+  gate.await_arrivals();
+  task.cancel();
+  gate.open();
+  task.cancel_and_wait();
+  EXPECT_EQ(done, 1000);
 }
 
 }  // namespace

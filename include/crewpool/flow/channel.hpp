@@ -74,7 +74,7 @@ class Channel {
   }
 
   /// The next item, or nothing once it is closed and empty. An item that nobody reads goes back to
-  /// the front, so `when_any` of several receives loses none.
+  /// its place, so `when_any` of several receives loses none.
   [[nodiscard]] Future<std::optional<T>> receive() {
     auto* receiver = new detail::ReceiverOf<T>(core_);
     core_->receive(*receiver);

@@ -94,8 +94,8 @@ class ReceiverOf final : public Receiver {
   }
 
   const std::shared_ptr<ChannelCore> channel_;
-  Atomic<bool> was_read_{false};               // relaxed: the reference count orders it
-  static inline Value<std::optional<T>> end_;  // never written
+  Atomic<bool> was_read_{false};  // relaxed: the reference count orders it
+  Value<std::optional<T>> end_;
 };
 
 }  // namespace crewpool::detail

@@ -1,11 +1,13 @@
 #pragma once
 
+#include <crewpool/platform/cpus.hpp>
 #include <crewpool/platform/on_exit.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
 #include <algorithm>
 #include <cstddef>
 #include <deque>
+#include <exception>
 #include <functional>
 #include <ranges>
 #include <type_traits>
@@ -16,11 +18,17 @@ namespace crewpool {
 /// How to parallel_map(). A plain value.
 struct MapOptions {
   /// The most elements that have been read and whose results have not reached the sink. With 0,
-  /// four for each thread that the pool may have.
+  /// four for each core thread of the pool, or for each CPU if the pool may grow that far.
   std::size_t window = 0;
 };
 
 namespace detail {
+
+inline std::size_t default_window(const ThreadPool& pool) {
+  const PoolLimits limits = pool.limits();
+  if (limits.max_threads == limits.core_threads) return 4 * *limits.max_threads;
+  return 4 * std::min(*limits.max_threads, std::max(*limits.core_threads, available_cpus()));
+}
 
 // A container's elements stay where they are. What any other range yields may be gone by its next
 // step, so the task gets its own.
@@ -79,7 +87,7 @@ template <std::ranges::input_range R, class F, class Sink>
 void parallel_map(ThreadPool& pool, R&& range, const F f, Sink sink, MapOptions options = {}) {
   using Call = detail::MapTask<R, F>;
   using Result = detail::BodyValue<Call>;
-  const std::size_t window = options.window > 0 ? options.window : 4 * *pool.limits().max_threads;
+  const std::size_t window = options.window > 0 ? options.window : detail::default_window(pool);
 
   std::deque<Future<Result>> started;
   const detail::OnExit end_the_rest{[&] {
@@ -97,19 +105,36 @@ void parallel_map(ThreadPool& pool, R&& range, const F f, Sink sink, MapOptions 
     started.pop_front();
   };
 
-  for (auto next = std::ranges::begin(range); next != std::ranges::end(range); ++next) {
-    Future<Result> future = pool.submit(Call{detail::MapCall<F, detail::MapArgument<R>>{f, *next}});
+  // An error of the range or the pool comes after the elements before it.
+  std::exception_ptr error;
+  const auto succeeds = [&](auto action) {
     try {
-      started.push_back(std::move(future));
+      return action();
     } catch (...) {
-      future.cancel_and_wait();  // NOLINT(bugprone-use-after-move): the move did not happen
-      throw;
+      error = detail::caught();
+      return false;
     }
+  };
+  auto next = std::ranges::begin(range);
+  const auto start_next = [&] {
+    if (next == std::ranges::end(range)) return false;
+    started.emplace_back();
+    const detail::OnExit unless_started{[&] {
+      if (!started.back().valid()) started.pop_back();
+    }};
+    started.back() = pool.submit(Call{detail::MapCall<F, detail::MapArgument<R>>{f, *next}});
+    return true;
+  };
+  while (succeeds(start_next)) {
     // The next element may be long in coming, so what is ready goes first.
-    while (started.size() == window || (!started.empty() && started.front().done()))
+    while (started.size() == window || (!started.empty() && started.front().done())) {
       deliver_oldest();
+    }
+    detail::deliver_cancellation();
+    if (!succeeds([&] { return static_cast<void>(++next), true; })) break;
   }
   while (!started.empty()) deliver_oldest();
+  if (error) std::rethrow_exception(error);
 }
 
 }  // namespace crewpool

@@ -32,7 +32,7 @@ class CREWPOOL_API RateLimiter {
   RateLimiter(const RateLimiter&) = delete;
   RateLimiter& operator=(const RateLimiter&) = delete;
 
-  /// Settles once it has a token. A waiter that is cancelled, times out or is dropped takes none.
+  /// Settles once it has a token. A waiter that is cancelled or times out takes none.
   [[nodiscard]] Future<void> acquire();
   /// False unless there is a token now, with nobody waiting for it.
   [[nodiscard]] bool try_acquire() noexcept;

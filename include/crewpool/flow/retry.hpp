@@ -1,8 +1,8 @@
 #pragma once
 
-#include <crewpool/future/continuation.hpp>
-#include <crewpool/future/coroutine.hpp>
-#include <crewpool/future/promise.hpp>
+#include <crewpool/future/detail/call_job.hpp>
+#include <crewpool/future/detail/input.hpp>
+#include <crewpool/future/future.hpp>
 #include <crewpool/schedule/scheduler_handle.hpp>
 
 #include <chrono>
@@ -11,10 +11,11 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <vector>
 
 namespace crewpool {
 namespace detail {
-class RetryPlan;
+class Retry;
 }
 
 /// The counts of the calls of retry() that were given one RetryCounter. A plain value.
@@ -34,7 +35,7 @@ class RetryCounter {
   }
 
  private:
-  friend class detail::RetryPlan;
+  friend class detail::Retry;
   detail::Atomic<std::uint64_t> calls_{0};  // all are relaxed: they guard no data
   detail::Atomic<std::uint64_t> retries_{0};
   detail::Atomic<std::uint64_t> failures_{0};
@@ -52,11 +53,11 @@ struct RetryOptions {
   Duration max_delay = std::chrono::seconds(30);
   /// Each wait is shortened at random, by up to this share of it. From 0 to 1.
   double jitter = 0.5;
-  /// Whether an error is worth another attempt. With none, all are.
+  /// Whether an error is worth another attempt. With none, all are. It runs where the attempt ends.
   std::function<bool(const std::exception_ptr&)> retry_if{};
   /// An attempt that takes longer is cancelled, and fails with TimedOut.
   Duration attempt_timeout = Duration::never();
-  /// The same for all attempts and waits together. It does not begin a wait that would pass this.
+  /// The same for the whole call. It does not begin a wait that would pass this.
   Duration total_timeout = Duration::never();
   /// Where to count, if anywhere.
   std::shared_ptr<RetryCounter> counter{};
@@ -64,109 +65,112 @@ struct RetryOptions {
 
 namespace detail {
 
-// The decisions of one call of retry().
-class CREWPOOL_API RetryPlan {
+// The state of one call of retry(). It listens to one future at a time: an attempt or a timer. It
+// finishes only when every attempt has, so they may all refer to its body.
+class CREWPOOL_API Retry : public FutureState, Listener {
  public:
-  RetryPlan(Ref<ExecutorHooks> executor, Scheduler& scheduler, RetryOptions options);
+  // Takes over a reference, also when it throws.
+  void begin();
 
-  void submit_first(Task job, const FutureBase& attempt);
-  void begin_retry(const FutureBase& attempt);
-  // The wait before the next attempt. Rethrows `error` if there is to be none.
-  SleepAwaiter back_off_after(const std::exception_ptr& error);
-  [[noreturn]] void give_up(const std::exception_ptr& error);
+ protected:
+  Retry(Ref<ExecutorHooks> executor, Scheduler& scheduler, RetryOptions options,
+        bool attempts_may_overlap);
 
-  // As an Executor, for later attempts, which are steps.
-  void execute(Task task) { executor_->resume(task); }
-  Ref<ExecutorHooks> crewpool_hooks() const noexcept { return another_ref(*executor_); }
+  virtual Task make_attempt(Ref<ExecutorHooks> executor, Ref<FutureState>& attempt) = 0;
+  virtual Result relay(FutureState& attempt) noexcept = 0;
+  virtual void drop_body() noexcept = 0;
 
  private:
-  void limit(const FutureBase& attempt);
+  using Next = void (Retry::*)() noexcept;
 
-  Ref<ExecutorHooks> executor_;
-  SchedulerHandle scheduler_;
-  RetryOptions options_;
-  Instant deadline_;
+  void notify() noexcept final;
+  void list_inputs(Inputs& inputs) final;
+  Ref<FutureState> input_to_cancel() noexcept final { return input_.get_if_cancellable(); }
+  bool withdraw() noexcept final;
+
+  void await(Ref<FutureState> input, Event event, Next next) noexcept;
+  void follow_attempt(Ref<FutureState> attempt) noexcept;
+  void after_attempt() noexcept;
+  bool is_worth_retrying(const std::exception_ptr& error) const;
+  Ref<FutureState> start_back_off() noexcept;
+  void after_back_off() noexcept;
+  void attempt_again() noexcept;
+  void fail(std::exception_ptr error) noexcept;
+  void conclude() noexcept;
+  void finish_after_attempts() noexcept;
+  Ref<FutureState> take_unfinished() noexcept;
+
+  const Ref<ExecutorHooks> executor_;
+  const SchedulerHandle scheduler_;
+  const Context context_ = Context::current();
+  const RetryOptions options_;
+  const Instant deadline_;
+  const bool attempts_may_overlap_;
+
+  // These belong to whichever thread its listener runs on.
+  Input input_;
+  Next next_ = nullptr;
+  Result result_;  // of the last attempt
   int attempts_ = 1;
   double delay_;  // in nanoseconds
+
+  LockedWord lock_;                           // guards `unfinished_`
+  std::vector<Ref<FutureState>> unfinished_;  // attempts that timed out, and may still be running
 };
 
-// An attempt that has timed out may still be running when the next one starts. Unless the body is
-// const, the next one waits for `ended`.
 template <class F>
 struct Attempt {
-  static constexpr bool may_overlap = Invocable<const F> || Invocable<const F, std::stop_token>;
-
   decltype(auto) operator()()
     requires(!TakesStopToken<F>)
   {
-    return invoke_body<Calls::repeatedly>(*body);
+    return invoke_body<Calls::repeatedly>(body);
   }
   decltype(auto) operator()(std::stop_token stop)
     requires TakesStopToken<F>
   {
-    return invoke_body<Calls::repeatedly>(*body, std::move(stop));
+    return invoke_body<Calls::repeatedly>(body, std::move(stop));
   }
 
-  static Attempt of(std::shared_ptr<F> body, Future<void>& ended) {
-    Attempt attempt{std::nullopt, std::move(body)};
-    if constexpr (!may_overlap) ended = attempt.until_gone.emplace().get_future();
-    return attempt;
-  }
-
-  std::optional<Promise<void>> until_gone;
-  std::shared_ptr<F> body;
+  F& body;
 };
 
-// GCC takes a coroutine's frame for an external type, even if its template's arguments are local.
-#pragma GCC diagnostic push
-#ifndef __clang__
-#pragma GCC diagnostic ignored "-Wsubobject-linkage"
-#endif
-template <class T, class F>
-Future<T> retry_after(Future<T> attempt, Future<void> ended, std::shared_ptr<F> body,
-                      RetryPlan plan) {
-  for (;;) {
-    std::exception_ptr error;
-    try {
-      co_return co_await attempt;
-    } catch (const Cancelled& cancelled) {
-      if (attempt.cancelled()) throw Cancelled(cancelled.what());  // it passes on, as in a chain
-      throw;
-    } catch (...) {
-      error = caught();
-    }
-    SleepAwaiter back_off = plan.back_off_after(error);
-    try {
-      co_await back_off;
-    } catch (const Cancelled&) {
-      plan.give_up(error);  // if this call was cancelled instead, nobody sees that
-    }
-    if (ended.valid()) co_await std::move(ended).recover(plan, [](const std::exception_ptr&) {});
-    attempt = ready_future().then(plan, Attempt<F>::of(body, ended));
-    plan.begin_retry(attempt);
+template <class F, class T = BodyValue<Attempt<F>>>
+class RetryOf final : public Holding<T, Retry> {
+ public:
+  RetryOf(Ref<ExecutorHooks> executor, Scheduler& scheduler, RetryOptions options, F body)
+      : Holding<T, Retry>(std::move(executor), scheduler, std::move(options),
+                          Invocable<const F> || Invocable<const F, std::stop_token>),
+        body_(std::move(body)) {}
+
+ private:
+  Task make_attempt(Ref<ExecutorHooks> executor, Ref<FutureState>& attempt) override {
+    Future<T> future;
+    Task job = make_job<ExecutorJob>(Attempt<F>{*body_}, future, std::move(executor));
+    attempt = FutureAccess::take_state(future);
+    return job;
   }
-}
-#pragma GCC diagnostic pop
+  Result relay(FutureState& attempt) noexcept override { return this->store_result_from(attempt); }
+  void drop_body() noexcept override { body_.reset(); }
+
+  std::optional<F> body_;
+};
 
 }  // namespace detail
 
 /// Runs `body` on `executor` until it succeeds, with growing waits between the attempts, and no
 /// thread held meanwhile. It fails with the last error, and never retries a cancellation.
-/// Cancelling it cancels the attempt or the wait. The first attempt is submitted like any task, and
-/// throws what that throws. A bad option throws std::invalid_argument. Thread-safe.
+/// Cancelling it cancels the attempt or the wait, and cancel_and_wait() waits for every attempt.
+/// The first attempt is submitted like any task, and throws what that throws. A bad option throws
+/// std::invalid_argument. Thread-safe.
 template <Executor E, Callable F>
 Future<detail::BodyValue<detail::Attempt<F>>> retry(E& executor, Scheduler& scheduler, F body,
                                                     RetryOptions options = {}) {
   detail::require_body(body);
-  detail::RetryPlan plan(detail::ExecutorAccess::hooks(executor), scheduler, std::move(options));
-  auto shared = std::make_shared<F>(std::move(body));
-  Future<void> ended;
-  Future<detail::BodyValue<detail::Attempt<F>>> first;
-  Task job = detail::make_job<detail::ExecutorJob>(detail::Attempt<F>::of(shared, ended), first,
-                                                   plan.crewpool_hooks());
-  plan.submit_first(std::move(job), first);
-  return detail::retry_after(std::move(first), std::move(ended), std::move(shared),
-                             std::move(plan));
+  auto* state = new detail::RetryOf<F>(detail::ExecutorAccess::hooks(executor), scheduler,
+                                       std::move(options), std::move(body));
+  Future<detail::BodyValue<detail::Attempt<F>>> future{detail::Ref<detail::FutureState>(state)};
+  state->begin();
+  return future;
 }
 
 }  // namespace crewpool

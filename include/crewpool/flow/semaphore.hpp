@@ -51,7 +51,7 @@ class CREWPOOL_API Semaphore {
   Semaphore(const Semaphore&) = delete;
   Semaphore& operator=(const Semaphore&) = delete;
 
-  /// A permit, once one is free. A waiter that is cancelled, times out or is dropped takes none.
+  /// A permit, once one is free. A waiter that is cancelled or times out takes none.
   [[nodiscard]] Future<Permit> acquire();
   /// None unless one is free now, with nobody waiting for it.
   [[nodiscard]] std::optional<Permit> try_acquire() noexcept;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <crewpool/schedule/sleep.hpp>
+#include <crewpool/schedule/scheduler.hpp>
 
 #include <memory>
 
@@ -13,7 +13,6 @@ class CREWPOOL_API SchedulerHandle {
   explicit SchedulerHandle(Scheduler& scheduler);
 
   Instant now() const noexcept;
-  SleepAwaiter sleep_for(Duration delay) const noexcept;
   // As Future::with_timeout().
   void start_timeout(FutureState& target, Duration limit) const;
   // Runs `call` on a spare thread at `time`. It is cancelled as a sleep is. Null, leaving `call`

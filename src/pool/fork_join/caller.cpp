@@ -35,6 +35,7 @@ void Caller::before_waiting() noexcept { confirm_start(); }
 
 Caller::StandIn::StandIn(const Caller& caller) noexcept
     : context_(caller.context_), task_(future_of(caller.task_)) {
+  task_.cancellable = caller.cancellable_ != nullptr;
   const Host* theirs = caller.host_;
   if (theirs == nullptr || (own_host_ != nullptr && theirs->stop == own_host_->stop)) return;
   this_thread.host = &host_.emplace(theirs->stop, theirs->errors);

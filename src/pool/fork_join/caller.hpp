@@ -5,6 +5,7 @@
 #include <crewpool/future/detail/current_task.hpp>
 #include <crewpool/task/context.hpp>
 
+#include <exception>
 #include <optional>
 
 #include "task/this_thread.hpp"
@@ -23,6 +24,11 @@ class Caller {
   bool is_current_task() const noexcept { return thread_.task == task_; }
   bool has_current_context() const noexcept { return thread_.context == context_.get(); }
   bool cancelled() const noexcept { return cancellable_ != nullptr && cancellable_->settled(); }
+  // Whether a nested call can share this. One that a destructor makes while an exception unwinds
+  // must be out of a cancellation's reach.
+  bool fits_a_nested_call() const noexcept {
+    return cancellable_ == nullptr || (!cancellable_->settled() && std::uncaught_exceptions() == 0);
+  }
   void throw_if_cancelled() const;
   // For the outermost call, which is throwing Cancelled.
   void note_delivery() const noexcept;
@@ -30,7 +36,7 @@ class Caller {
   // For a thread that is about to sleep.
   static void before_waiting() noexcept;
 
-  // Has a thief stand in for a caller while it lives: with its context and its stop request.
+  // Has a thief stand in for a caller while it lives: with its context and its cancellation.
   class StandIn {
    public:
     explicit StandIn(const Caller& caller) noexcept;

@@ -20,7 +20,7 @@ namespace {
 
 bool scope_fits(const ForkScope* scope, const ThreadPool& pool) noexcept {
   return scope != nullptr && scope->owner == &pool && scope->caller.is_current_task() &&
-         scope->caller.has_current_context() && !scope->caller.cancelled();
+         scope->caller.has_current_context() && scope->caller.fits_a_nested_call();
 }
 
 [[gnu::always_inline]] inline void push_in(const ForkScope& scope, Fork& fork,

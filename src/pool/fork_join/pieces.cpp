@@ -109,6 +109,7 @@ void stop_with_current_error(Fork& fork) noexcept {
     fork.error = caught();
     return;
   }
+  if (fork.scope->caller.cancelled()) return;  // what it throws is then part of stopping
   try {
     std::rethrow_exception(caught());
   } catch (const UnaskedCancellation&) {

@@ -51,6 +51,9 @@ class TaskScope : public CurrentTask {
   ~TaskScope() { leave(); }
 };
 
+// Throws Cancelled if a wait that began now would.
+CREWPOOL_API void deliver_cancellation();
+
 // Tells this thread's host that its task ends with the finish() of `state` that comes next.
 void note_ending(const FutureState& state, Outcome outcome) noexcept;
 

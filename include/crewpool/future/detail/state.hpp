@@ -140,9 +140,9 @@ class CREWPOOL_API FutureState : public Recycled {
   virtual bool needs_every_input() const noexcept { return true; }
   // As ExecutorHooks::waits_for(), for its own job.
   virtual bool is_queued_behind(const FutureState* /*holder*/) noexcept { return false; }
-  // The future that its body is blocked on, if any.
+  // A future that its body is blocked on, if any. With `besides`, another that is still pending.
   enum class Waits { any, cancellable };
-  Ref<FutureState> blocked_on(Waits which) noexcept;
+  Ref<FutureState> blocked_on(Waits which, const FutureState* besides = nullptr) noexcept;
   // The one input that a stop goes on to. Those with several see to them in on_stop().
   virtual Ref<FutureState> input_to_cancel() noexcept { return {}; }
   // Runs its task here, if that is queued in the calling worker's own pool.
