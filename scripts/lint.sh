@@ -31,7 +31,7 @@ plan() { while read -r file; do echo "-p $* $file"; done; }
 
 # Most checks spend their time on the standard headers, so they take a whole target at once.
 targets=$(find $unity -name 'unity_*.cxx')
-scenarios=$(find $out/model -name 'unity_scenarios_*.cxx')
+scenarios=$(find $out/model -name 'unity_scenarios_*.cxx' -o -name 'unity_protocols_*.cxx')
 in_a_target=$(xargs sed -n "s|^#include \"$PWD/\(.*\)\"|\1|p" <<<"$targets $scenarios")
 product='--checks=-bugprone-suspicious-include,bugprone-throwing-static-initialization'
 tests='--checks=-bugprone-suspicious-include,-clang-analyzer-*'

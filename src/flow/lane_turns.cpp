@@ -4,6 +4,16 @@
 
 namespace crewpool::detail {
 
+namespace {
+
+// After a short batch a producer is just ahead. Let it get on, rather than end the turn and have it
+// start another.
+void let_submitter_get_ahead(std::size_t batch) noexcept {
+  if (batch > 1 && batch < 128) relax(32);
+}
+
+}  // namespace
+
 // What goes through the pool's queue for a lane.
 class Lanes::Turn : Accepted, BytewiseMovable {
  public:
@@ -198,32 +208,34 @@ void Lanes::drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) n
     Entries batch;
     // The holder may let go during any of its steps, so those come one at a time.
     lane.holder != nullptr ? batch.push(lane.steps.pop()) : batch.append(lane.waiting);
-    Ref<LaneHooks> place =
+    const Ref<LaneHooks> place =
         lane.holder != nullptr ? another_ref(*lane.held_through) : Ref<LaneHooks>();
     lock.unlock();
+    ExecutorHooks* const executor = place ? place.get() : &running;
     const std::size_t before = done;
     bool was_taken = false;
     for (; !batch.empty() && !was_taken && !(may_give_way && gives_way(done)); ++done) {
       const std::unique_ptr<Entry> entry = batch.pop();
-      const Override<ExecutorHooks*> under_place(this_thread.executor,
-                                                 place ? place.get() : &running);
+      const Override under_place(this_thread.executor, executor);
       if (leave_lane(*entry) && (was_stopped || !pool_->stopped())) run(entry->task);
       was_taken = running.was_taken();
     }
-    // A producer is just ahead. Let it get on, rather than end the turn and have it start another.
-    if (batch.empty() && done - before > 1 && done - before < 128) relax(32);
+    let_submitter_get_ahead(batch.empty() ? done - before : 0);
     lock.lock();
     if (batch.empty()) continue;
     (place ? lane.runnable() : lane.waiting).prepend(batch);
-    if (is_limited_) backlog_.waiting.prepend(lane.waiting);  // for whichever lane is next
-    if (was_taken) {
-      if (is_limited_) open_lanes(lock, static_cast<std::size_t>(waiting()));
-      continue;
-    }
+    if (is_limited_) return_to_backlog(lock, lane, was_taken);
+    if (was_taken) continue;
     if (queue_turn(lock, key, lane)) return;
     may_give_way = false;
   }
   leave(lock, key, lane);
+}
+
+// For whichever lane is next. One that is held takes none of them, so others must.
+void Lanes::return_to_backlog(Lock& lock, Lane& lane, bool is_held) noexcept {
+  backlog_.waiting.prepend(lane.waiting);
+  if (is_held) open_lanes(lock, static_cast<std::size_t>(waiting()));
 }
 
 // For a lane with nothing to run. Releases the lock.

@@ -154,6 +154,7 @@ class Lanes final : public JobQueue, public FlowSource, public std::enable_share
   void take_turn(std::size_t key, std::uint64_t number, Start start) noexcept;
   template <class GivesWay>
   void drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) noexcept;
+  void return_to_backlog(Lock& lock, Lane& lane, bool is_held) noexcept;
   void leave(Lock& lock, std::size_t key, Lane& lane) noexcept;
   void skip(Lock& lock, Lane& lane) noexcept;
   bool has_more(Lock& lock, Lane& lane) noexcept;

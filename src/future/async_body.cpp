@@ -70,7 +70,9 @@ void AsyncBody::notify() noexcept {
   if (has_result_) return end({});
   FutureState& source = *future_.peek();
   if (source.outcome() == Outcome::forwarded) {
-    return follow(source.take_successor(),
+    Ref<FutureState> successor = source.take_successor();
+    if (!successor) std::unreachable();  // only a job that has one forwards
+    return follow(std::move(successor),
                   future_.is_cancellable() ? Input::cancellable : Input::shielded);
   }
   Result result = job_->relay(source);

@@ -31,7 +31,7 @@ class FutureSet::Members {
   void abandon() noexcept {
     Lock lock(mutex_);
     abandoned_ = true;
-    Result unread = joins_.alone() ? std::exchange(result_, Outcome::value) : Result();
+    const Result unread = joins_.alone() ? std::exchange(result_, Outcome::value) : Result();
     while (!settled_.alone()) {
       Ref<FutureState> future = take_settled();
       const Unlocked unlocked(lock);

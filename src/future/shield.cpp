@@ -5,7 +5,7 @@
 
 namespace crewpool::detail {
 
-void Follower::follow(std::shared_ptr<FutureBase> source) noexcept {
+void Follower::follow(const std::shared_ptr<FutureBase>& source) noexcept {
   source_ = source;  // a copy: the listener may release it before listen() has returned
   FutureAccess::state(*source).listen(*this, Role::until_settled);
 }

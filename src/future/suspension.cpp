@@ -44,7 +44,8 @@ class Suspension::Resumption final : public Holding<void, Step> {
                   awaiter_.cancellable_ ? Input::cancellable : Input::shielded);
       }
       if (coroutine != nullptr) coroutine->suspend_on(std::move(self));
-      if (input != nullptr && awaiter_.cancellable_ && coroutine->settled()) input->cancel();
+      if (input != nullptr && coroutine != nullptr && awaiter_.cancellable_ && coroutine->settled())
+        input->cancel();
       if (input != nullptr) break_cycles_through(*input);
     }
     start_waiting();

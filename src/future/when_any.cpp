@@ -35,13 +35,13 @@ void Race::on_input(InputListener& listener) noexcept {
     cancel_inputs();
     if (!settled()) result = store_winner(index, input);
     // Before the reader can ask for more, so that a channel's items stay in order. Newest first.
-    for (Input& other : inputs_ | std::views::reverse) {
+    for (const Input& other : inputs_ | std::views::reverse) {
       if (other.peek()->outcome() == Outcome::value) other.peek()->drop_value();
     }
   }
   // If nothing is left to wait for, it settles and finishes in one step.
   const bool is_last = input.finished() && unfinished_.load(acquire) == 1;
-  if (wins && !is_last) settle(std::move(result));
+  if (wins && !is_last) settle(std::exchange(result, {}));
   if (input.try_listen(listener, Listener::Role::until_finished)) return;
   // Both acquires pair with the other inputs' releases here.
   if (!is_last && unfinished_.fetch_sub(1, acq_rel) > 1) return;
@@ -49,7 +49,7 @@ void Race::on_input(InputListener& listener) noexcept {
     const TaskScope releasing(this);
     for (Input& each : inputs_) each.take();
   }
-  finish(wins && is_last ? std::move(result) : Result());
+  finish(std::move(result));
 }
 
 void Race::list_inputs(Inputs& inputs) {

@@ -39,7 +39,7 @@ Pool::Place Pool::admit(Lock& lock, Plea plea) {
   for (;;) {
     queue_.end_lease();
     if (!admits(plea)) return {.fate = Fate::shut_down};
-    if (state() != RunState::running) drain_.count_admission();
+    count_admission();
     const bool has_room = room() > 0;
     const bool grows = may_start_thread && wants_thread(has_room);
     const bool gives_up = !has_room && !now_is_before(plea.wait_until);
@@ -69,6 +69,10 @@ Pool::Place Pool::admit(Lock& lock, Plea plea) {
     wait_for_room(lock, plea.wait_until, may_start_thread);
     may_start_thread = true;
   }
+}
+
+void Pool::count_admission() noexcept {
+  if (state() != RunState::running) drain_.count_admission();
 }
 
 bool Pool::admits(const Plea& plea) const noexcept {

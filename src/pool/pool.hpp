@@ -181,6 +181,7 @@ class Pool final : public PoolQueue, public Retainable<Pool> {
   Place admit(const Plea& plea);
   Place admit(Lock& lock, Plea plea);
   bool admits(const Plea& plea) const noexcept;
+  void count_admission() noexcept;
   bool admits_caller() const noexcept { return admits(Plea{}); }
   bool wants_thread(bool has_room) const noexcept;
   Slot* grow(Lock& lock, bool& may_grow_again);

@@ -14,7 +14,7 @@ namespace crewpool {
 namespace detail {
 
 template <class Subject>
-bool has_ended(Subject& subject) {
+static bool has_ended(Subject& subject) {
   if constexpr (requires { subject.inherited(); }) return subject.disowned() || subject.inherited();
   if constexpr (std::same_as<Subject, FlowSource>) return subject.disowned();
   return false;

@@ -108,9 +108,9 @@ bool Timetable::hand_over(Lock& lock, std::size_t& fired) {
       };
       fate = pool_->offer_accepted(LazyTask(&build), burst, group);
       // A joint shutdown may have begun since the lock was released.
-      if (fate == Pool::Fate::shut_down && group == nullptr &&
-          (group = current_group()) != nullptr) {
-        fate = pool_->offer_accepted(LazyTask(&build), burst, group);
+      if (fate == Pool::Fate::shut_down && group == nullptr) {
+        group = current_group();
+        if (group != nullptr) fate = pool_->offer_accepted(LazyTask(&build), burst, group);
       }
       if (fate == Pool::Fate::shut_down) std::exchange(offer, {}).timer->refuse();
       if (offer.timer) break;

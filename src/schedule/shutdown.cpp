@@ -193,7 +193,7 @@ std::vector<Task> Timetable::shutdown_now() {
     withdraw_all(sleeps, [](const Timer& timer) { return !timer.needs_worker(); });
     withdraw_all(waiting, [](const Timer&) { return true; });
     in_pool_.extract(waiting, [&](Timer& timer) {
-      running.push_back(another_ref(timer));
+      running.emplace_back(another_ref(timer));
       return false;
     });
     cancel_all(lock, sleeps);

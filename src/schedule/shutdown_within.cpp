@@ -44,6 +44,7 @@ class JointShutdown {
   // All are told to stop before any future is cancelled, so that no body reports what follows.
   void stop() {
     std::vector<std::vector<Task>> unrun;
+    unrun.reserve(pools_.size() + timetables_.size());
     for (const auto& pool : pools_) unrun.push_back(pool->shutdown_now());
     for (const auto& timetable : timetables_) unrun.push_back(timetable->shutdown_now());
     for (const OtherPart* other : others_) other->shutdown_now();

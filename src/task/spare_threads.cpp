@@ -101,7 +101,7 @@ class SpareThreads {
 };
 
 // Never destroyed, since its threads are not joined.
-constinit SpareThreads spare_threads;
+constinit SpareThreads spare_threads;  // NOLINT(bugprone-throwing-static-initialization): constinit
 static_assert(std::is_trivially_destructible_v<SpareThreads>);
 
 [[gnu::constructor(101)]] void forget_spare_threads_across_forks() {

@@ -42,6 +42,7 @@ TEST_F(Maps, ItTakesStreamsContainersAndAsyncBodies) {
   std::istringstream text("a b");
   parallel_map(
       pool, std::views::istream<std::string>(text),
+      // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): that is what it tests
       [](const std::string& word) -> const std::string& { return word; }, add);
   Strings words{"c", "d"};
   parallel_map(pool, words, [](std::string& word) { word += "!"; }, [] {});

@@ -80,8 +80,8 @@ TEST_F(Callables, InvokeWalksAViewOnce) {
 }
 
 TEST_F(Callables, WhenAllWalksAViewOnce) {
-  std::vector<Future<int>> futures;
-  for (int i = 0; i < 4; ++i) futures.push_back(ready_future(i));
+  std::vector<Future<int>> futures(4);
+  for (int i = 0; Future<int>& future : futures) future = ready_future(i++);
   int looks = 0;
   auto every_other = futures | std::views::filter([&](const auto&) { return looks++ % 2 == 0; });
   EXPECT_EQ(when_all(std::move(every_other)).get(), (std::vector{0, 2}));

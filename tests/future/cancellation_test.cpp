@@ -188,6 +188,7 @@ TEST_F(Cancellation, ACancelledCoroutineCanCleanUp) {
   constexpr int orders = 200;
   std::vector<Promise<void>> payments(orders);
   std::vector<Future<void>> all;
+  all.reserve(orders);
   for (auto& payment : payments) all.push_back(order(payment.get_future()));
   wide.wait_idle();
   for (auto& one : all) one.cancel();

@@ -2,6 +2,7 @@ add_executable(crewpool_stress
   body.cpp
   compose_operations.cpp
   control_operations.cpp
+  flow_round.cpp
   journey.cpp
   journey_round.cpp
   ledger.cpp

@@ -2,7 +2,7 @@
 //
 // Plays rounds with the seeds S, S + 1, ... until the time is up. Without a seed it draws one.
 // In every fourth, threads also submit torrents of up to T tasks, as fast as they can. Each round
-// is followed by some of journeys, which are far shorter.
+// is followed by some of journeys and one of flow control, which are far shorter.
 
 #include <charconv>
 #include <chrono>
@@ -15,6 +15,7 @@
 #include <string_view>
 #include <vector>
 
+#include "stress/flow_round.hpp"
 #include "stress/journey.hpp"
 #include "stress/round.hpp"
 #include "stress/verdict.hpp"
@@ -77,10 +78,13 @@ void play(const Settings& settings) {
   std::uint64_t rounds = 0;
   Fates tasks;
   PieceFates pieces;
+  FlowFates flows;
   do {
     const std::uint64_t seed = settings.seed + rounds++;
-    if (!getenv("J")) tasks += play_round(seed, settings.torrent);
+    tasks += play_round(seed, settings.torrent);
     pieces += play_journey_rounds(seed);
+    const Watchdog watchdog(seed);
+    play_flows(seed, flows);
   } while (Clock::now() - start < length);
   std::cout << tasks.total() << " tasks in " << rounds << " rounds and "
             << std::clock() / CLOCKS_PER_SEC
@@ -89,7 +93,9 @@ void play(const Settings& settings) {
             << tasks.vanished << " discarded or expired\n"
             << pieces.total() << " pieces of journeys: " << pieces.ran << " ran, "
             << pieces.cancelled << " cancelled on request, " << pieces.failed
-            << " skipped after an error that was read or reported\n";
+            << " skipped after an error that was read or reported\n"
+            << flows.received + flows.taken_back << " items: " << flows.received << " received, "
+            << flows.taken_back << " taken back; " << flows.permits << " permits held\n";
 }
 
 }  // namespace

@@ -50,10 +50,10 @@ struct MapCall {
   {
     return std::invoke(f, std::forward<Argument>(element));
   }
-  decltype(auto) operator()(std::stop_token stop)
+  decltype(auto) operator()(const std::stop_token& stop)
     requires takes_token
   {
-    return std::invoke(f, std::forward<Argument>(element), std::move(stop));
+    return std::invoke(f, std::forward<Argument>(element), std::stop_token(stop));
   }
 
   const F& f;

@@ -125,10 +125,10 @@ struct Attempt {
   {
     return invoke_body<Calls::repeatedly>(body);
   }
-  decltype(auto) operator()(std::stop_token stop)
+  decltype(auto) operator()(const std::stop_token& stop)
     requires TakesStopToken<F>
   {
-    return invoke_body<Calls::repeatedly>(body, std::move(stop));
+    return invoke_body<Calls::repeatedly>(body, std::stop_token(stop));
   }
 
   F& body;

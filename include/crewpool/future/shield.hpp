@@ -16,7 +16,7 @@ namespace detail {
 class CREWPOOL_API Follower : public FutureState, private Listener {
  public:
   // Takes over a reference.
-  void follow(std::shared_ptr<FutureBase> source) noexcept;
+  void follow(const std::shared_ptr<FutureBase>& source) noexcept;
 
  protected:
   virtual Result relay(FutureState& source) noexcept = 0;
@@ -44,7 +44,7 @@ class FollowerOf final : public Holding<T, Follower> {
     std::unique_ptr<FollowerOf> follower(new FollowerOf);
     std::shared_ptr<FutureBase> source = share();
     Future<T> future{Ref<FutureState>(follower.get())};
-    follower.release()->follow(std::move(source));
+    follower.release()->follow(source);
     return future;
   }
 

@@ -16,6 +16,7 @@ class CREWPOOL_API SleepAwaiter : public Suspension {
   SleepAwaiter(Timetable& timetable, Deadline time) noexcept
       : timetable_(&timetable), time_(time) {}
 
+  // NOLINTNEXTLINE(readability-convert-member-functions-to-static): co_await calls it on an object
   bool await_ready() const noexcept { return false; }
   bool await_suspend(std::coroutine_handle<> frame);
   void await_resume() const;

@@ -89,6 +89,7 @@ template <class F>
   requires std::same_as<decltype(F::prefetches), const Prefetch>
 inline constexpr Prefetch prefetches_of<F> = F::prefetches;
 
+// NOLINTBEGIN(modernize-avoid-c-style-cast): clang-tidy takes the substitution of `How` for one
 template <class F, Calls How, class Body>
 inline constexpr TaskOps ops_of{
     .invoke = [](TaskStorage& storage) { static_cast<void>(detail::call<How>(storage.as<F>())); },
@@ -113,6 +114,7 @@ inline constexpr TaskOps ops_of{
  .takes_token = TakesStopToken<Body>,
     .is_async = IsFuture<CallResult<How, Body>>,
     .prefetches = prefetches_of<F>};
+// NOLINTEND(modernize-avoid-c-style-cast)
 
 template <class F, std::size_t Size = sizeof(F), std::size_t Alignment = alignof(F)>
 concept FitsInline = Size <= sizeof(TaskStorage) && Alignment <= alignof(TaskStorage) &&

@@ -66,9 +66,9 @@ using ValueIn = ValueOf<std::ranges::range_value_t<R>>;
 // Walks the range once. If this throws, a range that holds its futures still has them.
 template <class State, class R>
 auto combine_range(R& futures) {
-  std::vector<FutureBase*> list;
   if constexpr (std::ranges::forward_range<R> &&
                 std::is_lvalue_reference_v<std::ranges::range_reference_t<R>>) {
+    std::vector<FutureBase*> list;
     if constexpr (std::ranges::sized_range<R>) list.reserve(std::ranges::size(futures));
     for (auto& future : futures) list.push_back(&future);
     return start_combinator<State>(list);

@@ -37,8 +37,9 @@ struct WithContext {
   ~WithContext() { state.enter_thread(); }  // if a suspended frame is destroyed, its locals go next
 
   bool await_ready() {
-    if constexpr (std::derived_from<std::remove_cvref_t<Awaiter>, Suspension>)
-      awaiter.set_coroutine(state);
+    if constexpr (std::derived_from<std::remove_cvref_t<Awaiter>, Suspension>) {
+      awaiter.set_coroutine(state);  // NOLINT(clang-analyzer-core.CallAndMessage): as below
+    }
     return awaiter.await_ready();
   }
 
