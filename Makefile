@@ -8,7 +8,7 @@ PLATFORMS ?= portable clang libcxx aarch64 mingw dll
 SECONDS = 60
 COPIES = 1
 
-TEST_PACKAGES := libgtest-dev pkg-config python3 tzdata libboost-dev libasio-dev \
+TEST_PACKAGES := ninja-build libgtest-dev pkg-config python3 tzdata libboost-dev libasio-dev \
   libcpp-httplib-dev nlohmann-json3-dev prometheus-cpp-dev prometheus libspdlog-dev \
   libtomlplusplus-dev git dpkg-dev file
 
