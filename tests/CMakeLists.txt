@@ -15,6 +15,11 @@ function(crewpool_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 120 PROPERTIES TIMEOUT 120)
 endfunction()
 
+# First, so that it keeps the build's own optimisation.
+add_subdirectory(stress)
+# The rest compile sooner with less, and spend their time in the library.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
 add_subdirectory(support)
 add_subdirectory(platform)
 add_subdirectory(task)
@@ -26,7 +31,6 @@ add_subdirectory(flow)
 add_subdirectory(cron)
 add_subdirectory(observe)
 add_subdirectory(adapters)
-add_subdirectory(stress)
 add_subdirectory(faults)
 add_subdirectory(differential)
 

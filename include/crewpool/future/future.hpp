@@ -181,10 +181,11 @@ class Future : public FutureBase {
   void then(detail::Ignored, detail::BadBody<T>) &&;
   void recover(detail::Ignored, detail::BadBody<std::exception_ptr>) &&;
   void then(detail::Ignored) = delete;  // a continuation needs a pool: then(pool, f)
-  void then(detail::Ignored, detail::Ignored) & = delete;  // this uses up the future: std::move it
-  void recover(detail::Ignored,
-               detail::Ignored) & = delete;            // this uses up the future: std::move it
-  void with_timeout(Scheduler&, Duration) & = delete;  // this uses up the future: std::move it
+  // clang-format off
+  void then(detail::Ignored, detail::Ignored) & = delete;     // this uses up the future: std::move it
+  void recover(detail::Ignored, detail::Ignored) & = delete;  // this uses up the future: std::move it
+  void with_timeout(Scheduler&, Duration) & = delete;         // this uses up the future: std::move it
+  // clang-format on
   /// @endcond
 };
 

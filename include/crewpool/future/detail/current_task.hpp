@@ -55,6 +55,6 @@ class TaskScope : public CurrentTask {
 CREWPOOL_API void deliver_cancellation();
 
 // Tells this thread's host that its task ends with the finish() of `state` that comes next.
-void note_ending(const FutureState& state, Outcome outcome) noexcept;
+CREWPOOL_API void note_ending(const FutureState& state, Outcome outcome) noexcept;
 
 }  // namespace crewpool::detail
