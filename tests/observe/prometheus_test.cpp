@@ -15,6 +15,7 @@
 #include <sstream>
 #include <string>
 
+#include "prometheus/registry.hpp"
 #include "support/support.hpp"
 
 namespace crewpool::test {
@@ -229,6 +230,34 @@ TEST_F(Prometheus, PoolsMayBeDestroyedDuringScrapes) {
     collector.add(on_pool);
     on_pool.submit([] {}).get();
   }
+}
+
+// It counts the looks at it, which are what adding costs.
+struct Subject {
+  bool disowned() const { return ++*looks, false; }
+  std::size_t* looks;
+};
+
+TEST(Registry, TakesThousandsOfOneNameForAFewLooksEach) {
+  constexpr std::size_t count = 5'000;
+  std::size_t looks = 0;
+  detail::Registry<Subject> registry;
+  std::vector<std::shared_ptr<Subject>> subjects(count);
+  for (auto& subject : subjects) registry.add("same", subject = std::make_shared<Subject>(&looks));
+  EXPECT_LT(looks, 40 * count);
+
+  registry.add("other", subjects.back());
+  registry.add("same", subjects.front() = std::make_shared<Subject>(&looks));
+  const auto members = registry.members();
+  ASSERT_EQ(members.size(), count);
+  EXPECT_EQ(members.front().label, "same#2");
+  EXPECT_EQ(members[count - 2].label, "same#5000");
+  EXPECT_EQ(members.back().label, "same");
+
+  subjects[6] = nullptr;
+  registry.members();
+  registry.add("same", subjects[6] = std::make_shared<Subject>(&looks));
+  EXPECT_EQ(registry.members().back().label, "same#7");
 }
 
 TEST_F(Prometheus, PromtoolFindsNothingWrong) {
