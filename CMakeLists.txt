@@ -14,6 +14,11 @@ option(CREWPOOL_SERVICE "Build the example HTTP service" OFF)
 option(CREWPOOL_MODEL "Build the model checker" OFF)
 option(CREWPOOL_PORTABLE "Use the portable back end on Linux too" OFF)
 option(CREWPOOL_STRICT "Compile with strict warnings, as errors" OFF)
+set(is_test_build OFF)
+if(PROJECT_IS_TOP_LEVEL AND (BUILD_TESTING OR CREWPOOL_MODEL))
+  set(is_test_build ON)
+endif()
+option(CREWPOOL_ASSERTIONS "Check the library's invariants at run time" ${is_test_build})
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -24,6 +29,9 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # there are none, and a file that is scanne
 if(CREWPOOL_STRICT)
   add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow
                       -Wold-style-cast -Woverloaded-virtual -Werror)
+endif()
+if(CREWPOOL_ASSERTIONS)
+  add_compile_definitions(CREWPOOL_ASSERTIONS)
 endif()
 
 include(cmake/Package.cmake)

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "workloads/composition.hpp"
+#include "workloads/many_threads.hpp"
 
 namespace {
 
@@ -45,5 +46,6 @@ struct Pool : crewpool::ThreadPool {
 int main(int argc, char** argv) {
   return bench::contender_main(argc, argv,
                                {bench::continuation_row<Pool>(), bench::serial_row<Pool>(),
-                                bench::coroutine_row<Pool>(), bench::task_group_row<Pool>()});
+                                bench::coroutine_row<Pool>(), bench::task_group_row<Pool>(),
+                                bench::close_row<Pool>(), bench::serial_submitters_row<Pool>()});
 }

@@ -65,6 +65,12 @@ def loop(name, target):
     return Row(name, [Metric("time", target), Metric("cpu", ranked_by="time", charted=False)])
 
 
+def beside(name, reference):
+    """Against a reference that the row measures itself."""
+    ratio = Metric("ratio", at_most(2), "times", charted=False)
+    return Row(name, [Metric("time", charted=False), Metric(reference, charted=False), ratio])
+
+
 DEFAULT = [
     timed("post-1x2", lead(4)),
     timed("post-4x2", lead(2)),
@@ -120,6 +126,8 @@ WIDE = [
     Row("metrics", [Metric("off"), Metric("on"), Metric("added", at_most(60))]),
     timed("cancel"),
     timed("lifecycle"),
+    beside("close-3000", "bare"),
+    beside("serial-500", "with-4"),
     timed("unbalanced-tree"),
     timed("nested-loops"),
     timed("loop-10"),

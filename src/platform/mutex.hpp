@@ -1,29 +1,37 @@
 #pragma once
 
-#include <array>
-#include <chrono>
-#include <cstddef>
-#include <cstdint>
-#include <utility>
-
-#include "platform/os.hpp"
-#include "platform/spin.hpp"
-
-namespace crewpool::detail {
-
 // A mutex for sections of a few dozen instructions (after Drepper, "Futexes Are Tricky"). It spins
 // before it sleeps, and it delivers its holder's wake-ups after unlocking, so that a woken thread
 // does not run straight into the lock. It may be destroyed as soon as another thread can lock it.
 //
-// Unlocking is a load and a store, not an exchange, which would stall until all the section's cache
-// misses are over. A waiter that falls asleep between the two is not woken, so sleeps have a limit.
-class Mutex {
+// No wake-up is lost: a thread sleeps only while the word says `contended`, and the one exchange
+// that unlocks also reads that. The thread that it wakes writes `contended` again, on behalf of
+// those who may still sleep.
+//
+// Rejected: unlocking with a load and a store. A thread can fall asleep between the two, so each
+// sleeper needs a timeout, and thousands of those leave the holder no CPU.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+#include "platform/assert.hpp"
+#include "platform/os.hpp"
+#include "platform/spin.hpp"
+#include "platform/thread_safety.hpp"
+
+namespace crewpool::detail {
+
+class CREWPOOL_CAPABILITY Mutex {
  public:
-  void lock() noexcept {
-    if (!try_lock()) lock_contended();
+  void lock() noexcept CREWPOOL_ACQUIRE() {
+    if (!try_lock()) [[unlikely]] {
+      lock_contended();
+    }
   }
 
-  void unlock() noexcept {
+  void unlock() noexcept CREWPOOL_RELEASE() {
     if (pending_count_ == 0) return open();
     const auto pending = pending_;
     const std::size_t count = std::exchange(pending_count_, 0);
@@ -31,9 +39,16 @@ class Mutex {
     for (std::size_t i = 0; i < count; ++i) os::wake(pending[i]);
   }
 
+  // For its holder.
   void wake_after_unlock(const os::Word* word) noexcept {
+    assert_held();
     if (pending_count_ == pending_.size()) return os::wake(word);
     pending_[pending_count_++] = word;
+  }
+
+  // It can tell only that some thread holds it. Relaxed: a holder sees its own write.
+  void assert_held() const noexcept CREWPOOL_ASSERT_CAPABILITY() {
+    CREWPOOL_ASSERT(state_.load(relaxed) != unlocked);
   }
 
  private:
@@ -45,26 +60,38 @@ class Mutex {
     return state_.compare_exchange_strong(expected, locked, acquire, relaxed);
   }
 
-  void lock_contended() noexcept {
+  [[gnu::noinline]] void lock_contended() noexcept {
     for (unsigned gap = 1; gap <= 32 && spinning_can_help(); gap *= 2) {
       relax(gap);
       if (state_.load(relaxed) == unlocked && try_lock()) return;
     }
-    while (state_.exchange(contended, acquire) != unlocked) {
-      os::wait(state_, contended, now() + std::chrono::milliseconds(1));
-    }
+    while (state_.exchange(contended, acquire) != unlocked) os::wait(state_, contended, never);
   }
 
   void open() noexcept {
     const os::Word* address = &state_;
-    const bool wanted = state_.load(relaxed) == contended;
-    state_.store(unlocked, release);
-    if (wanted) os::wake(address, os::Whom::one);
+    const std::uint32_t before = state_.exchange(unlocked, release);
+    CREWPOOL_ASSERT(before != unlocked);
+    if (before == contended) os::wake(address, os::Whom::one);
   }
 
   os::Word state_{unlocked};
   std::size_t pending_count_ = 0;
   std::array<const os::Word*, 4> pending_{};
+};
+
+// Holds a mutex for a scope.
+class CREWPOOL_SCOPED_CAPABILITY MutexLock {
+ public:
+  explicit MutexLock(Mutex& mutex) noexcept CREWPOOL_ACQUIRE(mutex) : mutex_(mutex) {
+    mutex_.lock();
+  }
+  ~MutexLock() CREWPOOL_RELEASE() { mutex_.unlock(); }
+  MutexLock(const MutexLock&) = delete;
+  MutexLock& operator=(const MutexLock&) = delete;
+
+ private:
+  Mutex& mutex_;
 };
 
 // Releases a held lock for a scope, to run user code or to sleep.
@@ -80,9 +107,23 @@ class Unlocked {
   Lock& lock_;
 };
 
+template <>
+class CREWPOOL_SCOPED_CAPABILITY Unlocked<Mutex> {
+ public:
+  explicit Unlocked(Mutex& mutex) noexcept CREWPOOL_RELEASE(mutex) : mutex_(mutex) {
+    mutex_.unlock();
+  }
+  ~Unlocked() CREWPOOL_RELEASE() { mutex_.lock(); }
+  Unlocked(const Unlocked&) = delete;
+  Unlocked& operator=(const Unlocked&) = delete;
+
+ private:
+  Mutex& mutex_;
+};
+
 // Gives waiting threads a chance at a lock, in the middle of a long job.
 template <class Lock>
-void let_others_in(Lock& lock) noexcept {
+void let_others_in(Lock& lock) noexcept CREWPOOL_NO_THREAD_SAFETY_ANALYSIS {
   const Unlocked unlocked(lock);
   relax(4);
 }

@@ -31,7 +31,7 @@ void Timetable::ring(ClockKind kind) noexcept {
   Alarm& alarm = alarm_of(kind);
   alarm.set_for = Ticks::min();
   if (kind == ClockKind::wall && !clock_.is_real()) return ring(ClockKind::steady);
-  if (alarm.bell.ring()) mutex_.wake_after_unlock(&alarm.bell.woken);
+  if (alarm.bell.notify()) mutex_.wake_after_unlock(&alarm.bell.woken);
 }
 
 // `is_done` may release the lock, and may say when to ask it again.
@@ -117,7 +117,7 @@ void Timetable::sleep(Lock& lock, std::size_t just_fired, Instant at_most) {
     } else if (!os::wait(alarm.bell.woken, WaitList::by_timeout, wake_at) && leads) {
       woke_at = now();
       pool_->expect_task(until);
-      spin_until_time(until, [&] { return alarm.bell.rung(); });
+      spin_until_time(until, [&] { return alarm.bell.notified(); });
     }
     if (wants_room) pool_->stop_ringing(alarm.bell);
   }

@@ -9,7 +9,7 @@ set(scenarios scenarios/support.cpp scenarios/checker.cpp scenarios/pool.cpp
   scenarios/sweeps.cpp scenarios/lanes.cpp scenarios/slabs.cpp scenarios/endings.cpp
   scenarios/crews.cpp scenarios/forks.cpp)
 set(protocols scenarios/settling.cpp scenarios/cancellation.cpp scenarios/async_bodies.cpp
-  scenarios/drains.cpp scenarios/flow.cpp)
+  scenarios/drains.cpp scenarios/flow.cpp scenarios/locks.cpp)
 
 add_library(model_subject SHARED ${library_sources} ${scenarios} ${protocols})
 get_target_property(unity crewpool UNITY_BUILD)

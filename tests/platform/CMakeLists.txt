@@ -1,5 +1,5 @@
 crewpool_test(platform_test
-  SOURCES platform_test.cpp
+  SOURCES mutex_test.cpp platform_test.cpp
   INTERNALS platform/cgroup.cpp
   LIBRARIES test_support)
 

@@ -16,8 +16,8 @@
 namespace model {
 namespace {
 
-// When every thread sleeps, the clock jumps to the end of a sleep shorter than this, such as the
-// millisecond of a Mutex. A longer one, such as a keep-alive, would only hide a lost wake-up.
+// When every thread sleeps, the clock jumps to the end of a sleep shorter than this, such as a
+// submitter's nap. A longer one, such as a keep-alive, would only hide a lost wake-up.
 constexpr Nanoseconds long_sleep = 10'000'000;
 constexpr std::uint64_t most_steps = 200'000;
 
