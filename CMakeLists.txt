@@ -30,6 +30,8 @@ if(CREWPOOL_STRICT)
   add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow
                       -Wold-style-cast -Woverloaded-virtual -Werror)
 endif()
+# The library and its tests are compiled alike, so the headers need not allow for a difference.
+add_compile_definitions(CREWPOOL_OWN_BUILD)
 if(CREWPOOL_ASSERTIONS)
   add_compile_definitions(CREWPOOL_ASSERTIONS)
 endif()

@@ -11,7 +11,9 @@ add_library(crewpool
   platform/clock.cpp
   platform/cpus.cpp
   platform/fork.cpp
+  platform/origin.cpp
   platform/os_${back_end}.cpp
+  platform/sanitizer.cpp
   platform/thread_exit.cpp
   platform/unwind.cpp
   task/context.cpp

@@ -10,6 +10,7 @@
 #include "future/blocked_wait.hpp"
 #include "future/failure.hpp"
 #include "future/trampoline.hpp"
+#include "platform/origin.hpp"
 #include "platform/os.hpp"
 #include "platform/spin.hpp"
 #include "task/this_thread.hpp"
@@ -34,7 +35,7 @@ std::uintptr_t LockedWord::lock_contended() noexcept {
 }
 
 FutureState::FutureState(Stage stage, Kind kind) noexcept
-    : word_(StateWord(stage).bits()), kind_(kind), fork_generation_(os::fork_generation) {}
+    : word_(StateWord(stage).bits()), kind_(kind), origin_(Origin::current()) {}
 
 FutureState::~FutureState() {
   // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): it cannot follow the reference count
@@ -279,7 +280,7 @@ Ref<FutureState> FutureState::blocked_on(Waits which, const FutureState* besides
 }
 
 void FutureState::refuse_if_inherited() const {
-  if (fork_generation_ == os::fork_generation) return;
+  if (!Origin::is_inherited(origin_)) return;
   throw std::logic_error("crewpool: a future inherited through fork() can never settle");
 }
 

@@ -1,5 +1,6 @@
 // What both back ends do about fork().
 
+#include "platform/origin.hpp"
 #include "platform/os.hpp"
 
 #if __has_include(<pthread.h>) && !defined(_WIN32)
@@ -15,14 +16,11 @@ constinit Atomic<bool> watching_forks{false};  // relaxed: read only by the chil
 // Before the program registers handlers of its own, which may destroy pools and make new ones.
 [[gnu::constructor(101)]] void count_forks() {
   around_forks({.in_child = [] {
-    if (watching_forks.load(relaxed)) ++fork_generation;
+    if (watching_forks.load(relaxed)) Origin::count_fork();
   }});
 }
 
 }  // namespace
-
-// Not inline: a shared build's optional libraries would each get a copy that no fork advances.
-constinit std::uint8_t fork_generation = 0;
 
 void around_forks([[maybe_unused]] ForkHandlers handlers) noexcept {
 #ifdef CREWPOOL_CAN_FORK

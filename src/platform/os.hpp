@@ -50,10 +50,8 @@ struct ForkHandlers {
   void (*in_child)() = nullptr;
 };
 void around_forks(ForkHandlers handlers) noexcept;
-// Makes later calls of fork() advance fork_generation in the child.
+// Makes later calls of fork() advance Origin::current() in the child.
 void watch_forks() noexcept;
-// Written only by the child of a fork, while it has one thread.
-CREWPOOL_API extern std::uint8_t fork_generation;
 
 // A started thread. Destroying it unjoined lets it run on.
 class Thread {

@@ -4,6 +4,7 @@
 #include <optional>
 #include <utility>
 
+#include "platform/origin.hpp"
 #include "platform/os.hpp"
 
 #if __has_include(<pthread.h>)
@@ -24,6 +25,7 @@ constinit std::optional<pthread_key_t> exit_key;
   if (pthread_key_create(&key, [](void* object) { delete static_cast<ThreadOwned*>(object); }) ==
       0) {
     exit_key = key;
+    Origin::number_this_copy(static_cast<unsigned>(key));  // keys are unique in the process
   }
 }
 // Threads may outlive a plug-in that holds this code.

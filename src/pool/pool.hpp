@@ -31,6 +31,7 @@
 
 #include "future/job_of.hpp"
 #include "future/paused_queues.hpp"
+#include "platform/origin.hpp"
 #include "platform/wait_list.hpp"
 #include "pool/custom_order.hpp"
 #include "pool/drain.hpp"
@@ -142,7 +143,7 @@ class Pool final : public PoolQueue, public Retainable<Pool> {
   RunState state() const noexcept { return state_.load(acquire); }  // pairs with advance_to()
   CREWPOOL_API PoolStats stats();
   std::exception_ptr rejection(std::string_view why) noexcept;
-  bool inherited() const noexcept { return fork_generation_ != os::fork_generation; }
+  bool inherited() const noexcept { return Origin::is_inherited(origin_); }
   bool has_decorator() const noexcept { return static_cast<bool>(options_.decorator); }
   bool has_task_hooks() const noexcept { return has_task_hooks_; }
   bool is_own_thread() const noexcept { return crew_of_this_thread == this; }
@@ -310,7 +311,7 @@ class Pool final : public PoolQueue, public Retainable<Pool> {
   static inline constinit thread_local bool is_canceller = false;
 
   // Constant.
-  const std::uint8_t fork_generation_ = os::fork_generation;
+  const std::uint8_t origin_ = Origin::current();
   const PoolOptions options_;
   const std::unique_ptr<CustomOrder> order_;
   const std::shared_ptr<const ErrorSink> errors_;

@@ -3,6 +3,7 @@
 #include <random>
 #include <utility>
 
+#include "platform/origin.hpp"
 #include "platform/os.hpp"
 
 namespace crewpool::detail {
@@ -21,7 +22,7 @@ Ticks draw_jitter(Duration most) noexcept {
   // Jitter exists to keep processes apart, so the seed must differ between them, also after a fork.
   static thread_local std::minstd_rand random;
   static constinit thread_local int seeded_in = -1;
-  if (std::exchange(seeded_in, os::fork_generation) != os::fork_generation) random.seed(any_seed());
+  if (std::exchange(seeded_in, Origin::current()) != Origin::current()) random.seed(any_seed());
   return Ticks(std::uniform_int_distribution<Ticks::rep>(0, most.nanoseconds().count())(random));
 }
 

@@ -9,6 +9,7 @@
 #include <optional>
 #include <stop_token>
 
+#include "platform/sanitizer.hpp"
 #include "pool/worker.hpp"
 #include "schedule/cadence.hpp"
 #include "schedule/jitter.hpp"
@@ -46,7 +47,7 @@ class Series final : public Holding<void, NamedTimer>, Listener {
   Context context() noexcept override { return TaskAccess::context(body_); }
   void perform(CurrentTask& task) noexcept override;
   void drop_body() noexcept override;
-  void request_stop() noexcept override { stop_.request_stop(); }
+  void request_stop() noexcept override { request_stop_visibly(stop_); }
 
   void list_inputs(Inputs& inputs) override { run_.list(*this, inputs); }
   Ref<FutureState> input_to_cancel() noexcept override { return run_.get_if_cancellable(); }
@@ -77,7 +78,10 @@ class Series final : public Holding<void, NamedTimer>, Listener {
   JobCounts turn_{};  // not yet in the tallies
   bool was_handed_back_ = false;
   struct RequestStop {
-    void operator()() const noexcept { std::stop_source(*source).request_stop(); }
+    void operator()() const noexcept {
+      std::stop_source copy = *source;  // a callback may end the series
+      request_stop_visibly(copy);
+    }
     std::stop_source* source;
   };
   std::optional<std::stop_callback<RequestStop>> pool_stops_;  // during a run

@@ -8,6 +8,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "platform/origin.hpp"
+#include "platform/sanitizer.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {
@@ -17,6 +19,11 @@ struct ContextValues : Recycled {
     ContextKey key;
     std::shared_ptr<const void> value;
   };
+
+  ~ContextValues() {
+    for (Entry& entry : entries) reset_visibly(entry.value);
+    for (Ended& scope : ended) reset_visibly(scope.instead);
+  }
 
   mutable Atomic<std::size_t> references{1};
   std::vector<Entry> entries;
@@ -31,6 +38,15 @@ struct ContextValues : Recycled {
 namespace {
 
 using SharedValue = std::shared_ptr<const void>;
+
+// A key starts with the number of the library's copy that made it. Zero is the key of a static
+// ContextLocal that has yet to be constructed.
+constexpr unsigned copy_shift = 56;
+
+void require_key_of_this_copy(ContextKey key) noexcept {
+  const auto copy = static_cast<std::uint8_t>(key >> copy_shift);
+  if (copy != Origin::of_this_copy() && key != 0) Origin::require_this_copy(copy);
+}
 
 const SharedValue* value_in(const ContextValues* values, ContextKey key) noexcept {
   if (values == nullptr) return nullptr;
@@ -84,6 +100,7 @@ Context Context::install() && noexcept {
 
 ContextBinding::ContextBinding(ContextKey key, const std::shared_ptr<const void>& value)
     : key_(key), after_(current_with(key, value).release()) {
+  require_key_of_this_copy(key);
   before_ = Context(after_).install();
 }
 
@@ -105,10 +122,12 @@ ContextBinding::~ContextBinding() {
 
 ContextKey ContextBinding::new_key() noexcept {
   static constinit Atomic<ContextKey> last{0};
-  return last.fetch_add(1, relaxed) + 1;  // only uniqueness matters
+  const ContextKey number = last.fetch_add(1, relaxed) + 1;  // only uniqueness matters
+  return ContextKey{Origin::of_this_copy()} << copy_shift | number;
 }
 
 const void* ContextBinding::find(ContextKey key) noexcept {
+  require_key_of_this_copy(key);
   const auto* value = value_in(this_thread.context, key);
   return value != nullptr ? value->get() : nullptr;
 }

@@ -1,6 +1,10 @@
 // Tasks are often allocated on one thread and freed on another, which general allocators do slowly.
-// So each thread has a small shelf of spares for each size, and trades up to half a shelf at a time
-// with a shared depot.
+// So each thread has a magazine of spare objects for each size, and trades up to half of it at a
+// time with a shared depot (after Bonwick and Adams, "Magazines and Vmem").
+//
+// One live object keeps its whole slab from every other use. So the slabs of each size are limited,
+// and beyond them objects come from the system's allocator. Timers have depots of their own with no
+// limit, since a million pending is their usual load.
 
 #include <crewpool/platform/override.hpp>
 #include <crewpool/task/recycler.hpp>
@@ -13,6 +17,7 @@
 #include <utility>
 
 #include "platform/os.hpp"
+#include "platform/sanitizer.hpp"
 #include "platform/spin.hpp"
 #include "task/slab_depot.hpp"
 #include "task/thresholds.hpp"
@@ -20,30 +25,29 @@
 namespace crewpool::detail {
 namespace {
 
-#ifdef __has_feature
-#if __has_feature(address_sanitizer)
-#define CREWPOOL_ADDRESS_SANITIZER
-#endif
-#endif
-
-#if defined(__SANITIZE_ADDRESS__) || defined(CREWPOOL_ADDRESS_SANITIZER)
-constexpr std::size_t largest = 0;  // reuse would hide a use after free
-#else
-constexpr std::size_t largest = largest_recycled;
-#endif
+enum class Slabs { limited, unlimited };
 
 // A type's size is a multiple of its alignment, so objects that lie back to back are aligned.
-constexpr std::size_t class_of(std::size_t size) { return (size + 7) / 8; }
-constexpr std::size_t size_of(std::size_t size_class) { return size_class * 8; }
-constexpr std::size_t classes = class_of(largest) + 1;
-constexpr std::size_t half_shelf = SlabDepot::slab_objects;
+constexpr std::size_t sizes = (largest_recycled + 7) / 8 + 1;
+constexpr std::size_t classes = 2 * sizes;
+constexpr std::size_t class_of(std::size_t size, Slabs slabs) {
+  return (size + 7) / 8 + (slabs == Slabs::limited ? 0 : sizes);
+}
+constexpr std::size_t size_of(std::size_t size_class) { return size_class % sizes * 8; }
+constexpr std::size_t half_magazine = SlabDepot::slab_objects;
 
-// Never destroyed, so that they still work while other statics are.
+// Never destroyed, so that they still work while other statics are. The indexes lie apart, as
+// zeroes that take no memory until they are used.
 constinit std::array<SlabDepot, classes> depots;
+constinit std::array<SlabIndex, sizes> slab_indexes;
 static_assert(std::is_trivially_destructible_v<SlabDepot>);
 
+SlabIndex* index_of(std::size_t size_class) noexcept {
+  return size_class < sizes ? &slab_indexes[size_class] : nullptr;
+}
+
 void give_back(std::size_t size_class, std::span<void* const> objects) noexcept {
-  depots[size_class].give_back(size_of(size_class), objects);
+  depots[size_class].give_back(size_of(size_class), objects, index_of(size_class));
 }
 
 // Before the program registers handlers of its own, so that fork() takes these locks last and frees
@@ -55,91 +59,98 @@ void give_back(std::size_t size_class, std::span<void* const> objects) noexcept 
 }
 
 // Pointers rather than a linked list: the spares lie in other caches, and are best not touched.
-struct Shelf {
+struct Magazine {
   std::size_t count = 0;
-  std::array<void*, 2 * half_shelf> spares;
+  std::array<void*, 2 * half_magazine> spares;
 };
 
-struct Cupboard final : os::ThreadOwned {
-  ~Cupboard() override;
-  std::array<std::unique_ptr<Shelf>, classes> own;
+struct ThreadCache final : os::ThreadOwned {
+  ~ThreadCache() override;
+  std::array<std::unique_ptr<Magazine>, classes> own;
 };
 
 // Trivially destructible, so that they still work while other thread-locals are destroyed.
-constinit thread_local std::array<Shelf*, classes> shelves{};  // the cupboard's, a step nearer
-constinit thread_local Cupboard* cupboard = nullptr;
-constinit thread_local bool no_new_shelves = false;
+constinit thread_local std::array<Magazine*, classes> magazines{};  // the cache's, a step nearer
+constinit thread_local ThreadCache* thread_cache = nullptr;
+constinit thread_local bool no_new_magazines = false;
 
-Cupboard::~Cupboard() {
-  no_new_shelves = true;
-  shelves = {};
+ThreadCache::~ThreadCache() {
+  no_new_magazines = true;
+  magazines = {};
   for (std::size_t size_class = 0; size_class < classes; ++size_class) {
-    if (Shelf* shelf = own[size_class].get())
-      give_back(size_class, {shelf->spares.data(), shelf->count});
+    if (Magazine* magazine = own[size_class].get())
+      give_back(size_class, {magazine->spares.data(), magazine->count});
   }
 }
 
-[[gnu::noinline]] Shelf* put_up_shelf(std::size_t size_class) noexcept {
-  if (no_new_shelves) return nullptr;
-  const Override one_at_a_time(no_new_shelves, true);  // a new_handler may free an object
-  if (cupboard == nullptr) {
-    std::unique_ptr<Cupboard> made(new (std::nothrow) Cupboard);
+// Reuse would hide a use after free. So under a sanitizer no thread gets a magazine, and the slow
+// paths below go to the system's allocator.
+[[gnu::noinline]] Magazine* add_magazine(std::size_t size_class) noexcept {
+  if (no_new_magazines || sanitizer_watches_memory()) return nullptr;
+  const Override one_at_a_time(no_new_magazines, true);  // a new_handler may free an object
+  if (thread_cache == nullptr) {
+    std::unique_ptr<ThreadCache> made(new (std::nothrow) ThreadCache);
     if (!made || !os::delete_at_thread_exit(made.get())) return nullptr;
-    cupboard = made.release();
+    thread_cache = made.release();
   }
-  cupboard->own[size_class].reset(new (std::nothrow) Shelf);
-  return shelves[size_class] = cupboard->own[size_class].get();
+  thread_cache->own[size_class].reset(new (std::nothrow) Magazine);
+  return magazines[size_class] = thread_cache->own[size_class].get();
 }
 
 // Null if the thread can have none.
-Shelf* shelf_for(std::size_t size_class) noexcept {
-  Shelf* shelf = shelves[size_class];
-  return shelf != nullptr ? shelf : put_up_shelf(size_class);
+Magazine* magazine_for(std::size_t size_class) noexcept {
+  Magazine* magazine = magazines[size_class];
+  return magazine != nullptr ? magazine : add_magazine(size_class);
 }
 
-[[gnu::noinline]] void* take_from_depot(std::size_t size_class, Shelf* shelf) {
-  std::array<void*, half_shelf> taken{};
-  const std::size_t spare = depots[size_class].take(size_of(size_class), taken) - 1;
-  if (shelf != nullptr && shelf->count == 0) {  // a new_handler may have freed onto it meanwhile
-    std::copy_n(taken.begin(), spare, shelf->spares.begin());
-    shelf->count = spare;
+[[gnu::noinline]] void* take_from_depot(std::size_t size_class, Magazine* magazine) {
+  if (sanitizer_watches_memory()) return ::operator new(size_of(size_class));
+  std::array<void*, half_magazine> taken{};
+  const std::size_t spare =
+      depots[size_class].take(size_of(size_class), taken, index_of(size_class)) - 1;
+  if (magazine != nullptr && magazine->count == 0) {  // a new_handler may have freed into it
+    std::copy_n(taken.begin(), spare, magazine->spares.begin());
+    magazine->count = spare;
   } else {
     give_back(size_class, {taken.data(), spare});
   }
   return taken[spare];
 }
 
-[[gnu::noinline]] void give_to_depot(std::size_t size_class, Shelf* full_shelf,
+[[gnu::noinline]] void give_to_depot(std::size_t size_class, Magazine* full,
                                      void* memory) noexcept {
-  if (full_shelf == nullptr) return give_back(size_class, {&memory, 1});
-  give_back(size_class, std::span(full_shelf->spares).last<half_shelf>());
-  full_shelf->spares[half_shelf] = memory;
-  full_shelf->count = half_shelf + 1;
+  if (sanitizer_watches_memory()) return ::operator delete(memory);
+  if (full == nullptr) return give_back(size_class, {&memory, 1});
+  give_back(size_class, std::span(full->spares).last<half_magazine>());
+  full->spares[half_magazine] = memory;
+  full->count = half_magazine + 1;
 }
 
-inline void* allocate(std::size_t size) {
-  if (size > largest) return ::operator new(size);
-  Shelf* shelf = shelf_for(class_of(size));
-  if (shelf == nullptr || shelf->count == 0) return take_from_depot(class_of(size), shelf);
+inline void* allocate(std::size_t size, Slabs slabs) {
+  if (size > largest_recycled) return ::operator new(size);
+  const std::size_t size_class = class_of(size, slabs);
+  Magazine* magazine = magazine_for(size_class);
+  if (magazine == nullptr || magazine->count == 0) return take_from_depot(size_class, magazine);
 
   constexpr std::size_t ahead = 4;
-  if (shelf->count > ahead) {
-    const auto* soon = static_cast<const std::byte*>(shelf->spares[shelf->count - 1 - ahead]);
+  if (magazine->count > ahead) {
+    const auto* soon = static_cast<const std::byte*>(magazine->spares[magazine->count - 1 - ahead]);
     for (std::size_t offset = 0; offset < size; offset += cache_line) {
       prefetch_to_write(soon + offset);
     }
     if (size != cache_line) prefetch_to_write(soon + size - 1);
   }
-  return shelf->spares[--shelf->count];
+  return magazine->spares[--magazine->count];
 }
 
-inline void deallocate(void* memory, std::size_t size) noexcept {
-  if (size > largest) return ::operator delete(memory);
-  Shelf* shelf = shelf_for(class_of(size));
-  if (shelf == nullptr || shelf->count == shelf->spares.size()) {
-    return give_to_depot(class_of(size), shelf, memory);
+inline void deallocate(void* memory, std::size_t size, Slabs slabs) noexcept {
+  if (size > largest_recycled) return ::operator delete(memory);
+  const std::size_t size_class = class_of(size, slabs);
+  Magazine* magazine = magazine_for(size_class);
+  if (magazine == nullptr || magazine->count == magazine->spares.size()) {
+    return give_to_depot(size_class, magazine, memory);
   }
-  shelf->spares[shelf->count++] = memory;
+  magazine->spares[magazine->count++] = memory;
 }
 
 constexpr std::size_t padded(std::size_t size) {
@@ -150,15 +161,21 @@ constexpr std::size_t padded(std::size_t size) {
 }  // namespace
 
 // NOLINTBEGIN(misc-new-delete-overloads): each has a sized delete for its partner
-void* Recycled::operator new(std::size_t size) { return allocate(size); }
-void* RecycledFrame::operator new(std::size_t size) { return allocate(padded(size)); }
+void* Recycled::operator new(std::size_t size) { return allocate(size, Slabs::limited); }
+void* RecycledFrame::operator new(std::size_t size) {
+  return allocate(padded(size), Slabs::limited);
+}
+void* RecycledInBulk::operator new(std::size_t size) { return allocate(size, Slabs::unlimited); }
 // NOLINTEND(misc-new-delete-overloads)
 
 void Recycled::operator delete(void* memory, std::size_t size) noexcept {
-  deallocate(memory, size);
+  deallocate(memory, size, Slabs::limited);
 }
 void RecycledFrame::operator delete(void* frame, std::size_t size) noexcept {
-  deallocate(frame, padded(size));
+  deallocate(frame, padded(size), Slabs::limited);
+}
+void RecycledInBulk::operator delete(void* memory, std::size_t size) noexcept {
+  deallocate(memory, size, Slabs::unlimited);
 }
 
 }  // namespace crewpool::detail

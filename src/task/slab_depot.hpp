@@ -16,6 +16,7 @@
 #include <span>
 
 #include "platform/mutex.hpp"
+#include "task/slab_index.hpp"
 #include "task/thresholds.hpp"
 
 namespace crewpool::detail {
@@ -25,23 +26,32 @@ class alignas(false_sharing_range) SlabDepot {
  public:
   static constexpr std::size_t slab_objects = objects_in_slab;
 
-  // Writes the free objects of one slab to `out`, lowest address last, and returns how many.
-  // Throws std::bad_alloc.
-  std::size_t take(std::size_t object_size, std::span<void*, slab_objects> out);
-  void give_back(std::size_t object_size, std::span<void* const> objects) noexcept;
+  // Each call on a depot must pass the same size and the same index, which the depot then guards.
+  // With no index, its slabs have no limit.
+
+  // Writes the free objects of one slab to `out`, lowest address last, and returns how many. At the
+  // limit they come from the system's allocator. Throws std::bad_alloc.
+  std::size_t take(std::size_t object_size, std::span<void*, slab_objects> out,
+                   SlabIndex* index = nullptr);
+  // At most twice slab_objects at a time.
+  void give_back(std::size_t object_size, std::span<void* const> objects,
+                 SlabIndex* index = nullptr) noexcept;
 
   // Held across fork(), so that the child finds it in one piece.
-  void lock() noexcept { mutex_.lock(); }
-  void unlock() noexcept { mutex_.unlock(); }
+  void lock() noexcept CREWPOOL_NO_THREAD_SAFETY_ANALYSIS { mutex_.lock(); }
+  void unlock() noexcept CREWPOOL_NO_THREAD_SAFETY_ANALYSIS { mutex_.unlock(); }
   void reset_lock() noexcept { std::construct_at(&mutex_); }  // the child has nobody to wake
 
  private:
   struct Slab;
 
-  Mutex mutex_;  // guards the rest, and the slabs
-  Link partly_free_;
-  Link wholly_free_;
-  std::size_t wholly_free_count_ = 0;
+  Slab* add_slab(std::size_t object_size, SlabIndex* index) CREWPOOL_REQUIRES(mutex_);
+
+  Mutex mutex_;  // guards the slabs too
+  Link partly_free_ CREWPOOL_GUARDED_BY(mutex_);
+  Link wholly_free_ CREWPOOL_GUARDED_BY(mutex_);
+  std::size_t wholly_free_count_ CREWPOOL_GUARDED_BY(mutex_) = 0;
+  bool has_reached_limit_ CREWPOOL_GUARDED_BY(mutex_) = false;  // so not every object is in a slab
 };
 
 }  // namespace crewpool::detail

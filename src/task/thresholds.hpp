@@ -12,6 +12,7 @@ namespace crewpool::detail {
 inline constexpr std::size_t largest_recycled = 328;  // bytes
 inline constexpr std::size_t objects_in_slab = 64;    // at most
 inline constexpr std::size_t empty_slabs_kept = 32;   // of each size
+inline constexpr std::size_t most_slabs = 4096;       // of each size, where they are limited
 
 inline constexpr std::int64_t tombstones_worth_a_purge = 1024;
 inline constexpr std::uint64_t timers_before_a_lease = 16;

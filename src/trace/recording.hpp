@@ -8,6 +8,7 @@
 #include <optional>
 #include <vector>
 
+#include "platform/origin.hpp"
 #include "pool/pool.hpp"
 #include "trace/trace_log.hpp"
 
@@ -33,9 +34,9 @@ class Recording final : SpanListener {
   std::vector<TraceEvent> closing_events() const;
   void stop_listening() noexcept;
   // Then a thread that no longer exists may hold the lock, and have left an event half written.
-  bool inherited() const noexcept { return fork_generation_ != os::fork_generation; }
+  bool inherited() const noexcept { return Origin::is_inherited(origin_); }
 
-  const std::uint16_t fork_generation_ = os::fork_generation;
+  const std::uint8_t origin_ = Origin::current();
   const std::weak_ptr<Pool> pool_;
   const std::shared_ptr<Monitor> monitor_;
   const std::string name_;

@@ -39,3 +39,16 @@ foreach(way IN LISTS ways)
     "CXX=${CMAKE_CXX_COMPILER}" "CXXFLAGS=${CMAKE_CXX_FLAGS}" "LATEST=${CREWPOOL_LATEST}"
     "APART=${apart}" "opentelemetry-cpp_DIR=${opentelemetry-cpp_DIR}")
 endforeach()
+
+# A user's tools, against a library that was built without them.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize|_GLIBCXX_DEBUG")
+  set(tools thread_sanitizer address_sanitizer debug_containers)
+  if(NOT BUILD_SHARED_LIBS)
+    list(APPEND tools two_copies)
+  endif()
+  foreach(tool IN LISTS tools)
+    add_test(NAME package_${tool} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tools.sh ${tool})
+    set_tests_properties(package_${tool} PROPERTIES TIMEOUT 300
+      ENVIRONMENT "BUILD=${PROJECT_BINARY_DIR};CXX=${CMAKE_CXX_COMPILER}")
+  endforeach()
+endif()

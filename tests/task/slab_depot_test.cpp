@@ -18,7 +18,7 @@ constexpr std::size_t bytes_each = 80;
 // Static, as in the library: a depot keeps its empty slabs for good.
 constinit SlabDepot depot;
 
-// In the order in which a shelf hands them out.
+// In the order in which a magazine hands them out.
 std::vector<void*> take_slab() {
   std::array<void*, SlabDepot::slab_objects> objects{};
   const auto count = static_cast<std::ptrdiff_t>(depot.take(bytes_each, objects));
@@ -51,6 +51,29 @@ TEST(SlabDepot, FillsAPartlyUsedSlabBeforeAnEmptyOne) {
   depot.give_back(bytes_each, emptied);
   EXPECT_EQ(take_slab(), gaps);
   depot.give_back(bytes_each, kept);
+}
+
+TEST(SlabDepot, GoesToTheSystemAtItsLimitAndTakesBothKindsBack) {
+  static constinit SlabDepot limited;
+  static constinit SlabIndex index;
+  std::vector<void*> objects;
+  for (std::size_t i = 0; i < most_slabs + 100; ++i) {
+    EXPECT_EQ(index.is_full(), i >= most_slabs);
+    std::array<void*, SlabDepot::slab_objects> taken{};
+    const std::size_t count = limited.take(bytes_each, taken, &index);
+    objects.append_range(std::span(taken).first(count));
+  }
+  const auto is_in_slab = [](void* object) {
+    constexpr std::uintptr_t slab_bytes = 4096;
+    return index.contains(reinterpret_cast<std::uintptr_t>(object) / slab_bytes * slab_bytes);
+  };
+  EXPECT_TRUE(is_in_slab(objects.front()));
+  EXPECT_FALSE(is_in_slab(objects.back()));
+
+  const auto per_slab =
+      static_cast<std::size_t>(std::ranges::count_if(objects, is_in_slab)) / most_slabs;
+  for (void* object : objects) limited.give_back(bytes_each, {&object, 1}, &index);
+  EXPECT_EQ(std::ranges::count_if(objects, is_in_slab), empty_slabs_kept * per_slab);
 }
 
 TEST(SlabDepot, TakesBackEveryObjectOfEverySize) {

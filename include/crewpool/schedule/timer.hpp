@@ -16,8 +16,11 @@ namespace crewpool::detail {
 class Timetable;
 
 // A scheduled job: its future's state, its body and its place in time, in one allocation.
-class CREWPOOL_API Timer : public Job, public TimerNode {
+class CREWPOOL_API Timer : public Job, public TimerNode, public RecycledInBulk {
  public:
+  using RecycledInBulk::operator new;
+  using RecycledInBulk::operator delete;
+
   // Where the timetable has it. In every phase but the last two, the timetable holds a reference.
   //
   //   [unsorted ->] armed -> ready -> dispatched -> running -> finished, or armed if it repeats

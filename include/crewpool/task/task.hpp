@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/platform/build_check.hpp>
 #include <crewpool/platform/export.hpp>
 #include <crewpool/task/callable.hpp>
 #include <crewpool/task/context.hpp>
@@ -120,6 +121,18 @@ template <class F, std::size_t Size = sizeof(F), std::size_t Alignment = alignof
 concept FitsInline = Size <= sizeof(TaskStorage) && Alignment <= alignof(TaskStorage) &&
                      std::is_nothrow_move_constructible_v<F>;
 
+// AddressSanitizer cannot watch a queue's slot or an uninstrumented worker's stack, so under it a
+// user's captures go on the heap.
+#if defined(CREWPOOL_ADDRESS_SANITIZER) && !defined(CREWPOOL_OWN_BUILD)
+template <class F>
+concept StoredInline =
+    FitsInline<F> && (!std::is_class_v<F> || std::is_base_of_v<Accepted, F> ||
+                      std::is_base_of_v<Withdrawable, F> || std::is_base_of_v<BytewiseMovable, F>);
+#else
+template <class F>
+concept StoredInline = FitsInline<F>;
+#endif
+
 // Asking libc++ whether std::ref(task) can be copied would come back to this question.
 template <class F>
 concept TaskBody =
@@ -221,7 +234,7 @@ class CREWPOOL_API Task {
     if constexpr (detail::IsFuture<detail::CallResult<How, Body>>) {
       emplace(std::type_identity<detail::AsyncCall<Body, How>>(), std::in_place,
               std::forward<F>(body));
-    } else if constexpr (detail::FitsInline<Body>) {
+    } else if constexpr (detail::StoredInline<Body>) {
       emplace(std::type_identity<Body>(), std::forward<F>(body));
     } else {
       emplace(std::type_identity<detail::Boxed<Body, How>>(), std::in_place, std::forward<F>(body));

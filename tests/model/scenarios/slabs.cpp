@@ -1,5 +1,6 @@
-// The allocator's hand-over between threads. A slab holds 3 objects, and a thread's shelf 16. An
-// object that has two owners shows as a data race, and one that never comes back as a leak.
+// The allocator's hand-over between threads. A slab holds 3 objects, a depot 6 slabs, and a
+// thread's magazine 16 objects. An object that has two owners shows as a data race, and one that
+// never comes back as a leak.
 
 #include <crewpool/task/recycler.hpp>
 
@@ -26,7 +27,7 @@ Smalls make_smalls(std::size_t count) {
   return made;
 }
 
-// On a thread that then ends, and so clears its shelf.
+// On a thread that then ends, and so empties its magazine.
 void on_a_thread(std::function<void()> body) { const Thread thread(std::move(body)); }
 
 SCENARIO(objects_that_other_threads_free_come_back_to_one_owner_each) {
@@ -47,13 +48,13 @@ SCENARIO(objects_that_other_threads_free_come_back_to_one_owner_each) {
   on_a_thread([] { make_smalls(1); });  // takes the slab that was kept
 }
 
-SCENARIO(a_thread_may_allocate_after_its_shelf_is_cleared) {
+SCENARIO(a_thread_may_allocate_after_its_magazine_is_emptied) {
   struct Late {
     ~Late() { make_smalls(2); }
     Smalls held;
   };
   const auto use_late = [] {
-    thread_local Late late;  // before the shelf, and so destroyed after it
+    thread_local Late late;  // before the magazine, and so destroyed after it
     late.held = make_smalls(2);
   };
   at_once(use_late, use_late);

@@ -196,7 +196,7 @@ class CREWPOOL_API FutureState : public Recycled {
 
   const Kind kind_;
   Atomic<bool> consumed_{false};  // relaxed: one thread consumes, and the others only ask
-  std::uint8_t fork_generation_;
+  std::uint8_t origin_;
   LockedWord listeners_;
   Atomic<Failure*> failure_{nullptr};  // owned
 };
