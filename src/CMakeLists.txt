@@ -76,21 +76,22 @@ add_library(crewpool
   pool/worker_loop.cpp
   pool/worker_monitor.cpp
   schedule/cadence.cpp
-  schedule/catching_up.cpp
   schedule/delay_queue.cpp
-  schedule/dispatch.cpp
+  schedule/dispatcher.cpp
   schedule/inboxes.cpp
   schedule/jitter.cpp
   schedule/manual_clock.cpp
+  schedule/pool_client.cpp
   schedule/scheduler.cpp
+  schedule/scheduler_drain.cpp
   schedule/scheduler_handle.cpp
   schedule/series.cpp
-  schedule/shutdown.cpp
   schedule/shutdown_within.cpp
   schedule/sleep.cpp
-  schedule/timekeeping.cpp
+  schedule/timekeeper.cpp
   schedule/timeout.cpp
   schedule/timer.cpp
+  schedule/timer_queue.cpp
   schedule/timer_store.cpp
   schedule/timetable.cpp
   flow/channel.cpp

@@ -5,7 +5,6 @@
 #include <crewpool/task/errors.hpp>
 
 #include <algorithm>
-#include <mutex>
 
 #include "platform/wait_list.hpp"
 #include "schedule/clock.hpp"
@@ -16,47 +15,47 @@ namespace detail {
 
 class DelayLine final : public ClockFollower {
  public:
-  using Lock = std::unique_lock<Mutex>;
-
   explicit DelayLine(const ManualClock* manual) : clock(manual) {}
 
-  // The earliest item, if it is due by `limit`. Releases the lock meanwhile.
-  DelayedItem* first(Lock& lock, Ticks limit) {
-    while (!items.order_some(limit)) const Unlocked let_others_in(lock);
+  // The earliest item, if it is due by `limit`. Releases the mutex meanwhile.
+  DelayedItem* first(Ticks limit) CREWPOOL_REQUIRES(mutex) {
+    while (!items.order_some(limit)) let_others_in(mutex);
     return static_cast<DelayedItem*>(items.first(limit));
   }
 
-  // Releases the lock, and waits until nobody is copying the item's value.
-  std::shared_ptr<DelayedItem> take_out(Lock& lock, DelayedItem& item) {
+  // Waits until nobody is copying the item's value, and may release the mutex for that.
+  std::shared_ptr<DelayedItem> take_out(DelayedItem& item) CREWPOOL_REQUIRES(mutex) {
     items.remove(item);
     item.queued = false;
     std::shared_ptr<DelayedItem> taken = std::move(item.self);
     appoint_leader();
-    lock.unlock();
     // Pairs with the release in EndRead.
-    for (Backoff backoff; item.readers.load(acquire) > 0;) backoff.pause();
+    for (Backoff backoff; item.readers.load(acquire) > 0;) {
+      const Unlocked unlocked(mutex);
+      backoff.pause();
+    }
     return taken;
   }
 
-  void appoint_leader() noexcept {
+  void appoint_leader() noexcept CREWPOOL_REQUIRES(mutex) {
     if (leader.empty() && items.size() > 0) followers.wake_oldest();
   }
 
   bool catch_up(Wait /*wait*/) override {
-    const Lock lock(mutex);
+    const MutexLock lock(mutex);
     leader.wake_all();
     return false;
   }
   Ticks time_to_next() override { return Ticks::max(); }  // its consumers cannot be waited for
 
   const Clock clock;
-  Mutex mutex;  // guards the rest
-  WaitList leader{mutex};
-  WaitList followers{mutex};
-  Ticks leader_wakes_at{};
-  std::uint32_t pushed = 0;
-  bool closed = false;
-  TimerStore items;
+  Mutex mutex;
+  WaitList leader CREWPOOL_GUARDED_BY(mutex){mutex};
+  WaitList followers CREWPOOL_GUARDED_BY(mutex){mutex};
+  Ticks leader_wakes_at CREWPOOL_GUARDED_BY(mutex){};
+  std::uint32_t pushed CREWPOOL_GUARDED_BY(mutex) = 0;
+  bool closed CREWPOOL_GUARDED_BY(mutex) = false;
+  TimerStore items CREWPOOL_GUARDED_BY(mutex);
 };
 
 }  // namespace detail
@@ -65,9 +64,9 @@ using detail::ClockKind;
 using detail::DelayedItem;
 using detail::DelayLine;
 using detail::Instant;
+using detail::MutexLock;
 using detail::Ticks;
 using detail::TimerNode;
-using LineLock = DelayLine::Lock;
 
 DelayQueueBase::DelayQueueBase(ManualClock* clock) : line_(std::make_shared<DelayLine>(clock)) {
   line_->clock.follow(line_);
@@ -80,7 +79,7 @@ SteadyTime DelayQueueBase::in(Duration delay) const noexcept {
 }
 
 void DelayQueueBase::add(Item item, SteadyTime due) {
-  const LineLock lock(line_->mutex);
+  const MutexLock lock(line_->mutex);
   if (line_->closed) throw Rejected("crewpool: the delay queue is closed");
   DelayedItem& added = *item;
   added.self = std::move(item);
@@ -95,17 +94,18 @@ void DelayQueueBase::add(Item item, SteadyTime due) {
 
 DelayQueueBase::Item DelayQueueBase::take_by(Instant deadline) {
   const std::shared_ptr<DelayLine> line = line_;  // close() may be followed by destruction
-  LineLock lock(line->mutex);
+  const MutexLock lock(line->mutex);
   for (;;) {
     const Ticks time = line->clock.read(ClockKind::steady);
-    if (DelayedItem* item = line->first(lock, time)) return line->take_out(lock, *item);
+    if (DelayedItem* item = line->first(time)) return line->take_out(*item);
     if (line->closed || detail::now() >= deadline) break;
     if (!line->leader.empty() || line->items.size() == 0) {
-      line->followers.wait(lock, deadline);
+      line->followers.wait(line->mutex, deadline);
     } else if (const Ticks next = line->items.next_due();
                next > line->clock.read(ClockKind::steady)) {
       line->leader_wakes_at = next;
-      line->leader.wait(lock, line->clock.is_real() ? std::min(deadline, Instant(next)) : deadline);
+      line->leader.wait(line->mutex,
+                        line->clock.is_real() ? std::min(deadline, Instant(next)) : deadline);
     }
   }
   line->appoint_leader();
@@ -114,8 +114,10 @@ DelayQueueBase::Item DelayQueueBase::take_by(Instant deadline) {
 
 DelayQueueBase::Item DelayQueueBase::withdraw(const Item& item) {
   if (!item || item->line != line_.get()) return nullptr;
-  LineLock lock(line_->mutex);
-  return item->queued ? line_->take_out(lock, *item) : nullptr;
+  const std::shared_ptr<DelayLine> line =
+      line_;  // a reader that it waits for may destroy the queue
+  const MutexLock lock(line->mutex);
+  return item->queued ? line->take_out(*item) : nullptr;
 }
 
 void DelayQueueBase::EndRead::operator()(DelayedItem* item) const noexcept {
@@ -128,14 +130,14 @@ DelayQueueBase::Reading DelayQueueBase::begin_read(DelayedItem& item) noexcept {
 }
 
 DelayQueueBase::Reading DelayQueueBase::read_first() const {
-  LineLock lock(line_->mutex);
-  DelayedItem* first = line_->first(lock, Ticks::max());
+  const MutexLock lock(line_->mutex);
+  DelayedItem* first = line_->first(Ticks::max());
   return first != nullptr ? begin_read(*first) : Reading(nullptr, EndRead{});
 }
 
 std::vector<DelayQueueBase::Reading> DelayQueueBase::read_all() const {
   std::vector<Reading> all;
-  const LineLock lock(line_->mutex);
+  const MutexLock lock(line_->mutex);
   all.reserve(line_->items.size());
   line_->items.for_each(
       [&](TimerNode& node) { all.push_back(begin_read(static_cast<DelayedItem&>(node))); });
@@ -143,20 +145,20 @@ std::vector<DelayQueueBase::Reading> DelayQueueBase::read_all() const {
 }
 
 std::size_t DelayQueueBase::size() const {
-  const LineLock lock(line_->mutex);
+  const MutexLock lock(line_->mutex);
   return line_->items.size();
 }
 
 std::optional<SteadyTime> DelayQueueBase::next_due() const {
-  LineLock lock(line_->mutex);
-  const DelayedItem* first = line_->first(lock, Ticks::max());
+  const MutexLock lock(line_->mutex);
+  const DelayedItem* first = line_->first(Ticks::max());
   return first != nullptr ? std::optional(SteadyTime(first->due)) : std::nullopt;
 }
 
 void DelayQueueBase::clear() {
   detail::Link cleared;
   {
-    const LineLock lock(line_->mutex);
+    const MutexLock lock(line_->mutex);
     line_->items.extract(cleared, [](TimerNode& node) {
       static_cast<DelayedItem&>(node).queued = false;
       return true;
@@ -170,14 +172,14 @@ void DelayQueueBase::clear() {
 }
 
 void DelayQueueBase::close() {
-  const LineLock lock(line_->mutex);
+  const MutexLock lock(line_->mutex);
   line_->closed = true;
   line_->leader.wake_all();
   line_->followers.wake_all();
 }
 
 bool DelayQueueBase::closed() const {
-  const LineLock lock(line_->mutex);
+  const MutexLock lock(line_->mutex);
   return line_->closed;
 }
 

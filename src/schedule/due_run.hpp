@@ -41,18 +41,12 @@ class DueRun : Accepted, Withdrawable, BytewiseMovable {
   void spend(bool runs) noexcept {
     if (!commit()) return;
     Ref<Timer> timer = std::move(timer_);
-    const Timetable::Serving serving(timer->timetable());  // a stopped pool hands this to anyone
+    // A stopped pool hands this to anyone.
+    const AsyncWork::Scope scope(timer->timetable().async_work());
     if (!runs) return timer->miss_run();
-    announce(*timer);
+    timer->timetable().pool_client().record_start(*timer);
     Timer& due = *timer;
     due.run(std::move(timer));
-  }
-
-  static void announce(const Timer& timer) noexcept {
-    WorkerMonitor* monitor = timer.timetable().pool().monitor_of_this_thread();
-    if (monitor == nullptr) return;
-    monitor->task_named(timer.name());
-    monitor->timer_fired(minus(timer.timetable().clock().read(timer.clock()), timer.due));
   }
 
   Ref<Timer> timer_;  // first: see Prefetch

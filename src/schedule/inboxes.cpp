@@ -1,7 +1,6 @@
 #include "schedule/inboxes.hpp"
 
 #include <algorithm>
-#include <mutex>
 
 namespace crewpool::detail {
 
@@ -29,7 +28,7 @@ bool Inboxes::try_add(Timer& timer, const TimerPlan& plan, Timetable& owner) noe
   timer.shard_ = shard_of_this_thread();
   if (!leased_for(plan)) return false;
   Inbox& inbox = inboxes_[timer.shard_];
-  const std::lock_guard lock(inbox.mutex);
+  const MutexLock lock(inbox.mutex);
   if (!leased_for(plan)) return false;
   timer.timetable_ = &owner;
   inbox.add(timer, plan);
@@ -40,7 +39,7 @@ bool Inboxes::try_add(Timer& timer, const TimerPlan& plan, Timetable& owner) noe
 bool Inboxes::try_move(Timer& timer, const TimerPlan& plan) noexcept {
   if (!unsorted(timer)) return false;
   Inbox& inbox = inboxes_[timer.shard_];
-  const std::lock_guard lock(inbox.mutex);
+  const MutexLock lock(inbox.mutex);
   if (!unsorted(timer) || !leased_for(plan) || timer.settled()) return false;
   timer.set_due(plan.time);
   if (timer.sequence != plan.band) {
@@ -53,7 +52,7 @@ bool Inboxes::try_move(Timer& timer, const TimerPlan& plan) noexcept {
 bool Inboxes::try_cancel(Timer& timer) noexcept {
   if (!unsorted(timer)) return false;
   Inbox& inbox = inboxes_[timer.shard_];
-  const std::lock_guard lock(inbox.mutex);
+  const MutexLock lock(inbox.mutex);
   if (!unsorted(timer)) return false;
   inbox.remove(timer);
   ++inbox.totals.cancelled;
@@ -74,7 +73,7 @@ bool Inboxes::lease_for(const TimerPlan& plan) noexcept {
 bool Inboxes::try_return(Timer& timer, const TimerPlan& plan) noexcept {
   if (!leased_for(plan)) return false;
   Inbox& inbox = inboxes_[timer.shard_];
-  const std::lock_guard lock(inbox.mutex);
+  const MutexLock lock(inbox.mutex);
   inbox.add(timer, plan);
   return true;
 }
@@ -82,7 +81,7 @@ bool Inboxes::try_return(Timer& timer, const TimerPlan& plan) noexcept {
 // It locks even for a timer that has left, so that the caller sees the timer's last move.
 bool Inboxes::take(Timer& timer) noexcept {
   Inbox& inbox = inboxes_[timer.shard_];
-  const std::lock_guard lock(inbox.mutex);
+  const MutexLock lock(inbox.mutex);
   if (!unsorted(timer)) return false;
   inbox.remove(timer);
   return true;
@@ -111,10 +110,11 @@ void Inboxes::take_some(Ticks time, Link& out) noexcept {
 bool Inboxes::take_some_of(std::size_t band, Link& out) noexcept {
   std::size_t rounds = 32;
   for (Inbox& inbox : inboxes_) {
-    const std::lock_guard lock(inbox.mutex);
-    for (Braid& timers = inbox.timers[band]; !timers.empty(); --rounds) {
+    const MutexLock lock(inbox.mutex);
+    for (TimerBag& timers = inbox.timers[band]; !timers.empty(); --rounds) {
       if (rounds == 0) return false;
       timers.take_ends([&](TimerNode& node) {
+        inbox.mutex.assert_held();
         inbox.remove(static_cast<Timer&>(node));
         out.push_back(node.link);
         bands_[band].requests_to_refuse += 4;
@@ -136,7 +136,7 @@ Ticks Inboxes::earliest_left() const noexcept {
 Inboxes::Totals Inboxes::totals() noexcept {
   Totals sum;
   for (Inbox& inbox : inboxes_) {
-    const std::lock_guard lock(inbox.mutex);
+    const MutexLock lock(inbox.mutex);
     sum = {sum.pending + inbox.totals.pending, sum.added + inbox.totals.added,
            sum.cancelled + inbox.totals.cancelled};
   }

@@ -18,7 +18,7 @@
 #include <cstdint>
 
 #include "platform/mutex.hpp"
-#include "schedule/braid.hpp"
+#include "schedule/timer_bag.hpp"
 #include "schedule/timer_plan.hpp"
 #include "task/shard.hpp"
 #include "task/thresholds.hpp"
@@ -61,13 +61,13 @@ class Inboxes {
   using Phase = Timer::Phase;
 
   struct alignas(false_sharing_range) Inbox {
-    void file(Timer& timer, std::size_t band) noexcept;
-    void add(Timer& timer, const TimerPlan& plan) noexcept;
-    void remove(Timer& timer) noexcept;
+    void file(Timer& timer, std::size_t band) noexcept CREWPOOL_REQUIRES(mutex);
+    void add(Timer& timer, const TimerPlan& plan) noexcept CREWPOOL_REQUIRES(mutex);
+    void remove(Timer& timer) noexcept CREWPOOL_REQUIRES(mutex);
 
-    Totals totals;
-    Mutex mutex;  // guards the rest
-    std::array<Braid, TimerPlan::bands> timers;
+    Mutex mutex;
+    Totals totals CREWPOOL_GUARDED_BY(mutex);
+    std::array<TimerBag, TimerPlan::bands> timers CREWPOOL_GUARDED_BY(mutex);
   };
   struct Band {
     // A lease costs a wake-up, and a detour for each timer that is not cancelled in time. So the
@@ -77,7 +77,7 @@ class Inboxes {
   };
 
   static bool unsorted(const Timer& timer) noexcept {
-    return timer.phase_.load(relaxed) == Phase::unsorted;  // the inbox's lock confirms it
+    return timer.phase() == Phase::unsorted;  // the inbox's lock confirms it
   }
   Ticks lease_end(std::size_t band) const noexcept { return lease_ends_[band].time.load(relaxed); }
   // It counts only under an inbox's lock. The timetable ends a lease and then visits every inbox,

@@ -3,7 +3,6 @@
 #include <crewpool/schedule/timer.hpp>
 
 #include <cstddef>
-#include <mutex>
 #include <utility>
 
 #include "platform/mutex.hpp"
@@ -18,16 +17,23 @@ class alignas(false_sharing_range) RunList {
   std::size_t size() const noexcept { return size_.load(acquire); }
 
   void add(Link& timers, std::size_t count) noexcept {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     timers_.splice_back(timers);
     resize(size() + count);
   }
 
+  void add(Timer& timer) noexcept {
+    Link alone;
+    alone.push_back(timer.link);
+    add(alone, 1);
+  }
+
   // True if it was the last.
   bool remove(Timer& timer, const JobCounts& run = {}) noexcept {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     totals_ = {totals_.runs + run.runs, totals_.failures + run.failures,
                totals_.misses + run.misses};
+    CREWPOOL_ASSERT(size() > 0 && !timer.link.alone());
     timer.link.unlink();
     resize(size() - 1);
     return timers_.alone();
@@ -36,7 +42,7 @@ class alignas(false_sharing_range) RunList {
   // Moves the timers that `picks` chooses to the end of `out`.
   template <class Picks>
   void extract(Link& out, Picks picks) noexcept {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     for (Link* link = timers_.next(); link != &timers_;) {
       Timer& timer = Timer::of(std::exchange(link, link->next()));
       if (!picks(timer)) continue;
@@ -47,22 +53,22 @@ class alignas(false_sharing_range) RunList {
   }
 
   void count_failure() noexcept {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     ++totals_.failures;
   }
 
   JobCounts totals() noexcept {
-    const std::lock_guard lock(mutex_);
+    const MutexLock lock(mutex_);
     return totals_;
   }
 
  private:
-  void resize(std::size_t size) noexcept { size_.store(size, release); }
+  void resize(std::size_t size) noexcept CREWPOOL_REQUIRES(mutex_) { size_.store(size, release); }
 
-  Mutex mutex_;  // guards the rest
-  Link timers_;
+  Mutex mutex_;
+  Link timers_ CREWPOOL_GUARDED_BY(mutex_);
   Atomic<std::size_t> size_{0};
-  JobCounts totals_{};
+  JobCounts totals_ CREWPOOL_GUARDED_BY(mutex_){};
 };
 
 }  // namespace crewpool::detail

@@ -26,7 +26,7 @@ ScheduledFuture<void> Series::start(Timetable& timetable, std::unique_ptr<Cadenc
   require_body(body);
   check_job_options(options);
   const TaskOps& kind = *TaskAccess::ops(body);
-  body = timetable.dressed(std::move(body), {options.name, /*repeats=*/true});
+  body = timetable.decorated(std::move(body), {options.name, /*repeats=*/true});
   Ref<Series> series(new Series(std::move(cadence), clock, std::move(body), std::move(options)));
   ScheduledFuture<void> future(*series);
   series->is_async_ = kind.is_async;
@@ -102,7 +102,7 @@ void Series::call_body(CurrentTask& task) noexcept {
   task.async_result = is_async_ ? &run : nullptr;
   task.cancellable = true;
   {
-    Host with_own_token{stop_.get_token(), timetable().pool().errors()};
+    Host with_own_token{stop_.get_token(), timetable().pool_client().errors()};
     const Override as_host(this_thread.host, &with_own_token);
     try {
       body_();
@@ -121,8 +121,8 @@ void Series::call_body(CurrentTask& task) noexcept {
   if (run->is_coroutine() && word().has(StateWord::stops_itself)) run->leave_stopping_to_body();
   FutureState& future = *run;
   run_.await(*this, std::move(run), mode);
-  async_run_ = Pending(&timetable().async_runs(), *this);
-  on_pool_ = Pending(timetable().pool().executor().pending(), *this);
+  async_run_ = Pending(&timetable().async_work().runs(), *this);
+  on_pool_ = Pending(timetable().pool_client().executor().pending(), *this);
   if (!was_handed_back_) timetable().deactivate(*this, count_turn());
   future.listen(*this, Role::until_settled);
 }
@@ -136,7 +136,7 @@ void Series::notify() noexcept {
   const Pending likewise = std::move(on_pool_);
   const TaskScope ending(this);
   if (!was_handed_back_) timetable().reactivate(*this);
-  const Timetable::Serving serving(timetable());
+  const AsyncWork::Scope scope(timetable().async_work());
   Result result = result_of_run(run);
   run_.take();
   end_run(std::move(result));
@@ -152,7 +152,7 @@ Result Series::result_of_run(FutureState& run) noexcept {
     result =
         Result::of(make_error<UnaskedCancellation>("crewpool: the future of a run was cancelled"));
   }
-  result.pass_to_step(timetable().pool().errors());
+  result.pass_to_step(timetable().pool_client().errors());
   if (stop_.stop_requested()) result.dismiss();
   return result;
 }

@@ -10,7 +10,7 @@
 #include <stop_token>
 
 #include "platform/sanitizer.hpp"
-#include "pool/worker.hpp"
+#include "pool/tally.hpp"
 #include "schedule/cadence.hpp"
 #include "schedule/jitter.hpp"
 #include "task/task_access.hpp"

@@ -48,7 +48,7 @@ class JointShutdown {
     for (const auto& pool : pools_) unrun.push_back(pool->shutdown_now());
     for (const auto& timetable : timetables_) unrun.push_back(timetable->shutdown_now());
     for (const OtherPart* other : others_) other->shutdown_now();
-    for (const auto& timetable : timetables_) timetable->async_runs().cancel_all();
+    for (const auto& timetable : timetables_) timetable->async_work().runs().cancel_all();
     for (const auto& pool : pools_) pool->pending().cancel_all();
   }
 
@@ -78,7 +78,8 @@ class JointShutdown {
     const auto& timetable = timetables_.emplace_back(SchedulerAccess::timetable(*scheduler));
     timetable->refuse_if_inherited();
     if (timetable->runs_on_this_thread()) refuse_own_thread();
-    if (timetable->has_own_pool()) pools_.push_back(timetable->pool().shared_from_this());
+    if (timetable->pool_client().owns_pool())
+      pools_.push_back(timetable->pool().shared_from_this());
   }
   void add(const OtherPart& other) { others_.push_back(&other); }
 
@@ -89,7 +90,8 @@ class JointShutdown {
 
   void set_group(const ShutdownGroup* group) noexcept {
     for (const auto& pool : pools_) pool->set_group(group);
-    for (const auto& timetable : timetables_) timetable->set_group(group);
+    for (const auto& timetable : timetables_)
+      timetable->set_group(group, group != nullptr ? group->cutoff : never);
   }
 
   std::optional<std::uint64_t> admissions_if_quiet() {

@@ -41,7 +41,7 @@ bool SleepAwaiter::await_suspend(std::coroutine_handle<> frame) {
   if (!sleep || sleep->outcome() == Outcome::cancelled)
     return refuse(frame, timetable_, make_error<Cancelled>(scheduler_has_ended));
   input_ = std::move(sleep);
-  return await_input(frame, &timetable_->pool().executor());
+  return await_input(frame, &timetable_->pool_client().executor());
 }
 
 void SleepAwaiter::await_resume() const {

@@ -27,7 +27,7 @@ class SpareTimer : public Holding<void, Timer> {
       return run_on_spare_thread([this] { on_spare_thread(); });
     }
     run_on_spare_thread([this] {
-      const Timetable::Serving serving(timetable());
+      const AsyncWork::Scope scope(timetable().async_work());
       on_spare_thread();
       timetable().let_go(*this, one_run);
     });

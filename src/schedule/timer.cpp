@@ -10,7 +10,8 @@ Timer::~Timer() {
 }
 
 bool Timer::leave_dispatched(Phase next) noexcept {
-  // Pairs with the release in hand_over(), which follows every change to the timer's plans.
+  // Pairs with the release in TimerQueue::dispatch(), which follows every change to the timer's
+  // plans.
   Phase expected = Phase::dispatched;
   return phase_.compare_exchange_strong(expected, next, acquire, relaxed);
 }
@@ -19,28 +20,28 @@ void Timer::run(Ref<Timer> self) noexcept {
   try {
     JobRef(*self.detach(), JobRef::Role::loose)();
   } catch (const UnaskedCancellation&) {
-    timetable_->pool().errors()->report(caught());
+    timetable_->pool_client().errors()->report(caught());
   } catch (const Cancelled&) {
     // Not an error.
   } catch (...) {
-    timetable_->pool().errors()->report(caught());  // from a decorator
+    timetable_->pool_client().errors()->report(caught());  // from a decorator
   }
-  timetable_->let_go(*this, phase_.load(relaxed) == Phase::finished ? one_run : JobCounts{});
+  timetable_->let_go(*this, phase() == Phase::finished ? one_run : JobCounts{});
 }
 
 // Published by settling. A decorator may have run the body while the timetable still has it.
 void Timer::count_run() noexcept {
-  if (phase_.load(relaxed) >= Phase::running) phase_.store(Phase::finished, relaxed);
+  if (phase() >= Phase::running) phase_.store(Phase::finished, relaxed);
 }
 
 PendingSet* Timer::on_async() noexcept {
   count_run();
-  return &timetable_->async_runs();
+  return &timetable_->async_work().runs();
 }
 
 // A handle is mostly kept in order to cancel, and never read, so its error is reported at once.
 void Timer::on_result(Result& result) noexcept {
-  const bool was_handed_back = phase_.load(relaxed) == Phase::withdrawn;
+  const bool was_handed_back = phase() == Phase::withdrawn;
   count_run();
   if (result.outcome() != Outcome::failed || settled()) return;
   if (!was_handed_back && timetable_->was_stopped()) return result.dismiss();
@@ -51,7 +52,7 @@ void Timer::on_result(Result& result) noexcept {
 bool Timer::is_advancing() noexcept {
   if (!word().ready()) return true;
   return timetable_->is_due(*this) &&
-         (!needs_worker() || timetable_->pool().executor().is_advancing());
+         (!needs_worker() || timetable_->pool_client().executor().is_advancing());
 }
 
 std::optional<WallInstant> Timer::scheduled_for() const noexcept {
@@ -65,6 +66,8 @@ WallInstant Timer::on_wall_clock(Deadline time) const noexcept {
       plus(clocks.read(ClockKind::wall), minus(time.ticks, clocks.read(time.clock))));
 }
 
+Ticks Timer::lateness() const noexcept { return minus(timetable_->clock().read(clock_), due); }
+
 void Timer::miss_run() noexcept {
   cancel();
   timetable_->let_go(*this, {});
@@ -74,7 +77,7 @@ void Timer::miss_run() noexcept {
 void Timer::refuse() noexcept {
   if (!leave_dispatched(Phase::running)) return;
   retain();
-  JobRef(*this, JobRef::Role::loose).refuse(timetable_->pool().rejection("is shut down"));
+  JobRef(*this, JobRef::Role::loose).refuse(timetable_->pool_client().shut_down_error());
   timetable_->let_go(*this, {});
 }
 
@@ -86,19 +89,19 @@ bool Timer::accept(Request /*request*/, Deadline time, bool busy) noexcept {
 bool Timer::withdraw() noexcept { return timetable_->withdraw(*this); }
 
 bool Timer::help() {
-  // Relaxed: collect() writes the phase before it rouses sleepers, and the lock confirms it.
-  const Phase phase = phase_.load(relaxed);
-  if (phase != Phase::ready && phase != Phase::dispatched) return false;
-  if (this_thread.pool != &timetable_->pool() || !needs_worker()) return false;
+  // Relaxed: collect() writes the phase before it wakes sleepers, and the lock confirms it.
+  const Phase seen = phase();
+  if (seen != Phase::ready && seen != Phase::dispatched) return false;
+  if (!timetable_->pool_client().is_worker() || !needs_worker()) return false;
   Task turn = timetable_->take_out_of_turn(*this);
   if (!turn) return false;
-  timetable_->pool().run_while_waiting(turn);
+  timetable_->pool_client().run_while_waiting(turn);
   return true;
 }
 
 JobCounts Timer::counts() const noexcept {
   const Outcome result = outcome();  // first: it orders the phase
-  const bool ran = phase_.load(relaxed) == Phase::finished;
+  const bool ran = phase() == Phase::finished;
   return {.runs = ran, .failures = ran && result == Outcome::failed, .misses = 0};
 }
 

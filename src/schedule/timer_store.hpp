@@ -23,7 +23,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "schedule/braid.hpp"
+#include "schedule/timer_bag.hpp"
 
 namespace crewpool::detail {
 
@@ -73,7 +73,7 @@ class TimerStore {
   static constexpr unsigned levels = (64 - tick_bits) / digit_bits;
 
   struct Bucket {
-    Braid timers;
+    TimerBag timers;
     Ticks earliest{};
   };
   // With its own copy of the due time, so that sifting rarely reads a node.
@@ -96,7 +96,7 @@ class TimerStore {
   std::size_t size_ = 0;
   std::uint64_t cursor_ = 0;  // the heap holds the ticks up to here, and the wheel those beyond
   std::vector<HeapEntry> heap_;
-  Braid unplaced_;                              // on their way to the heap or to a finer bucket
+  TimerBag unplaced_;                           // on their way to the heap or to a finer bucket
   std::array<std::uint64_t, levels> in_use_{};  // a bit a bucket; cleared when found empty
   std::array<Bucket, std::size_t{levels} * buckets_per_level> buckets_;
 };

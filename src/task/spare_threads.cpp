@@ -7,7 +7,6 @@
 
 #include <chrono>
 #include <memory>
-#include <mutex>
 #include <utility>
 
 #include "platform/wait_list.hpp"
@@ -21,29 +20,27 @@ class SpareThreads {
  public:
   void post(Task& task) {
     auto* entry = new Entry(task);
-    Lock lock(mutex_);
+    const MutexLock lock(mutex_);
     queue_.push_back(*entry);
-    if (have_one_stand_by(lock) || running_ + standing_by_ > 0) return;
-    while (!queue_.alone()) run_first(lock);
+    if (have_one_stand_by() || running_ + standing_by_ > 0) return;
+    while (!queue_.alone()) run_first();
   }
 
  private:
-  using Lock = std::unique_lock<Mutex>;
-
   struct Entry : Link, Recycled {
     explicit Entry(Task& from) noexcept : task(std::move(from)) {}
     Task task;
   };
 
   // False if that needs a thread which cannot be started. May release the lock meanwhile.
-  bool have_one_stand_by(Lock& lock) noexcept {
+  bool have_one_stand_by() noexcept CREWPOOL_REQUIRES(mutex_) {
     if (standing_by_ > 0) {
       idle_.wake_newest();
       return true;
     }
     ++standing_by_;
     try {
-      const Unlocked unlocked(lock);
+      const Unlocked unlocked(mutex_);
       os::with_signals_blocked([this] { os::start_thread([this] { work(); }, 0); });
       return true;
     } catch (const std::exception&) {
@@ -55,49 +52,49 @@ class SpareThreads {
   void work() {
     os::name_this_thread("crewpool-spare", 0);
     this_thread.is_spare = true;
-    Lock lock(mutex_);
-    while (await_turn(lock)) {
+    const MutexLock lock(mutex_);
+    while (await_turn()) {
       --standing_by_;
-      while (!queue_.alone()) run_first(lock);
+      while (!queue_.alone()) run_first();
       ++standing_by_;
     }
     --standing_by_;
   }
 
   // False if the thread has idled for long enough to leave.
-  bool await_turn(Lock& lock) {
+  bool await_turn() CREWPOOL_REQUIRES(mutex_) {
     constexpr std::chrono::microseconds patience{200};
     for (;;) {
       if (queue_.alone()) {
-        idle_.wait(lock, now() + spare_thread_keep_alive);
+        idle_.wait(mutex_, now() + spare_thread_keep_alive);
         if (queue_.alone()) return false;
       }
       const std::uint64_t started_before = started_;
-      if (running_ > 0) watching_.wait(lock, now() + patience);
+      if (running_ > 0) watching_.wait(mutex_, now() + patience);
       if (started_ == started_before) return true;
     }
   }
 
-  void run_first(Lock& lock) noexcept {
+  void run_first() noexcept CREWPOOL_REQUIRES(mutex_) {
     std::unique_ptr<Entry> entry(static_cast<Entry*>(queue_.next()));
     entry->unlink();
     ++started_;
     ++running_;
-    if (!queue_.alone()) have_one_stand_by(lock);
+    if (!queue_.alone()) have_one_stand_by();
     {
-      const Unlocked unlocked(lock);
+      const Unlocked unlocked(mutex_);
       std::exchange(entry, nullptr)->task();
     }
     --running_;
   }
 
-  Mutex mutex_;  // guards the rest
-  Link queue_;
-  std::uint64_t started_ = 0;
-  std::size_t running_ = 0;
-  std::size_t standing_by_ = 0;  // threads that run no task
-  WaitList idle_{mutex_};
-  WaitList watching_{mutex_};  // nobody wakes these
+  Mutex mutex_;
+  Link queue_ CREWPOOL_GUARDED_BY(mutex_);
+  std::uint64_t started_ CREWPOOL_GUARDED_BY(mutex_) = 0;
+  std::size_t running_ CREWPOOL_GUARDED_BY(mutex_) = 0;
+  std::size_t standing_by_ CREWPOOL_GUARDED_BY(mutex_) = 0;  // threads that run no task
+  WaitList idle_ CREWPOOL_GUARDED_BY(mutex_){mutex_};
+  WaitList watching_ CREWPOOL_GUARDED_BY(mutex_){mutex_};  // nobody wakes these
 };
 
 // Never destroyed, since its threads are not joined.

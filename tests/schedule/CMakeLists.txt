@@ -6,3 +6,8 @@ crewpool_test(schedule_test
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_sources(schedule_test PRIVATE process_test.cpp)
 endif()
+
+# A shared library hides the parts.
+if(NOT BUILD_SHARED_LIBS)
+  target_sources(schedule_test PRIVATE parts_test.cpp)
+endif()

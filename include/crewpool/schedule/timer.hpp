@@ -45,6 +45,10 @@ class CREWPOOL_API Timer : public Job, public TimerNode, public RecycledInBulk {
   static Timer& of(Link* link) noexcept { return static_cast<Timer&>(TimerNode::of(link)); }
 
   Timetable& timetable() const noexcept { return *timetable_; }
+  // Relaxed: each caller holds the lock that orders it, or takes it as a hint.
+  Phase phase() const noexcept { return phase_.load(relaxed); }
+  ClockKind clock() const noexcept { return clock_; }
+  Ticks lateness() const noexcept;
   virtual Purpose purpose() const noexcept { return Purpose::job; }
   bool repeats() const noexcept { return purpose() == Purpose::series; }
   bool needs_worker() const noexcept { return purpose() <= Purpose::series; }
@@ -81,12 +85,13 @@ class CREWPOOL_API Timer : public Job, public TimerNode, public RecycledInBulk {
     clock_ = time.clock;
     due = time.ticks;
   }
-  ClockKind clock() const noexcept { return clock_; }
 
  private:
   friend class Timetable;
+  friend class Dispatcher;
   friend class DueRun;
   friend class Inboxes;
+  friend class TimerQueue;
 
   bool leave_dispatched(Phase next) noexcept;
   void refuse() noexcept;

@@ -14,44 +14,44 @@
 namespace crewpool::detail {
 
 // A set of timers in no order. In one linked list, each node is a cache miss that names the next.
-// Here they lie in several strands, each taken from both ends, so eight misses are under way at
+// Here they lie in several lists, each taken from both ends, so eight misses are under way at
 // once.
-class Braid {
+class TimerBag {
  public:
-  static constexpr std::size_t strands = 4;
+  static constexpr std::size_t lists = 4;
 
-  bool empty() const noexcept { return std::ranges::all_of(strands_, &Link::alone); }
+  bool empty() const noexcept { return std::ranges::all_of(lists_, &Link::alone); }
   // A timer leaves by unlinking itself.
-  void add(TimerNode& node, std::size_t strand) noexcept {
-    strands_[strand % strands].push_back(node.link);
+  void add(TimerNode& node, std::size_t list) noexcept {
+    lists_[list % lists].push_back(node.link);
   }
 
-  void take_all_of(Braid& other) noexcept {
-    for (std::size_t i = 0; i < strands; ++i) strands_[i].splice_back(other.strands_[i]);
+  void take_all_of(TimerBag& other) noexcept {
+    for (std::size_t i = 0; i < lists; ++i) lists_[i].splice_back(other.lists_[i]);
   }
   void move_all_to(Link& out) noexcept {
-    for (Link& strand : strands_) out.splice_back(strand);
+    for (Link& list : lists_) out.splice_back(list);
   }
 
-  // Offers the timer at each end of each strand. False as soon as `take` leaves one.
+  // Offers the timer at each end of each list. False as soon as `take` leaves one.
   template <class Take>
   bool take_ends(Take take) noexcept {
     // NOLINTNEXTLINE(readability-use-anyofallof): it is not a mere test
-    for (const Link& strand : strands_) {
-      if (strand.alone()) continue;
-      if (!take(TimerNode::of(strand.next()))) return false;
-      if (strand.alone()) continue;
-      if (!take(TimerNode::of(strand.previous()))) return false;
-      prefetch(strand.next());
-      prefetch(strand.previous());
+    for (const Link& list : lists_) {
+      if (list.alone()) continue;
+      if (!take(TimerNode::of(list.next()))) return false;
+      if (list.alone()) continue;
+      if (!take(TimerNode::of(list.previous()))) return false;
+      prefetch(list.next());
+      prefetch(list.previous());
     }
     return true;
   }
 
   template <class Visit>
   void for_each(Visit& visit) {
-    for (Link& strand : strands_) {
-      for (Link* link = strand.next(); link != &strand; link = link->next()) {
+    for (Link& list : lists_) {
+      for (Link* link = list.next(); link != &list; link = link->next()) {
         visit(TimerNode::of(link));
       }
     }
@@ -65,7 +65,7 @@ class Braid {
     prefetch_to_write(std::bit_cast<const void*>(last - cache_line));
   }
 
-  std::array<Link, strands> strands_;
+  std::array<Link, lists> lists_;
 };
 
 }  // namespace crewpool::detail
