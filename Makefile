@@ -7,21 +7,29 @@ SANITIZERS ?= thread
 PLATFORMS ?= portable clang libcxx aarch64 mingw dll
 SECONDS = 60
 COPIES = 1
+STORE =
+export STORE
 
 TEST_PACKAGES := ninja-build libgtest-dev pkg-config python3 tzdata libboost-dev libasio-dev \
   libcpp-httplib-dev nlohmann-json3-dev prometheus-cpp-dev prometheus libspdlog-dev \
-  libtomlplusplus-dev git dpkg-dev file
+  libtomlplusplus-dev git dpkg-dev file libsqlite3-dev libpq-dev libcli11-dev postgresql
 
 comma := ,
 SANITIZER_PRESET = $(firstword $(subst $(comma), ,$(SANITIZERS)))
 
 MAKEFLAGS += --no-print-directory
-.PHONY: demo test sanitize portability differential soak fuzz model mutants bench service lint docs clean
+.PHONY: demo jobs chaos test sanitize portability differential soak fuzz model mutants bench service lint docs clean
 
 demo:
 	@cmake --preset demo --log-level=NOTICE
 	@cmake --build build/demo -j $(JOBS) --target crewpool_demo
 	@build/demo/examples/crewpool_demo "$(FOLDER)"
+
+jobs:
+	@scripts/ensure-packages.sh libsqlite3-dev libpq-dev
+	@cmake --preset demo --log-level=NOTICE
+	@cmake --build build/demo -j $(JOBS) --target crewpool_jobs_demo
+	@build/demo/examples/crewpool_jobs_demo "$$STORE"
 
 # build PRESET, TARGET
 define build
@@ -41,13 +49,18 @@ differential:
 	$(call build,test,differential_player)
 	tests/differential/compare.py build/test/tests/differential/differential_player $(ARGS)
 
-soak: SANITIZERS =
-soak: PRESET = $(or $(SANITIZER_PRESET),test)
+soak chaos: SANITIZERS =
+soak chaos: PRESET = $(or $(SANITIZER_PRESET),test)
 soak:
 	$(call build,$(PRESET),crewpool_stress)
 	seq $(COPIES) | xargs -P 0 -I {} $(if $(CPUS),taskset -c $(CPUS)) \
 	  build/$(PRESET)/tests/stress/crewpool_stress --seconds $(SECONDS) \
 	  $(if $(SANITIZERS),,--torrent 1000000) $(ARGS)
+
+chaos:
+	$(call build,$(PRESET),durable_replica)
+	set -e; for each in sqlite postgres; do python3 -B tests/durable/soak.py \
+	  build/$(PRESET)/tests/durable/durable_replica $$each --seconds $(SECONDS) $(ARGS); done
 
 fuzz:
 	@scripts/ensure-packages.sh clang-22 libclang-rt-22-dev

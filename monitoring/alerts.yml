@@ -65,3 +65,29 @@ groups:
         annotations:
           summary: Jobs of scheduler {{ $labels.scheduler }} are missing runs.
           description: A job takes longer than its period, or its pool has no free thread.
+
+      # The rest need crewpool::durable::JobsCollector. Every replica reports the same store, so
+      # these leave out the instance.
+      - alert: CrewpoolDurableJobsOld
+        expr: |
+          max without (instance) (crewpool_jobs_oldest_due_age_seconds unless crewpool_jobs_paused == 1) > 900
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: A durable job named {{ $labels.name }} has been due for {{ $value | humanizeDuration }}.
+          description: No replica has a handler for it, or they cannot keep up.
+
+      - alert: CrewpoolDurableJobsDead
+        expr: max without (instance, state) (crewpool_jobs_stored{state="dead"}) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Durable jobs named {{ $labels.name }} have used up their attempts.
+          description: crewpool-jobs can list them with their errors, and retry or prune them.
+
+      - alert: CrewpoolJobStoreDown
+        expr: crewpool_jobs_store_up == 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: The database of durable jobs does not answer.
+          description: Nothing can be enqueued or claimed here until it does.

@@ -29,10 +29,17 @@ ensure_system_peers() {
   scripts/ensure-packages.sh "$@" || say "going on with those of $* that are installed"
 }
 
+install_graphile() {
+  mkdir -p "$out/graphile" && cp bench/contenders/graphile/* "$out/graphile" &&
+    npm install --prefix "$out/graphile" --engine-strict --ignore-scripts --no-audit --no-fund &&
+    ln -s ../graphile/contender.js "$out/bin/graphile"
+}
+
 prepare() {
   # What no longer builds must not be measured from an earlier copy.
   rm -rf "${out:?}/bin" "${out:?}/prefix"
-  ensure_system_peers tzdata libboost-dev libtbb-dev libconcurrentqueue-dev
+  ensure_system_peers tzdata libboost-dev libtbb-dev libconcurrentqueue-dev libsqlite3-dev \
+    libpq-dev postgresql
   install_library || tolerate_failure crewpool
 
   local peers
@@ -43,6 +50,7 @@ prepare() {
   fi
   build bench contenders -DCONDA_PEERS="$peers" -DCMAKE_PREFIX_PATH="$out/prefix" \
     -DCMAKE_RUNTIME_OUTPUT_DIRECTORY="$out/bin" || tolerate_failure "the contenders"
+  install_graphile || say "skipping graphile-worker, which needs Node.js 26 and npm"
 }
 
 [[ " $* " != *" --chart"* ]] || scripts/ensure-packages.sh gnuplot-nox >&2

@@ -12,7 +12,8 @@ pool
 schedule
 flow observe adapt
 public
-cron prometheus trace'
+cron prometheus trace
+durable'
 
 # A star offers every header of a layer but those with a minus.
 offered='platform/* -platform/cgroup.hpp

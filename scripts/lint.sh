@@ -21,7 +21,8 @@ unity=$out/UnifiedSource
 rm -rf $unity $out/model
 configure "${everything[@]}" -B $unity -DCMAKE_UNITY_BUILD=ON
 configure -S . -B $out/model -DBUILD_TESTING=OFF -DCREWPOOL_MODEL=ON
-configure -S . -B $out/library -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None
+configure -S . -B $out/library -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None \
+  -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON
 cmake --build $out/library -j "${JOBS:=$(nproc)}" >/dev/null
 cmake --install $out/library --prefix "$PWD/$out/prefix" >/dev/null
 configure -S bench -B $out/bench -DCMAKE_PREFIX_PATH="$PWD/$out/prefix"

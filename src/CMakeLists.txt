@@ -130,5 +130,6 @@ endif()
 
 add_subdirectory(adapt)
 add_subdirectory(cron)
+add_subdirectory(durable)
 add_subdirectory(prometheus)
 add_subdirectory(trace)

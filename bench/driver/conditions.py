@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import contextmanager, nullcontext
+from pathlib import Path
 
 undisturbed = nullcontext
 
@@ -29,3 +30,14 @@ def busy_neighbour():
             yield
         finally:
             neighbour.kill()
+
+
+@contextmanager
+def postgres():
+    """A new server with its default settings, which contenders find in CREWPOOL_POSTGRES."""
+    sys.path.append(str(Path(__file__).parents[2] / "scripts"))
+    from postgres_server import Server
+
+    with Server(durable=True) as server:
+        os.environ["CREWPOOL_POSTGRES"] = server.url()
+        yield

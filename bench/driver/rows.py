@@ -109,6 +109,16 @@ DEFAULT = [
     timed("quicksort"),
     loop("short-loops", lead(2.5)),
     loop("parallel-for", AHEAD),
+    Row(
+        "durable",
+        [Metric("enqueue", lead(3)), Metric("drain", lead(3))],
+        condition=conditions.postgres,
+    ),
+    Row("durable-latency", [Metric("median", AHEAD), Metric("p99")], condition=conditions.postgres),
+    *(
+        Row(f"durable-{store}", [Metric("enqueue"), Metric("drain"), Metric("latency")])
+        for store in ("sqlite", "sqlite-wal")
+    ),
 ]
 
 WIDE = [
@@ -142,5 +152,15 @@ WIDE = [
     timed("busy-neighbour", workload="post-1x2", condition=conditions.busy_neighbour),
     Row("load-50", [Metric("p99", AHEAD)]),
     Row("load-90", [Metric("p99", AHEAD)]),
+    *(
+        Row(f"durable-{shape}{store}", list(map(Metric, metrics)), condition=condition)
+        for shape, metrics in [
+            ("replicas", ["1", "2", "4", "8"]),
+            ("crowded", ["empty", "future", "other-names"]),
+            ("backlog", ["empty", "ten-million"]),
+        ]
+        for store, condition in [("", conditions.postgres), ("-sqlite", conditions.undisturbed)]
+    ),
+    Row("durable-snapshot", [Metric("first"), Metric("fifth")], condition=conditions.postgres),
     Row("compile", [Metric("cpu", AHEAD)]),
 ]

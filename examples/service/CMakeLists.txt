@@ -1,4 +1,4 @@
-foreach(component httplib prometheus)
+foreach(component httplib prometheus sqlite)
   if(NOT TARGET crewpool::${component})
     message(FATAL_ERROR "The service needs crewpool::${component}; see examples/service/README.md")
   endif()
@@ -16,7 +16,8 @@ add_executable(crewpool_service
   nesting.cpp
   routes.cpp)
 target_link_libraries(crewpool_service PRIVATE
-  crewpool::cron crewpool::httplib crewpool::prometheus spdlog::spdlog tomlplusplus::tomlplusplus)
+  crewpool::cron crewpool::httplib crewpool::prometheus crewpool::sqlite
+  spdlog::spdlog tomlplusplus::tomlplusplus)
 target_compile_definitions(crewpool_service PRIVATE
   DEFAULT_CONFIG="${CMAKE_CURRENT_SOURCE_DIR}/service.toml")
 if(CppHttplibPc_VERSION MATCHES "^0\\.11\\.")  # Debian 12's

@@ -13,7 +13,8 @@ namespace service {
 namespace {
 
 std::nullopt_t usage(const std::string& complaint) {
-  std::print(stderr, "{}usage: crewpool_service [--port N] [--config FILE]\n", complaint);
+  std::print(stderr, "{}usage: crewpool_service [--port N] [--config FILE] [--store FILE]\n",
+             complaint);
   return std::nullopt;
 }
 
@@ -21,12 +22,15 @@ std::nullopt_t usage(const std::string& complaint) {
 
 std::optional<Arguments> parse_arguments(int argc, char** argv) {
   constexpr std::array options{option{"port", required_argument, nullptr, 'p'},
-                               option{"config", required_argument, nullptr, 'c'}, option{}};
+                               option{"config", required_argument, nullptr, 'c'},
+                               option{"store", required_argument, nullptr, 's'}, option{}};
   Arguments arguments;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): there is only one thread yet
   for (int key = 0; (key = getopt_long(argc, argv, "", options.data(), nullptr)) != -1;) {
     if (key == 'c') {
       arguments.config = optarg;
+    } else if (key == 's') {
+      arguments.store = optarg;
     } else if (key != 'p') {
       return usage("");  // getopt has complained
     } else if (const auto port = number_up_to(65'535, optarg)) {

@@ -8,6 +8,7 @@ namespace service {
 struct Arguments {
   int port = 8080;
   std::string config = DEFAULT_CONFIG;
+  std::string store = "jobs.db";
 };
 
 /// Nothing for a bad command line, after saying why on stderr. Call it before any thread starts.

@@ -1,6 +1,8 @@
 // An HTTP service on crewpool: its pools, its jobs, and its life from start to drain.
 
 #include <crewpool/crewpool.hpp>
+#include <crewpool/durable/prometheus.hpp>
+#include <crewpool/durable/sqlite.hpp>
 #include <crewpool/prometheus.hpp>
 
 #include <spdlog/spdlog.h>
@@ -23,6 +25,7 @@ namespace {
 
 using namespace std::chrono_literals;
 using crewpool::ThreadPool;
+namespace durable = crewpool::durable;
 
 crewpool::PoolOptions pool_options(std::string name, std::size_t threads, std::size_t capacity) {
   return {.name = std::move(name),
@@ -39,6 +42,25 @@ void keep_house(const ThreadPool& requests) {
   const crewpool::PoolStats stats = requests.stats();
   spdlog::info("housekeeping: {} served and {} turned away so far; {} of {} threads busy",
                stats.completed, stats.rejected, stats.active, stats.threads);
+}
+
+// A durable job logs under the id of the request that enqueued it, even after a restart.
+durable::Propagator request_id_propagator() {
+  return {.inject = [] { return request_id.get() != nullptr ? *request_id.get() : ""; },
+          .extract =
+              [](const std::string& id) {
+                using Scope = decltype(request_id)::Scope;
+                // NOLINTNEXTLINE(modernize-make-shared): a Scope cannot be moved
+                return std::shared_ptr<Scope>(new Scope(request_id.set(id.empty() ? "-" : id)));
+              }};
+}
+
+void add_handlers(durable::Jobs& jobs) {
+  jobs.handle("reminder",
+              [](const durable::Job& job) { spdlog::info("reminder {} is due", job.id); });
+  jobs.schedule("prune", crewpool::Cron("0 3 * * *", "UTC"), [&jobs](const durable::Job&) {
+    spdlog::info("pruned {} dead jobs", jobs.store().prune(std::chrono::days(30)));
+  });
 }
 
 // Threads inherit the mask, so this comes before the first one starts.
@@ -86,9 +108,15 @@ void run(const Arguments& arguments) {
   for (ThreadPool* pool : {&requests, &overflow, &background}) metrics.add(*pool);
   metrics.add(scheduler);
 
-  Shared shared{background, metrics};
+  durable::Jobs jobs(durable::sqlite(arguments.store), background,
+                     {.on_error = log_error, .propagator = request_id_propagator()});
+  add_handlers(jobs);
+  const durable::JobsCollector job_metrics(jobs);
+
+  Shared shared{background, jobs, {&metrics, &job_metrics}};
   Listener listener(arguments.port, requests, overflow);
   add_routes(listener, shared);
+  jobs.start();
   std::cout << "listening on http://127.0.0.1:" << listener.port() << '\n' << std::flush;
 
   scheduler.schedule_with_fixed_delay(100ms, 100ms,
@@ -97,7 +125,7 @@ void run(const Arguments& arguments) {
 
   spdlog::info("draining");
   constexpr auto budget = 25s;  // Kubernetes waits 30 s by default
-  if (!crewpool::shutdown_within(budget, requests, overflow, background, scheduler)) {
+  if (!crewpool::shutdown_within(budget, requests, overflow, background, scheduler, jobs)) {
     spdlog::critical("still busy after {} s", budget.count());
     spdlog::shutdown();
     std::quick_exit(1);

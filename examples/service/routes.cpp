@@ -69,6 +69,15 @@ void work(const Request& request, Response& response, crewpool::ThreadPool& back
   answer(response, 200, std::format("worked for {} ms", *ms));
 }
 
+// It answers once the job is on the disk, so no restart can lose a reminder that was promised.
+void remind(const Request& request, Response& response, crewpool::durable::Jobs& jobs) {
+  const auto seconds = number_up_to(86'400, request.get_param_value("seconds"));
+  if (!seconds) return answer(response, 400, "seconds must be a whole number from 0 to 86400");
+  const auto added =
+      jobs.enqueue({.name = "reminder", .due = std::chrono::seconds(*seconds)}).get();
+  answer(response, 202, std::format("reminder {} is due in {} s", added.id, *seconds));
+}
+
 void log_answer(const Request& request, const Response& response) {
   if (response.status == 503) return;  // counted in the metrics; a line each would add to the load
   const auto scope = enter_request(response);
@@ -81,15 +90,22 @@ void log_answer(const Request& request, const Response& response) {
 void add_routes(httplib::Server& server, Shared& shared) {
   server.set_pre_routing_handler(admit);
   server.Get("/", [](const Request&, Response& response) {
-    answer(response, 200, "crewpool example service: try /work?ms=100 and /metrics");
+    answer(response, 200,
+           "crewpool example service: try /work?ms=100, /remind?seconds=5 and /metrics");
   });
   server.Get("/work", [&](const Request& request, Response& response) {
     const auto scope = enter_request(response);
     work(request, response, shared.background);
   });
+  server.Get("/remind", [&](const Request& request, Response& response) {
+    const auto scope = enter_request(response);
+    remind(request, response, shared.jobs);
+  });
   server.Get("/metrics", [&](const Request&, Response& response) {
-    response.set_content(prometheus::TextSerializer().Serialize(shared.metrics.Collect()),
-                         "text/plain; version=0.0.4; charset=utf-8");
+    std::string text;
+    for (const auto* each : shared.metrics)
+      text += prometheus::TextSerializer().Serialize(each->Collect());
+    response.set_content(text, "text/plain; version=0.0.4; charset=utf-8");
   });
   server.set_exception_handler([](const Request&, Response& response, const auto& error) {
     const auto scope = enter_request(response);

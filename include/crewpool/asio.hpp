@@ -20,7 +20,7 @@ inline namespace standalone_asio {  // so that the files of one program may use 
 
 class AsioExecutor;
 
-/// Lets Asio run handlers on a pool, in the place of a asio::thread_pool.
+/// Lets Asio run handlers on a pool, in the place of an asio::thread_pool.
 ///
 /// Every handler runs exactly once. A full pool admits handlers past its capacity, whatever
 /// `when_full` says. One that the pool refuses or drops, as after shutdown, runs on a spare thread

@@ -14,5 +14,9 @@ if(TARGET crewpool::opentelemetry)
     SOURCES opentelemetry_test.cpp
     LIBRARIES crewpool::opentelemetry opentelemetry-cpp::in_memory_span_exporter
               opentelemetry-cpp::metrics test_support)
+  if(TARGET crewpool::sqlite)
+    target_link_libraries(opentelemetry_test PRIVATE crewpool::sqlite)
+    target_compile_definitions(opentelemetry_test PRIVATE WITH_SQLITE)
+  endif()
   target_compile_options(opentelemetry_test PRIVATE -O0)  # the SDK's headers are slow to optimise
 endif()

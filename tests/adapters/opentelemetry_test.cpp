@@ -1,5 +1,9 @@
 // Against the real SDK, with its in-memory exporter for spans and a reader of ours for metrics.
 #include <crewpool/opentelemetry.hpp>
+#ifdef WITH_SQLITE
+#include <crewpool/durable/opentelemetry.hpp>
+#include <crewpool/durable/sqlite.hpp>
+#endif
 
 #include <opentelemetry/exporters/memory/in_memory_span_exporter_factory.h>
 #include <opentelemetry/sdk/metrics/meter_provider.h>
@@ -65,6 +69,36 @@ class Spans : public testing::Test {
   ThreadPool pool{1};
   ThreadPool other{1};
 };
+
+#ifdef WITH_SQLITE
+TEST_F(Spans, FollowDurableJobsThroughTheStore) {
+  const durable::Store store = durable::sqlite(":memory:");
+  const durable::JobsOptions options{.propagator = durable::opentelemetry_propagator()};
+  {
+    durable::Jobs producer(store, pool, options);
+    producer.enqueue({"a", "untraced"});
+    producer.enqueue(
+        {.name = "a", .payload = "garbled", .context = "traceparent: \xff\n\nbaggage"});
+    const auto scope = activate("request");
+    otel::context::Context context = RuntimeContext::GetCurrent();
+    const auto token = RuntimeContext::Attach(
+        otel::baggage::SetBaggage(context, otel::baggage::Baggage::FromHeader("user=7")));
+    producer.enqueue({"a", "traced"});
+  }
+  {
+    durable::Jobs replica(store, pool, options);
+    replica.handle("a", [&](const durable::Job& job) -> Future<void> {
+      co_await resume_on(other);
+      marker(job.payload + otel::baggage::GetBaggage(RuntimeContext::GetCurrent())->ToHeader())();
+    });
+    replica.start();
+    ASSERT_TRUE(replica.wait_idle(patience));
+  }
+  EXPECT_EQ(
+      parents(),
+      (Parents{{"request", ""}, {"traceduser=7", "request"}, {"untraced", ""}, {"garbled", ""}}));
+}
+#endif
 
 TEST_F(Spans, FollowTasksAndChainsAndStayWithThem) {
   Future<void> chain;

@@ -6,8 +6,8 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 
 function(add_example name code)
   # An example that includes <crewpool/cron.hpp> links crewpool::cron, and so on.
-  string(REGEX MATCHALL "<crewpool/[a-z]+\\.hpp>" libraries "${code}")
-  list(TRANSFORM libraries REPLACE "<crewpool/([a-z]+)\\.hpp>" "crewpool::\\1")
+  string(REGEX MATCHALL "<crewpool/[a-z/]+\\.hpp>" libraries "${code}")
+  list(TRANSFORM libraries REPLACE "<crewpool/(durable/)?([a-z]+)\\.hpp>" "crewpool::\\2")
   foreach(library IN LISTS libraries)
     if(NOT TARGET ${library})
       message(STATUS "Leaving out ${name}, which needs ${library}")

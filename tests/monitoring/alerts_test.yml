@@ -147,3 +147,41 @@ tests:
               summary: Jobs of scheduler chores are missing runs.
               description: A job takes longer than its period, or its pool has no free thread.
       - {eval_time: 21m, alertname: CrewpoolRunsMissed, exp_alerts: []}
+
+  - name: durable jobs
+    interval: 1m
+    input_series:
+      - {series: 'crewpool_jobs_oldest_due_age_seconds{instance="a", name="mail"}', values: '0+60x30'}
+      - {series: 'crewpool_jobs_oldest_due_age_seconds{instance="b", name="mail"}', values: '0+60x30'}
+      - {series: 'crewpool_jobs_oldest_due_age_seconds{instance="a", name="held"}', values: '0+60x30'}
+      - {series: 'crewpool_jobs_paused{instance="a", name="held"}', values: '1+0x30'}
+      - {series: 'crewpool_jobs_stored{instance="a", name="mail", state="due"}', values: '9+0x30'}
+      - {series: 'crewpool_jobs_stored{instance="a", name="mail", state="dead"}', values: '0+0x4 1+0x9'}
+      - {series: 'crewpool_jobs_stored{instance="b", name="mail", state="dead"}', values: '0+0x4 1+0x9'}
+      - {series: 'crewpool_jobs_store_up{instance="a"}', values: '1 0 0 1+0x9'}
+      - {series: 'crewpool_jobs_store_up{instance="b"}', values: '1 0+0x9'}
+    alert_rule_test:
+      - {eval_time: 20m, alertname: CrewpoolDurableJobsOld, exp_alerts: []}
+      - eval_time: 21m
+        alertname: CrewpoolDurableJobsOld
+        exp_alerts:
+          - exp_labels: {name: mail, severity: warning}
+            exp_annotations:
+              summary: A durable job named mail has been due for 21m 0s.
+              description: No replica has a handler for it, or they cannot keep up.
+      - {eval_time: 4m, alertname: CrewpoolDurableJobsDead, exp_alerts: []}
+      - eval_time: 5m
+        alertname: CrewpoolDurableJobsDead
+        exp_alerts:
+          - exp_labels: {name: mail, severity: warning}
+            exp_annotations:
+              summary: Durable jobs named mail have used up their attempts.
+              description: crewpool-jobs can list them with their errors, and retry or prune them.
+      - {eval_time: 5m, alertname: CrewpoolJobStoreDown, exp_alerts: []}
+      - eval_time: 6m
+        alertname: CrewpoolJobStoreDown
+        exp_alerts:
+          - exp_labels: {instance: b, severity: critical}
+            exp_annotations:
+              summary: The database of durable jobs does not answer.
+              description: Nothing can be enqueued or claimed here until it does.

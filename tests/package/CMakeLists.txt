@@ -10,7 +10,7 @@ set_tests_properties(package_refuses_an_old_compiler PROPERTIES
   PASS_REGULAR_EXPRESSION "Error.*needs GCC 16 or clang 22, not GNU 15.2.0")
 
 set(components "")
-foreach(component asio cron httplib prometheus trace)
+foreach(component asio cron httplib postgres prometheus sqlite trace)
   if(TARGET crewpool::${component})
     string(APPEND components " ${component}")
   endif()

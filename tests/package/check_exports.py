@@ -18,15 +18,16 @@ def symbols(files, *options):
 
 libraries = list(prefix.rglob("libcrewpool*.so"))
 exported = symbols(libraries, "--dynamic", "--defined-only")
-used_by_addons = symbols(libraries, "--dynamic", "--undefined-only")
+programs = list(prefix.glob("bin/*"))
+used_by_addons = symbols(libraries + programs, "--dynamic", "--undefined-only")
 
 headers = "".join(path.read_text() for path in prefix.rglob("*.hpp"))
 public_classes = set(re.findall(r"(?:class|struct) (?:CREWPOOL_\w*API )?(\w+)[^;{()]*\{", headers))
-public_functions = set(re.findall(r"CREWPOOL_API [^;{(]*?(\w+)\(", headers))
+public_functions = set(re.findall(r"CREWPOOL_\w*API [^;{(]*?(\w+)\(", headers))
 
 
 def is_in_headers(symbol):
-    name = re.fullmatch(r"(?:[\w -]+ (?:for|to) )?crewpool::(?:detail::)?([\w:~]+).*", symbol)
+    name = re.fullmatch(r"(?:[\w -]+ (?:for|to) )?crewpool::(?:durable::)?(?:detail::)?([\w:~]+).*", symbol)
     if not name:
         return False
     *scopes, last = name[1].split("::")

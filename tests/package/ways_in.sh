@@ -57,6 +57,7 @@ installed() {
   diff -r "$source/monitoring" moved/share/crewpool
   CXX_STANDARD=26 with_find_package from-moved moved "${@:2}"
   with_pkg_config moved
+  [ ! -e "$1/crewpool-jobs" ] || works moved/bin/crewpool-jobs --version
 
   cpack --config "$1/CPackConfig.cmake" -B archives
   mkdir tarball

@@ -33,14 +33,16 @@ def finish(connection):
 
 
 class Service:
-    def __init__(self, program, text):
+    def __init__(self, program, text, store=None):
         self._folder = tempfile.TemporaryDirectory(prefix="crewpool-service-")
         self.file = Path(self._folder.name, "service.toml")
         self._log = Path(self._folder.name, "log")
+        self.store = store or Path(self._folder.name, "jobs.db")
         self.save(text)
         with self._log.open("w") as log:
             self.process = subprocess.Popen(
-                [program, "--port", "0", "--config", self.file], stdout=subprocess.PIPE, stderr=log
+                [program, "--port", "0", "--config", self.file, "--store", self.store],
+                stdout=subprocess.PIPE, stderr=log,
             )
         banner = self.process.stdout.readline().decode()
         assert banner.startswith(f"listening on http://{HOST}:"), self.log()

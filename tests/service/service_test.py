@@ -1,8 +1,10 @@
 """Tests the example service from outside. Usage: service_test.py PROGRAM [unittest options]"""
 
+import contextlib
 import re
 import signal
 import socket
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -78,6 +80,20 @@ class Requests(ServiceTest):
             self.assertCountEqual(
                 messages, ["working for 0 ms", "audit: 0 ms of work done", '"GET" "/work" 200']
             )
+
+    def test_a_reminder_outlives_a_kill_and_keeps_its_request_id(self):
+        first = Service(PROGRAM, config(capacity=8))
+        self.addCleanup(first.close)
+        with contextlib.closing(sqlite3.connect(first.store, PATIENCE, isolation_level=None)) as store:
+            store.execute("INSERT INTO crewpool_paused VALUES ('reminder')")
+            self.assertEqual(first.get("/remind").status, 400)
+            self.assertEqual(first.get("/remind?seconds=0", headers={"X-Request-Id": "mine"}).status, 202)
+            first.stop(signal.SIGKILL)
+            store.execute("DELETE FROM crewpool_paused")
+        second = Service(PROGRAM, config(), first.store)
+        self.addCleanup(second.close)
+        second.await_line("[mine] reminder")
+        self.assertEqual(second.stop(), 0)
 
     def test_client_text_stays_text(self):
         service = self.start(capacity=8)
@@ -260,11 +276,13 @@ class Lifetime(ServiceTest):
         for arguments, status, cause in [
             (["--port", str(service.port)], 1, "Address already in use"),
             (["--port", "0", "--config", f"{service.file}.gone"], 1, "No such file"),
+            (["--port", "0", "--store", service.file], 1, "not a database"),
             (["--port", "65536"], 2, "--port must be"),
             (["--prot", "0"], 2, "usage:"),
         ]:
             result = subprocess.run(
-                [PROGRAM, *arguments], capture_output=True, text=True, timeout=PATIENCE
+                [PROGRAM, "--store", service.store, *arguments],
+                capture_output=True, text=True, timeout=PATIENCE
             )
             self.assertEqual(result.returncode, status)
             self.assertIn(cause, result.stderr)

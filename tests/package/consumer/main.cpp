@@ -20,6 +20,12 @@ namespace asio = boost::asio;
 #ifdef WITH_opentelemetry
 #include <crewpool/opentelemetry.hpp>
 #endif
+#ifdef WITH_postgres
+#include <crewpool/durable/postgres.hpp>
+#endif
+#ifdef WITH_sqlite
+#include <crewpool/durable/sqlite.hpp>
+#endif
 #ifdef WITH_prometheus
 #include <crewpool/prometheus.hpp>
 #endif
@@ -90,6 +96,20 @@ int main() {
   crewpool::PrometheusCollector collector;
   collector.add(pool);
   require(!collector.Collect().empty(), "prometheus");
+#endif
+#ifdef WITH_postgres
+  try {  // it links libpq's calls, and has no connection to make them on
+    crewpool::durable::enqueue(static_cast<pg_conn*>(nullptr), {"job"});
+    require(false, "postgres");
+  } catch (const std::invalid_argument&) {
+  }
+#endif
+#ifdef WITH_sqlite
+  crewpool::durable::Jobs jobs(crewpool::durable::sqlite(":memory:"), pool);
+  jobs.handle("job", [](const crewpool::durable::Job&) {});
+  jobs.start();
+  require(jobs.enqueue({"job"}).get().inserted && jobs.wait_idle(), "sqlite");
+  require(jobs.stats().succeeded == 1, "a durable job");
 #endif
 #ifdef WITH_trace
   const crewpool::TraceRecorder recorder(pool);

@@ -1,4 +1,4 @@
-# The adapters from a git URL, with the libraries of CMAKE_PREFIX_PATH in the place of the system's.
+# Optional targets from a git URL, with the libraries of CMAKE_PREFIX_PATH before the system's.
 cmake_minimum_required(VERSION 4.4)
 project(latest LANGUAGES CXX)
 
@@ -17,5 +17,5 @@ foreach(adapter asio standalone_asio)
 endforeach()
 
 add_executable(consumer ${tests}/package/consumer/main.cpp)
-target_link_libraries(consumer PRIVATE crewpool::opentelemetry)
-target_compile_definitions(consumer PRIVATE WITH_opentelemetry)
+target_link_libraries(consumer PRIVATE crewpool::opentelemetry crewpool::postgres crewpool::sqlite)
+target_compile_definitions(consumer PRIVATE WITH_opentelemetry WITH_postgres WITH_sqlite)
