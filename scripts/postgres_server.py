@@ -91,7 +91,15 @@ class Server:
         self.process = self.spawn(
             programs() / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(self.direct_port),
             "-k", "", *([] if self.durable else ["-F"]))
-        self.await_ready(self.process, self.direct_port)
+        self.await_ready(self.process, self.is_ready)
+
+    def is_ready(self):
+        """By its own file, since another server could have taken the port."""
+        try:
+            lines = (self.folder / "data/postmaster.pid").read_text().split()
+        except FileNotFoundError:
+            return False
+        return lines[:1] == [str(self.process.pid)] and lines[-1] == "ready"
 
     def stop(self, how=signal.SIGINT):
         """SIGINT is a fast shutdown, and SIGQUIT is like a crash."""
@@ -122,7 +130,7 @@ class Server:
             "auth_type = plain\nauth_file = users\npool_mode = transaction\n"
             "server_round_robin = 1\nserver_login_retry = 1\nserver_idle_timeout = 2\n")
         self.bouncer = self.spawn(shutil.which("pgbouncer") or "/usr/sbin/pgbouncer", "bouncer.ini")
-        self.await_ready(self.bouncer, self.port)
+        self.await_ready(self.bouncer, lambda: b"process up" in (self.folder / "log").read_bytes())
 
     def spawn(self, *command):
         owner = self.owner
@@ -137,10 +145,9 @@ class Server:
         if process.wait() != 0:
             raise self.failure(process)
 
-    def await_ready(self, process, port):
-        probe = [programs() / "pg_isready", "-q", "-d", self.url(port=port)]
+    def await_ready(self, process, is_ready):
         deadline = time.monotonic() + 120
-        while subprocess.call(probe) != 0:
+        while not is_ready():
             if process.poll() is not None or time.monotonic() > deadline:
                 raise self.failure(process)
             time.sleep(0.02)

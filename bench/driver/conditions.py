@@ -40,4 +40,7 @@ def postgres():
 
     with Server(durable=True) as server:
         os.environ["CREWPOOL_POSTGRES"] = server.url()
-        yield
+        try:
+            yield
+        finally:
+            del os.environ["CREWPOOL_POSTGRES"]

@@ -66,7 +66,10 @@ std::optional<Outcome> Claim::triage_instant(Time now) {
   const Time latest = latest_instant(*planned, now);
   if (latest == *planned) return std::nullopt;
   const bool skips = registration_.missed_runs == MissedRuns::skip && latest < now;
-  return moved_to(skips ? instant_after(now) : latest);
+  Outcome outcome = moved_to(skips ? instant_after(now) : latest);
+  // Or a job that kills its process would get new attempts at each instant, and never be dead.
+  if (row_.crashes > 0) outcome.release->attempts = row_.attempts;
+  return outcome;
 }
 
 Claim::Start Claim::start() const {

@@ -17,6 +17,8 @@ constexpr std::size_t batch_bytes = std::size_t{8} << 20;
 constexpr auto broadcast_interval = 10ms;
 constexpr auto contention_pause = 100ms;
 
+thread_local const void* settling_for = nullptr;  // the Settling whose batch this thread has
+
 }  // namespace
 
 Committer::Committer(Backend& backend, ThreadPool& callbacks, Reporter& reporter,
@@ -61,6 +63,13 @@ std::optional<Future<Enqueued>> Committer::try_add(NewJob&& job) {
 bool Committer::wait_idle(Steady::time_point deadline) {
   std::unique_lock lock(mutex_);
   return room_freed_.wait_until(lock, deadline, [&] { return counts_.uncommitted == 0; });
+}
+
+bool Committer::wait_settled(Steady::time_point deadline) {
+  if (!wait_idle(deadline)) return false;
+  if (settling_for == settling_.get()) return true;  // it would wait for itself
+  std::unique_lock lock(settling_->mutex);
+  return settling_->ended.wait_until(lock, deadline, [&] { return settling_->batches == 0; });
 }
 
 Committer::Counts Committer::counts() const {
@@ -200,7 +209,8 @@ void Committer::committed(Batch batch, const std::vector<std::optional<Enqueued>
 
 void Committer::settle(Batch batch, std::optional<std::string> failure) {
   {
-    const std::lock_guard lock(mutex_);
+    const std::scoped_lock locks(mutex_, settling_->mutex);
+    ++settling_->batches;
     counts_.uncommitted -= batch.size();
     for (const Entry& entry : batch) {
       bytes_ -= bytes_of(entry.job);
@@ -208,17 +218,23 @@ void Committer::settle(Batch batch, std::optional<std::string> failure) {
     }
     room_freed_.notify_all();
   }
-  callbacks_.execute([batch = std::move(batch), failure = std::move(failure)] mutable {
-    for (Entry& entry : batch) {
-      if (failure) {
-        // Its reader is to be its only owner: ThreadSanitizer cannot see its reference counts.
-        std::exception_ptr error = std::make_exception_ptr(StoreError(*failure));
-        entry.promise.set_exception(std::move(error));
-      } else {
-        entry.promise.set_value(entry.result);
-      }
-    }
-  });
+  callbacks_.execute(
+      [batch = std::move(batch), failure = std::move(failure), settling = settling_] mutable {
+        settling_for = settling.get();
+        for (Entry& entry : batch) {
+          if (failure) {
+            // Its reader is to be its only owner: ThreadSanitizer cannot see its reference counts.
+            std::exception_ptr error = std::make_exception_ptr(StoreError(*failure));
+            entry.promise.set_exception(std::move(error));
+          } else {
+            entry.promise.set_value(entry.result);
+          }
+        }
+        batch.clear();  // which reports the errors that nobody has read
+        settling_for = nullptr;
+        const std::lock_guard lock(settling->mutex);
+        if (--settling->batches == 0) settling->ended.notify_all();
+      });
 }
 
 bool Committer::gives_up() const {

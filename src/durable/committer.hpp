@@ -12,6 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <set>
@@ -38,6 +39,8 @@ class Committer {
   std::optional<Future<Enqueued>> try_add(NewJob&& job);
 
   bool wait_idle(Steady::time_point deadline);
+  // Also waits until the futures have settled, so that a pool that ends next has got their steps.
+  bool wait_settled(Steady::time_point deadline);
 
   struct Counts {
     std::size_t uncommitted = 0;
@@ -55,6 +58,13 @@ class Committer {
   struct Deferred {
     Batch batch;
     Steady::time_point until;
+  };
+
+  // The batches that are with `callbacks`. A coroutine that one resumes may destroy the Committer.
+  struct Settling {
+    std::mutex mutex;
+    std::condition_variable ended;
+    std::size_t batches = 0;
   };
 
   bool has_room(const NewJob& job) const;
@@ -77,6 +87,7 @@ class Committer {
   const std::size_t capacity_;
   const std::size_t byte_capacity_;
   const Micros lease_;
+  const std::shared_ptr<Settling> settling_ = std::make_shared<Settling>();
 
   mutable std::mutex mutex_;  // guards this group
   std::condition_variable work_arrived_;

@@ -35,15 +35,16 @@ void check_options(const HandlerOptions& options) {
 }
 
 // For the user code that a replica sets off, which may block: stop callbacks, `on_error`, and
-// coroutines that await an enqueue.
-PoolOptions callback_pool() {
+// coroutines that await an enqueue. Enqueues fail there, so it hears of errors that nobody reads.
+PoolOptions callback_pool(const JobsOptions& options) {
   return {.name = "jobs",
           .core_threads = 1,
           .max_threads = 64,
           .queue_capacity = unbounded,
           .keep_alive = 10s,
           .prestart = true,
-          .growth = Growth::threads_first};
+          .growth = Growth::threads_first,
+          .on_error = options.on_error};
 }
 
 }  // namespace
@@ -56,7 +57,7 @@ class Jobs::Replica {
         pool_(pool),
         options_(checked(std::move(options))),
         clock_(backend_->options().clock),
-        callbacks_(callback_pool()),
+        callbacks_(callback_pool(options_)),
         reporter_(options_.on_error, callbacks_),
         committer_(std::in_place, *backend_, callbacks_, reporter_, options_) {}
 
@@ -120,7 +121,7 @@ class Jobs::Replica {
     if (!shutdown_began_.wait_until(lock, deadline, [&] { return shut_down_; })) return false;
     lock.unlock();
     const std::shared_ptr<Exchanger> running = exchanger();
-    return (!running || running->await_termination(deadline)) && committer_->wait_idle(deadline);
+    return (!running || running->await_termination(deadline)) && committer_->wait_settled(deadline);
   }
 
   // A handler may enqueue, so it looks again until a round inserts nothing.
@@ -207,10 +208,14 @@ Jobs::Jobs(const Store& store, ThreadPool& pool, JobsOptions options) : store_(s
 Jobs::~Jobs() {
   if (store_.backend_->inherited()) {
     std::ignore = replica_.release();  // its threads are not in this process
-  } else if (replica_->is_calling_thread_in_handler()) {
-    replica_->shutdown(false)->dispatcher().release_pool();
+    return;
+  }
+  const std::shared_ptr<Exchanger> running = replica_->shutdown(false);
+  if (replica_->is_calling_thread_in_handler() ||
+      (abandoned_.load(std::memory_order_relaxed) && !replica_->await_termination(Steady::now()))) {
+    if (running) running->dispatcher().release_pool();
     std::thread([last = std::move(replica_)] mutable { last.reset(); }).detach();
-  } else if (const std::shared_ptr<Exchanger> running = replica_->shutdown(false)) {
+  } else if (running) {
     running->join();  // here, since its handlers may still call this object
   }
 }
@@ -275,6 +280,8 @@ void Jobs::shutdown_now() { replica().shutdown(true); }
 bool Jobs::await_termination(Duration timeout) {
   return replica().await_termination(detail::deadline_after(timeout));
 }
+
+void Jobs::crewpool_abandon() noexcept { abandoned_.store(true, std::memory_order_relaxed); }
 
 JobsStats Jobs::stats() const { return replica().stats(); }
 

@@ -46,8 +46,8 @@ void Run::stop(Stop reason) {
   callbacks_.execute([self = shared_from_this()] { self->source_.request_stop(); });
 }
 
-// Relaxed: conclude() reads it after stop_requested(), which pairs with the request_stop() that
-// follows this.
+// Relaxed: conclude() needs it only after a stop request or a cancellation that follows this, and
+// those order it.
 bool Run::set_reason(Stop reason) {
   Stop expected = Stop::none;
   return reason_.compare_exchange_strong(expected, reason, std::memory_order_relaxed);
@@ -55,6 +55,11 @@ bool Run::set_reason(Stop reason) {
 
 Outcome Run::conclude(const std::exception_ptr& error, Time now) {
   if (timer_.valid()) timer_.cancel();
+  const auto is_interrupted = [this] {
+    return reason_.load(std::memory_order_relaxed) == Stop::interruption;
+  };
+  // A shutdown also cancels the tasks that a handler waits for, maybe before its token is set.
+  if (error && is_interrupted()) return claim.given_back();
   // A handler that could not see the request has done all that it was going to.
   const bool may_have_stopped =
       token_.stop_requested() &&
@@ -62,7 +67,7 @@ Outcome Run::conclude(const std::exception_ptr& error, Time now) {
   if (!may_have_stopped) {
     return error ? claim.failed(message_of(error), now, draw_jitter()) : claim.succeeded(now);
   }
-  if (reason_.load(std::memory_order_relaxed) == Stop::interruption) return claim.given_back();
+  if (is_interrupted()) return claim.given_back();
   return claim.failed("it timed out", now, draw_jitter());
 }
 

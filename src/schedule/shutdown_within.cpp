@@ -25,9 +25,9 @@ class JointShutdown {
   void drain(const ShutdownGroup& group) {
     const OnExit part_ways{[this] { set_group(nullptr); }};
     set_group(&group);
+    for (const OtherPart* other : others_) other->shutdown();
     for (const auto& pool : pools_) pool->shutdown(Drain::Children::accepted);
     for (const auto& timetable : timetables_) timetable->shutdown();
-    for (const OtherPart* other : others_) other->shutdown();
 
     // Each part is seen at its own moment. If two rounds find all quiet, and nothing was admitted
     // in between, there was a moment at which they all were.
@@ -42,12 +42,13 @@ class JointShutdown {
   }
 
   // All are told to stop before any future is cancelled, so that no body reports what follows.
+  // The other parts come first, since their bodies may be waiting for tasks of the pools.
   void stop() {
+    for (const OtherPart* other : others_) other->shutdown_now();
     std::vector<std::vector<Task>> unrun;
     unrun.reserve(pools_.size() + timetables_.size());
     for (const auto& pool : pools_) unrun.push_back(pool->shutdown_now());
     for (const auto& timetable : timetables_) unrun.push_back(timetable->shutdown_now());
-    for (const OtherPart* other : others_) other->shutdown_now();
     for (const auto& timetable : timetables_) timetable->async_work().runs().cancel_all();
     for (const auto& pool : pools_) pool->pending().cancel_all();
   }
@@ -67,6 +68,7 @@ class JointShutdown {
   void abandon() noexcept {
     for (const auto& pool : pools_) pool->abandon();
     for (const auto& timetable : timetables_) timetable->abandon();
+    for (const OtherPart* other : others_) other->abandon();
   }
 
  private:

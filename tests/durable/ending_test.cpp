@@ -110,6 +110,94 @@ TEST_F(Ending, ACoroutineMayOwnItsJobs) {
   EXPECT_EQ(store.list({.name = "b"}).size(), 1U);
 }
 
+Future<void> pass_after(Future<Enqueued> added, Gate& gate) {
+  co_await std::move(added);
+  gate.pass();
+}
+
+// Or a pool could end before a coroutine that awaits one of them has been handed back to it.
+TEST_F(Ending, TerminationWaitsUntilTheFuturesOfACommitHaveSettled) {
+  Jobs jobs(open(), pool);
+  Session blocker = session();
+  blocker.run(on_postgres() ? "BEGIN; LOCK crewpool_jobs" : "BEGIN IMMEDIATE");
+  auto added = jobs.enqueue_all(numbered("a", 2));
+  const Future<void> first = pass_after(std::move(added[0]), gate);
+  blocker.run("COMMIT");
+  gate.await_arrivals();
+  jobs.shutdown();
+  EXPECT_FALSE(jobs.await_termination(0s));
+  gate.open();
+  ASSERT_TRUE(jobs.await_termination(patience));
+  EXPECT_TRUE(added[1].done());
+}
+
+TEST_F(Ending, ShutdownWithinLetsAHandlerUseTheOtherParts) {
+  ThreadPool other(1);
+  Scheduler scheduler;
+  Promise<void> reply;
+  Jobs jobs(open(), pool, logged({.concurrency = 1}));
+  jobs.handle("a", [&](const Job&) -> Future<void> {
+    log.add("waits");
+    co_await reply.get_future();
+    co_await other.submit(log.adder("task"));
+    co_await sleep_for(scheduler, 1ms);
+    NewJob next{"a", "follow-up"};
+    co_await jobs.enqueue(std::move(next));
+    log.add("ended");
+  });
+  jobs.start();
+  jobs.enqueue({"a"});
+  log.await(1);
+  Background ending([&] { EXPECT_TRUE(shutdown_within(patience, pool, jobs, other, scheduler)); });
+  EXPECT_TRUE(eventually([&] { return other.state() != RunState::running; }));
+  reply.set_value();
+  ending.join();
+  EXPECT_EQ(log.text(), "waits task ended");
+  const std::vector<JobRecord> left = jobs.store().list();
+  ASSERT_EQ(left.size(), 1U);
+  EXPECT_EQ(left[0].payload, "follow-up");
+  EXPECT_EQ(errors.text(), "");
+}
+
+TEST_F(Ending, AHandlerThatTheEndOfABudgetCutsShortLosesNoAttempt) {
+  ThreadPool other(1);
+  other.pause();
+  Jobs jobs(open(), pool, logged());
+  jobs.handle("a",
+              [&](const Job&) {
+                other
+                    .submit([&](const std::stop_token& stop) {
+                      await_stop(stop);
+                      throw std::runtime_error("stopped");
+                    })
+                    .get();
+              },
+              {.attempts = 1});
+  jobs.start();
+  jobs.enqueue({"a"});
+  ASSERT_TRUE(eventually([&] { return other.stats().queued == 1; }));
+  shutdown_within(0s, other, pool, jobs);
+  ASSERT_TRUE(jobs.await_termination(patience));
+  ASSERT_TRUE(pool.await_termination(patience) && other.await_termination(patience));
+  EXPECT_EQ(jobs.store().list().at(0).state, JobState::due);
+  EXPECT_EQ(errors.text(), "");
+}
+
+TEST_F(Ending, AfterABudgetThatRanOutTheDestructorDoesNotWait) {
+  {
+    Jobs jobs(open(), pool);
+    jobs.handle("a", [&, last = on_destruction(log.adder("gone"))](const Job&) { gate.pass(); });
+    jobs.start();
+    jobs.enqueue({"a"});
+    gate.await_arrivals();
+    EXPECT_FALSE(shutdown_within(0s, jobs, pool));
+  }
+  gate.open();
+  log.await(1);
+  ASSERT_TRUE(pool.await_termination(patience));
+  EXPECT_TRUE(open().list().empty());
+}
+
 using Operating = Durable;
 
 TEST_F(Operating, CancellingDeletesAWaitingJobAndStopsARunningOne) {

@@ -97,7 +97,7 @@ TEST_F(Enqueue, LimitsRefuseOnlyTheJobBeyondThem) {
 }
 
 TEST_F(Enqueue, ARowThatTheDatabaseRefusesFailsAlone) {
-  Jobs jobs(open(), pool);
+  Jobs jobs(open(), pool, logged());
   session().run(on_postgres()
                     ? "ALTER TABLE crewpool_jobs ADD CONSTRAINT no_sevens CHECK (payload <> '7')"
                     : "CREATE TRIGGER t BEFORE INSERT ON crewpool_jobs WHEN new.payload = x'37'"
@@ -106,6 +106,9 @@ TEST_F(Enqueue, ARowThatTheDatabaseRefusesFailsAlone) {
   EXPECT_TRUE(throws<StoreError>([&] { added[7].get(); }, "no_sevens"));
   ASSERT_TRUE(jobs.wait_idle(patience));
   EXPECT_EQ(jobs.store().list().size(), 19U);
+  EXPECT_EQ(errors.text(), "");
+  jobs.enqueue({"a", "7"});  // nobody reads this one
+  EXPECT_TRUE(contains(errors.await(1).at(0), "no_sevens"));
 }
 
 TEST_F(Enqueue, AUniqueKeyIsHeldUntilItsJobEnds) {

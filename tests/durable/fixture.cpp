@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <format>
+#include <fstream>
 #include <random>
 
 namespace crewpool::test {
@@ -16,12 +17,18 @@ std::string variable(const char* name) {
   return value != nullptr ? value : "";
 }
 
-// Only postgres_server.py's own will do, since a bad address that got past its check would go
-// wherever libpq's defaults lead.
+// Only postgres_server.py's own will do: the tests empty its database, and a bad address that got
+// past its check would go wherever libpq's defaults lead. No other server has the password that the
+// script drew and left in its folder.
 std::string server_url() {
   const std::string url = variable("CREWPOOL_POSTGRES");
-  const bool is_pinned = variable("PGHOSTADDR") == "127.0.0.1" && variable("PGSERVICE").empty() &&
-                         url.contains("@127.0.0.1:" + variable("PGPORT") + "/");
+  std::string password;
+  std::ifstream(std::filesystem::path(variable("PGSYSCONFDIR")).parent_path() / "password") >>
+      password;
+  const std::string own =
+      std::format("postgresql://crewpool:{}@127.0.0.1:{}/postgres", password, variable("PGPORT"));
+  const bool is_pinned = !password.empty() && url == own && variable("PGHOSTADDR") == "127.0.0.1" &&
+                         variable("PGSERVICE").empty();
   return is_pinned ? url : "";
 }
 

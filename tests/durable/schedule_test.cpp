@@ -108,6 +108,19 @@ TEST_F(Schedule, AnInstantIsRetriedOnlyUntilTheNext) {
   EXPECT_EQ(store.list().at(0).last_error, "attempt 1");
 }
 
+TEST_F(Schedule, SkippingAnInstantDoesNotForgetItsCrashes) {
+  const ScheduleOptions options{.missed_runs = MissedRuns::skip, .handler = {.attempts = 3}};
+  restart(in_utc("0 * * * *"), options);
+  jobs.reset();
+  Session(folder + "/virtual.db").run("UPDATE crewpool_jobs SET attempts = 2, crashes = 3");
+  clock.advance(3h + 30min);
+  restart(in_utc("0 * * * *"), options);
+  EXPECT_EQ(store.list().at(0).attempts, 2);
+  pass(30min, *jobs);
+  EXPECT_EQ(log.text(), "01T04:00");
+  EXPECT_EQ(store.list().at(0).attempts, 0);
+}
+
 TEST_F(Schedule, OneWithNoInstantIsDeadUntilItChanges) {
   restart(in_utc("0 0 30 2 *"));
   EXPECT_EQ(store.list().at(0).state, JobState::dead);

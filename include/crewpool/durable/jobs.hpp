@@ -6,6 +6,7 @@
 #include <crewpool/durable/job.hpp>
 #include <crewpool/durable/store.hpp>
 
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -43,7 +44,8 @@ struct JobsOptions {
   /// The bytes of payloads, keys and contexts that may wait to be committed.
   std::size_t enqueue_bytes = std::size_t{64} << 20;
   /// Gets a JobFailed for each failed run, and a StoreError when the database starts to fail and
-  /// each minute while that lasts. Runs on many threads at once. Unset: one line on stderr.
+  /// each minute while that lasts. It also gets the StoreError of an enqueue whose future is
+  /// dropped unread. Runs on many threads at once. Unset: one line on stderr.
   std::function<void(std::exception_ptr)> on_error{};
   /// Carries context from an enqueue to its handler.
   Propagator propagator{};
@@ -79,7 +81,8 @@ class CREWPOOL_ADDON_API Jobs {
   /// `pool` must outlive it.
   Jobs(const Store& store, ThreadPool& pool, JobsOptions options = {});
   /// Finishes what runs, stores the outcomes, and gives back what had not started. It gives up on a
-  /// database that fails for a whole lease. In one of its own handlers it does not wait.
+  /// database that fails for a whole lease. In one of its own handlers, or after a
+  /// shutdown_within() that returned false, it does not wait.
   ~Jobs();
 
   Jobs(const Jobs&) = delete;
@@ -124,6 +127,8 @@ class CREWPOOL_ADDON_API Jobs {
   /// True once it is shut down, its handlers have ended, and their outcomes and what was enqueued
   /// are stored. Throws std::logic_error in its own handlers.
   bool await_termination(Duration timeout);
+  /// For shutdown_within(): the destructor is to leave what has not ended to another thread.
+  void crewpool_abandon() noexcept;
 
   /// The store that it was given.
   const Store& store() const noexcept { return store_; }
@@ -139,6 +144,7 @@ class CREWPOOL_ADDON_API Jobs {
 
   Store store_;
   std::unique_ptr<Replica> replica_;
+  std::atomic<bool> abandoned_ = false;  // relaxed: every call happens before the destructor
 };
 
 }  // namespace crewpool::durable

@@ -11,7 +11,9 @@
 
 namespace crewpool {
 
-/// What shutdown_within() can end: a ThreadPool, a Scheduler, or anything that ends as they do.
+/// What shutdown_within() can end: a ThreadPool, a Scheduler, or anything that ends as they do,
+/// such as durable::Jobs. If it has a `crewpool_abandon() noexcept`, that is called when the budget
+/// has run out, and its destructor should then not block.
 template <class T>
 concept Stoppable = requires(T& part, Duration timeout) {
   part.shutdown();
@@ -25,6 +27,7 @@ struct OtherPart {
   std::function<void()> shutdown;
   std::function<void()> shutdown_now;
   std::function<bool(Duration)> await_termination;
+  std::function<void()> abandon;
 };
 using ShutdownPart = std::variant<ThreadPool*, Scheduler*, OtherPart>;
 
@@ -35,7 +38,10 @@ ShutdownPart shutdown_part(T& part) {
   } else {
     return OtherPart{[&part] { part.shutdown(); },
                      [&part] { static_cast<void>(part.shutdown_now()); },
-                     [&part](Duration timeout) { return part.await_termination(timeout); }};
+                     [&part](Duration timeout) { return part.await_termination(timeout); },
+                     [&] {
+                       if constexpr (requires { part.crewpool_abandon(); }) part.crewpool_abandon();
+                     }};
   }
 }
 
