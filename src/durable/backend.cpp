@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include <format>
 #include <stdexcept>
 #include <utility>
 
 #include "durable/checks.hpp"
+#include "durable/text.hpp"
 
 namespace crewpool::durable::detail {
 
@@ -79,7 +79,7 @@ bool needs_migration(std::int64_t found, bool migrate) {
     throw DatabaseError(DatabaseError::Kind::failed, message);
   };
   const std::string versions =
-      std::format("the job tables have version {}, and this release has {}", found, schema_version);
+      joined("the job tables have version ", found, ", and this release has ", schema_version);
   if (found > schema_version) refuse(versions + ": use a newer crewpool");
   if (found < schema_version && !migrate) {
     refuse((found == 0 ? "the database has no job tables" : versions) +

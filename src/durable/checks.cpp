@@ -1,6 +1,5 @@
 #include "durable/checks.hpp"
 
-#include <format>
 #include <stdexcept>
 #include <string>
 
@@ -11,7 +10,7 @@ namespace {
 
 void check_size(std::string_view what, std::size_t size, std::size_t limit) {
   if (size <= limit) return;
-  require(false, std::format("a job's {} has {} bytes, and the limit is {}", what, size, limit));
+  require(false, joined("a job's ", what, " has ", size, " bytes, and the limit is ", limit));
 }
 
 }  // namespace
@@ -29,8 +28,8 @@ void check_name(std::string_view name) {
 
 void check_priority(int priority) {
   if (priority >= -priority_limit && priority <= priority_limit) return;
-  require(false,
-          std::format("a job's priority is {0}, outside -{1} to {1}", priority, priority_limit));
+  require(false, joined("a job's priority is ", priority, ", outside ", -priority_limit, " to ",
+                        priority_limit));
 }
 
 void check_job(const NewJob& job) {

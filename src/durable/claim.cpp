@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <format>
 #include <utility>
 
 #include "durable/stored_cron.hpp"
@@ -156,9 +155,9 @@ Outcome Claim::released(std::optional<Time> due, int attempts) const {
 Outcome Claim::with_error(Outcome outcome, const std::string& error, int attempt) const {
   outcome.release->error = error.substr(0, error_limit);
   outcome.failure =
-      std::format("crewpool: job {} ({}) failed on attempt {} of {}{}: {}", job_.id,
-                  escaped(job_.name), attempt, registration_.options.attempts,
-                  outcome.release->due ? "" : ", and is dead", escaped(*outcome.release->error));
+      joined("crewpool: job ", job_.id, " (", escaped(job_.name), ") failed on attempt ", attempt,
+             " of ", registration_.options.attempts,
+             outcome.release->due ? ": " : ", and is dead: ", escaped(*outcome.release->error));
   return outcome;
 }
 

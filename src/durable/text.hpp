@@ -3,6 +3,7 @@
 
 #include <crewpool/durable/job.hpp>
 
+#include <concepts>
 #include <exception>
 #include <string>
 #include <string_view>
@@ -21,6 +22,21 @@ CREWPOOL_ADDON_API bool may_hold_password(std::string_view text);
 // Replaces each `from` in `text`.
 CREWPOOL_ADDON_API std::string replaced(std::string text, std::string_view from,
                                         std::string_view to);
+
+// Text and whole numbers, end to end. std::format would add seconds to each library's build.
+template <class... Parts>
+std::string joined(const Parts&... parts) {
+  const auto text_of = []<class Part>(const Part& part) {
+    if constexpr (std::integral<Part>) {
+      return std::to_string(part);
+    } else {
+      return std::string_view(part);
+    }
+  };
+  std::string text;
+  (text.append(text_of(parts)), ...);
+  return text;
+}
 
 std::string message_of(const std::exception_ptr& error);
 

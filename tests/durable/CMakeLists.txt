@@ -30,6 +30,11 @@ function(test_both name script program)
   endforeach()
 endfunction()
 
+# Leases run out in real time, which makes these slow. A sanitizer gets them from `make chaos`.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=")
+  set_target_properties(durable_replica PROPERTIES EXCLUDE_FROM_ALL ON)
+  return()
+endif()
 test_both(faults faults_test.py durable_replica)
 if(TARGET crewpool-jobs)
   test_both(cli cli_test.py crewpool-jobs)

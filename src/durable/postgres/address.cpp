@@ -5,7 +5,6 @@
 #include <libpq-fe.h>
 
 #include <algorithm>
-#include <format>
 #include <map>
 #include <memory>
 
@@ -96,8 +95,7 @@ std::vector<std::string> rotations(const std::string& address) {
           lists_hosts(keyword) && comma != std::string::npos) {
         value = value.substr(comma + 1) + "," + value.substr(0, comma);
       }
-      pairs +=
-          std::format("{}='{}' ", keyword, replaced(replaced(value, "\\", "\\\\"), "'", "\\'"));
+      pairs += joined(keyword, "='", replaced(replaced(value, "\\", "\\\\"), "'", "\\'"), "' ");
     }
   }
   return all;

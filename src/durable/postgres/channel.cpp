@@ -5,18 +5,18 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <format>
 #include <random>
 #include <system_error>
 
 #include "durable/backend.hpp"
+#include "durable/text.hpp"
 
 namespace crewpool::durable::detail::pg {
 namespace {
 
 std::string new_mark() {
   std::random_device device;
-  return std::format("\n{:08x}{:08x}", device(), device());
+  return joined("\n", device(), "-", device());
 }
 
 }  // namespace

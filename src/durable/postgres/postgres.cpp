@@ -1,7 +1,6 @@
 #include <crewpool/durable/postgres.hpp>
 
 #include <array>
-#include <format>
 #include <stdexcept>
 #include <utility>
 
@@ -27,9 +26,8 @@ Statement claim_statement(const ClaimRequest& request) {
                                                          {"due", Type::time},
                                                          {"id", Type::integer}});
   Statement statement{
-      .sql = std::format(
-          "SELECT * FROM crewpool_claim_1($1, $2, $3, $4, $5, $6, {}, {}, '{}', '{} us')",
-          request.budget, request.bytes, request.token, request.lease.count()),
+      .sql = joined("SELECT * FROM crewpool_claim_1($1, $2, $3, $4, $5, $6, ", request.budget, ", ",
+                    request.bytes, ", '", request.token, "', '", request.lease.count(), " us')"),
       .columns = columns};
   std::vector<Parameter>& values = statement.parameters;
   for (const auto& [name, weight, concurrency, after] : request.names) {

@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 #include <cstring>
-#include <format>
 #include <utility>
 
 #include "durable/text.hpp"
@@ -117,8 +116,8 @@ Encoded::Encoded(const Statement& statement) : sql_(statement.sql) {
   std::string list;
   for (std::size_t at = 0; at < statement.columns.size(); ++at) {
     add_array(statement, at);
-    list += std::format("{} unnest(${}) AS {}", at == 0 ? "SELECT" : ",", at + 1,
-                        statement.columns[at].name);
+    list +=
+        joined(at == 0 ? "SELECT" : ",", " unnest($", at + 1, ") AS ", statement.columns[at].name);
   }
   // In a select list, the arrays are read in step with no copy, which unnest() in FROM would make.
   sql_ = replaced(replaced(sql_, "@rows", "(" + list + ") AS given"), "@ids", "id = ANY ($1)");

@@ -1,6 +1,5 @@
 #include "durable/sqlite/statements.hpp"
 
-#include <format>
 #include <system_error>
 
 #include "durable/text.hpp"
@@ -41,8 +40,7 @@ Cell read_cell(sqlite3_stmt* from, int at) {
 std::string in_dialect(const Statement& statement) {
   std::string row;
   for (std::size_t at = 0; at < statement.columns.size(); ++at) {
-    row +=
-        std::format("{} ?{} AS {}", at == 0 ? "SELECT" : ",", at + 1, statement.columns[at].name);
+    row += joined(at == 0 ? "SELECT" : ",", " ?", at + 1, " AS ", statement.columns[at].name);
   }
   return replaced(replaced(replaced(statement.sql, "$", "?"), "@rows", "(" + row + ")"), "@ids",
                   "id = ?1");
