@@ -22,7 +22,7 @@ rm -rf $unity $out/model
 configure "${everything[@]}" -B $unity -DCMAKE_UNITY_BUILD=ON
 configure -S . -B $out/model -DBUILD_TESTING=OFF -DCREWPOOL_MODEL=ON
 configure -S . -B $out/library -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None \
-  -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON
+  -DCMAKE_DISABLE_FIND_PACKAGE_{PostgreSQL,SQLite3}=ON  # headers are installed all the same
 cmake --build $out/library -j "${JOBS:=$(nproc)}" >/dev/null
 cmake --install $out/library --prefix "$PWD/$out/prefix" >/dev/null
 configure -S bench -B $out/bench -DCMAKE_PREFIX_PATH="$PWD/$out/prefix"
@@ -43,7 +43,7 @@ tests='--checks=-bugprone-suspicious-include,-clang-analyzer-*'
   plan $out/model "$tests" --extra-arg=-Qunused-arguments <<<"$scenarios"
   # These peers need conda-forge or clang's own OpenMP, which linting does without.
   git ls-files 'bench/*.cpp' :!bench/contenders/{folly,openmp,taskflow}.cpp |
-    plan $out/bench
+    plan $out/bench "--extra-arg=-isystem$(pkg-config --variable=includedir libpq)"
   # OpenTelemetry's test is in a target where that library is found, and cannot be parsed elsewhere.
   git ls-files '*.cpp' ':!bench' ':!tests/model' ':!tests/adapters/opentelemetry_test.cpp' |
     grep -vxF "$in_a_target" | plan $out/files

@@ -55,11 +55,9 @@ bool Run::set_reason(Stop reason) {
 
 Outcome Run::conclude(const std::exception_ptr& error, Time now) {
   if (timer_.valid()) timer_.cancel();
-  const auto is_interrupted = [this] {
-    return reason_.load(std::memory_order_relaxed) == Stop::interruption;
-  };
+  const auto reason = [this] { return reason_.load(std::memory_order_relaxed); };
   // A shutdown also cancels the tasks that a handler waits for, maybe before its token is set.
-  if (error && is_interrupted()) return claim.given_back();
+  if (error && reason() == Stop::shutdown) return claim.given_back();
   // A handler that could not see the request has done all that it was going to.
   const bool may_have_stopped =
       token_.stop_requested() &&
@@ -67,7 +65,7 @@ Outcome Run::conclude(const std::exception_ptr& error, Time now) {
   if (!may_have_stopped) {
     return error ? claim.failed(message_of(error), now, draw_jitter()) : claim.succeeded(now);
   }
-  if (is_interrupted()) return claim.given_back();
+  if (reason() != Stop::timeout) return claim.given_back();
   return claim.failed("it timed out", now, draw_jitter());
 }
 

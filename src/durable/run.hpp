@@ -18,6 +18,7 @@ class Run : public std::enable_shared_from_this<Run> {
     none,
     timeout,       // a run that stops has failed
     interruption,  // a run that stops is given back
+    shutdown,      // so is any run that throws
   };
 
   // What the Worklist knows of it, under the Worklist's lock.

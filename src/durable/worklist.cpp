@@ -105,7 +105,7 @@ void Worklist::close() {
 }
 
 void Worklist::stop_running() {
-  for (const RunPtr& run : running_) run->stop(Run::Stop::interruption);
+  for (const RunPtr& run : running_) run->stop(Run::Stop::shutdown);
 }
 
 // The fifth that is left covers the delay until expire() is called, and the handler's stopping.

@@ -18,8 +18,7 @@ def symbols(files, *options):
 
 libraries = list(prefix.rglob("libcrewpool*.so"))
 exported = symbols(libraries, "--dynamic", "--defined-only")
-programs = list(prefix.glob("bin/*"))
-used_by_addons = symbols(libraries + programs, "--dynamic", "--undefined-only")
+used_by_addons = symbols(libraries, "--dynamic", "--undefined-only")
 
 headers = "".join(path.read_text() for path in prefix.rglob("*.hpp"))
 public_classes = set(re.findall(r"(?:class|struct) (?:CREWPOOL_\w*API )?(\w+)[^;{()]*\{", headers))

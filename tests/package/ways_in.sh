@@ -82,7 +82,7 @@ this_build() { installed "$BUILD" "${components[@]}"; }
 # As C++26, which users may choose.
 shared_build() {
   cmake -S "$source" -B shared -DBUILD_SHARED_LIBS=ON -DBUILD_TESTING=OFF -DCREWPOOL_STRICT=ON \
-    -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_STANDARD=26
+    -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_STANDARD=26 -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON
   cmake --build shared
   installed shared "${compiled[@]}"
   dpkg-deb --field archives/*.deb Depends | grep libc6
