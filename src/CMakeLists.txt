@@ -6,6 +6,9 @@ if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CREWPOOL_PORTABLE)
 endif()
 
 add_library(crewpool
+  adapt/event_loop.cpp
+  adapt/loop_executor.cpp
+  adapt/operation.cpp
   adapt/pool_handle.cpp
   platform/cgroup.cpp
   platform/clock.cpp
@@ -23,6 +26,7 @@ add_library(crewpool
   task/spare_threads.cpp
   task/task.cpp
   future/async_body.cpp
+  future/callback.cpp
   future/combinator.cpp
   future/coroutine_start.cpp
   future/coroutine_state.cpp

@@ -1,13 +1,17 @@
-// A pool as an Asio executor. Link crewpool::asio for Boost.Asio, or crewpool::standalone_asio;
-// docs/adapters.md has an example.
+// A pool as an Asio executor and the reverse, and each library's waits for the other's work. Link
+// crewpool::asio for Boost.Asio, or crewpool::standalone_asio; docs/asio.md has examples.
 #pragma once
 
 #include <crewpool/platform/hide_macros.hpp>
 
+#include <crewpool/adapt/asio_context_executor.hpp>
 #include <crewpool/adapt/asio_library.hpp>
+#include <crewpool/adapt/asio_loop.hpp>
+#include <crewpool/adapt/asio_token.hpp>
+#include <crewpool/adapt/asio_wait.hpp>
 #include <crewpool/adapt/handler_runner.hpp>
 #include <crewpool/adapt/work_count.hpp>
-#include <crewpool/pool/thread_pool.hpp>
+#include <crewpool/crewpool.hpp>
 
 #include <stdexcept>
 #include <type_traits>

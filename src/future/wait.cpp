@@ -84,12 +84,19 @@ void wait(FutureState& state, Event event) {
 
 void wait_or_be_cancelled(FutureState& state) {
   CurrentTask* task = state.settled() ? nullptr : CancellingWait::cancellable_task();
-  if (task == nullptr) return wait(state);
-  CancellingWait blocked(*task, state);
-  wait(state);
-  if (!blocked.was_cancelled()) return;
-  wait_for_bodies(state);
-  blocked.deliver();
+  if (task == nullptr) {
+    wait(state);
+  } else {
+    CancellingWait blocked(*task, state);
+    wait(state);
+    if (blocked.was_cancelled()) {
+      wait_for_bodies(state);
+      blocked.deliver();
+    }
+  }
+  if (state.holds_reader()) [[unlikely]] {
+    wait_for_bodies(state);
+  }
 }
 
 bool cancel_and_wait(FutureState& state) {

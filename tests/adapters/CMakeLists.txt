@@ -1,5 +1,5 @@
 if(TARGET crewpool::asio)
-  crewpool_test(asio_test SOURCES asio_test.cpp LIBRARIES crewpool::asio test_support)
+  crewpool_test(asio_test SOURCES asio_test.cpp asio_futures_test.cpp LIBRARIES crewpool::asio test_support)
   # ThreadSanitizer cannot model Asio's fences, and GCC warns of each. The tests need none of them.
   target_compile_definitions(asio_test PRIVATE BOOST_ASIO_DISABLE_FENCED_BLOCK)
   # Boost 1.74 would use std::result_of, which libc++ has removed.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/future/detail/callback.hpp>
 #include <crewpool/future/detail/holding.hpp>
 #include <crewpool/future/detail/wait.hpp>
 #include <crewpool/platform/duration.hpp>
@@ -11,6 +12,8 @@
 
 #include <algorithm>
 #include <chrono>
+#include <concepts>
+#include <future>
 #include <memory>
 #include <type_traits>
 #include <utility>
@@ -28,6 +31,8 @@ namespace detail {
 [[noreturn]] CREWPOOL_API void throw_no_state();
 
 struct FutureAccess;
+template <class T>
+struct CoroutinePromise;
 
 }  // namespace detail
 
@@ -96,6 +101,8 @@ class FutureBase {
     note_use();
     return std::move(state_);
   }
+
+  void forget_state() noexcept { state_ = {}; }
   /// @endcond
 
  private:
@@ -113,6 +120,23 @@ struct FutureAccess {
   static FutureState& state(const FutureBase& future) { return future.state(); }
   static Ref<FutureState> take_state(FutureBase& future) { return future.take_state(); }
 };
+
+template <class T>
+void fulfil(std::promise<T>& promise, FutureState& settled) noexcept {
+  std::exception_ptr error;
+  try {
+    if constexpr (std::is_void_v<T>) {
+      take_value<void>(settled);
+      promise.set_value();
+    } else {
+      promise.set_value(take_value<T>(settled));
+    }
+    return;
+  } catch (...) {
+    error = caught();
+  }
+  promise.set_exception(std::move(error));  // after the catch, so the reader is its last owner
+}
 
 template <class T>
 std::type_identity<T> value_type_of(const Future<T>&);
@@ -135,6 +159,7 @@ class Future : public FutureBase {
   Future() = default;
   /// @cond INTERNAL
   using IsCrewpoolFuture = void;
+  using promise_type = detail::CoroutinePromise<T>;
   explicit Future(detail::Ref<detail::FutureState> state) noexcept : FutureBase(std::move(state)) {}
   /// @endcond
   /// Moving leaves the source not valid().
@@ -155,6 +180,22 @@ class Future : public FutureBase {
   SharedFuture<T> share() {
     if (!valid()) detail::throw_no_state();
     return SharedFuture<T>(std::make_shared<Future>(std::move(*this)));
+  }
+
+  /// Turns this future into a std::future, which needs no thread or pool to become ready. That
+  /// cannot cancel, a worker that waits for it runs nothing meanwhile, and an exception that nobody
+  /// reads from it is lost.
+  template <std::same_as<std::future<T>> StdFuture>
+  operator StdFuture() && {
+    if (!valid()) detail::throw_no_state();
+    std::promise<T> promise;
+    StdFuture converted = promise.get_future();
+    detail::FutureState& shared = state();
+    detail::call_when_readable(shared, [&shared, promise = std::move(promise)]() mutable {
+      detail::fulfil(promise, shared);
+    });
+    forget_state();
+    return converted;
   }
 
   // Each call below gives a new future in place of this one, and cancelling that cancels this.

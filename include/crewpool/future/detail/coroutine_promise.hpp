@@ -129,10 +129,3 @@ struct CoroutinePromise<void> : CoroutinePromiseBase<void> {
 };
 
 }  // namespace crewpool::detail
-
-/// @cond INTERNAL
-template <class T, class... Args>
-struct std::coroutine_traits<crewpool::Future<T>, Args...> {
-  using promise_type = crewpool::detail::CoroutinePromise<T>;
-};
-/// @endcond

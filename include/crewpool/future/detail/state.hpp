@@ -55,6 +55,11 @@ class CREWPOOL_API FutureState : public Recycled {
   Outcome outcome() const noexcept { return word().outcome(); }
   bool settled() const noexcept { return !word().pending(); }
   bool finished() const noexcept { return word().finished(); }
+  // True while it has timed out, but its work may still be using what its reader has lent it.
+  bool holds_reader() const noexcept {
+    const StateWord now = word();
+    return now.outcome() == Outcome::failed && !now.finished() && borrows_from_reader();
+  }
   bool is_step() const noexcept { return kind_ == Kind::step; }
   bool is_coroutine() const noexcept { return kind_ == Kind::coroutine; }
 
@@ -172,6 +177,8 @@ class CREWPOOL_API FutureState : public Recycled {
 
   virtual void* value_address() noexcept = 0;
   virtual void on_start_confirmed() noexcept {}
+  // True for work that cannot own what it uses, such as a read into its caller's buffer.
+  virtual bool borrows_from_reader() const noexcept { return false; }
   // Comes first in a stop, and runs no user code. True if it leaves a reference to give up.
   virtual bool withdraw() noexcept { return false; }
   // Destroys the body if `before` was ready, and otherwise asks it to stop.

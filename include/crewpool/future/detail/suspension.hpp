@@ -83,7 +83,7 @@ class FutureAwaiter : public Suspension {
  public:
   explicit FutureAwaiter(Future<T>& future) : Suspension(FutureAccess::take_state(future)) {}
 
-  bool await_ready() const noexcept { return input_->settled(); }
+  bool await_ready() const noexcept { return input_->settled() && !input_->holds_reader(); }
   bool await_suspend(std::coroutine_handle<> frame) { return await_input(frame); }
   T await_resume() const {
     throw_if_cut_short();
