@@ -12,6 +12,7 @@ option(CREWPOOL_INSTALL "Add install rules" ${PROJECT_IS_TOP_LEVEL})
 option(CREWPOOL_EXAMPLES "Build the examples" OFF)
 option(CREWPOOL_SERVICE "Build the example HTTP service" OFF)
 option(CREWPOOL_MODEL "Build the model checker" OFF)
+option(CREWPOOL_MODULE "Add crewpool::module, for `import crewpool;`" OFF)
 option(CREWPOOL_PORTABLE "Use the portable back end on Linux too" OFF)
 option(CREWPOOL_STRICT "Compile with strict warnings, as errors" OFF)
 set(is_test_build OFF)
@@ -23,8 +24,16 @@ option(CREWPOOL_ASSERTIONS "Check the library's invariants at run time" ${is_tes
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
+if(CREWPOOL_MODULE)  # before our own settings, since it must be compiled as its importers are
+  include(cmake/Module.cmake)
+  _crewpool_module_problem(problem)
+  if(problem)
+    message(FATAL_ERROR "crewpool::module is missing: ${problem}.")
+  endif()
+  _crewpool_add_module(${PROJECT_SOURCE_DIR}/include)
+endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # there are none, and a file that is scanned joins no unity build
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)  # no source imports one, and a file that is scanned joins no unity build
 
 if(CREWPOOL_STRICT)
   add_compile_options(-Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow

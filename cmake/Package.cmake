@@ -5,12 +5,14 @@ if(CREWPOOL_INSTALL)
   include(GNUInstallDirs)
   set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/crewpool)
   configure_package_config_file(cmake/crewpool-config.cmake.in crewpool-config.cmake
-                                INSTALL_DESTINATION ${package_dir})
+                                INSTALL_DESTINATION ${package_dir}
+                                PATH_VARS CMAKE_INSTALL_INCLUDEDIR)
   write_basic_package_version_file(crewpool-config-version.cmake COMPATIBILITY SameMinorVersion)
   install(DIRECTORY include/crewpool TYPE INCLUDE)
   install(DIRECTORY monitoring/ DESTINATION ${CMAKE_INSTALL_DATADIR}/crewpool)
   install(FILES ${PROJECT_BINARY_DIR}/crewpool-config.cmake
                 ${PROJECT_BINARY_DIR}/crewpool-config-version.cmake
+                cmake/Module.cmake
           DESTINATION ${package_dir})
 endif()
 
