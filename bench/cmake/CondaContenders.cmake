@@ -12,13 +12,20 @@ endfunction()
 
 # Linked by name: folly's CMake package asks for development files that its users do not need.
 conda_version(folly folly_version)
-add_contender(folly folly.cpp "folly ${folly_version}" conda -lfolly -lglog -lfmt -ljemalloc)
-target_compile_definitions(folly PRIVATE GLOG_USE_GLOG_EXPORT)
+add_library(conda_folly INTERFACE)
+target_link_libraries(conda_folly INTERFACE conda -lfolly -lglog -lfmt -ljemalloc)
+target_compile_definitions(conda_folly INTERFACE GLOG_USE_GLOG_EXPORT)
+add_contender(folly folly.cpp "folly ${folly_version}" conda_folly)
+add_contender(folly_flow folly_flow.cpp "folly ${folly_version}" conda_folly)
+add_contender(folly-unfair folly_unfair.cpp "folly ${folly_version} LifoSem" conda_folly)
 
 conda_version(taskflow taskflow_version)
 add_contender(taskflow taskflow.cpp "Taskflow ${taskflow_version}" conda)
 
-# Years newer than Debian's, so both run.
+# These two are years newer than Debian's, so both versions run. Debian's Asio has no channels.
+conda_version(libboost-headers boost_version)
+add_contender(asio-conda asio.cpp "Boost.Asio ${boost_version}" conda)
+add_contender(asio-conda_flow asio_flow.cpp "Boost.Asio ${boost_version}" conda)
 conda_version(tbb tbb_version)
 add_contender(tbb-conda tbb.cpp "oneTBB ${tbb_version}" conda -ltbb)
 

@@ -9,6 +9,8 @@ endfunction()
 add_java_contender(jdk-tpe Contender ThreadPoolExecutor)
 add_java_contender(jdk-stpe Contender ScheduledThreadPoolExecutor)
 add_java_contender(jdk-fjp Contender ForkJoinPool)
+add_java_contender(jdk-fair Contender "fair Semaphore and ArrayBlockingQueue")
+add_java_contender(jdk-unfair Contender "unfair Semaphore and ArrayBlockingQueue")
 
 find_file(QUARTZ_JAR quartz2.jar PATHS /usr/share/java)
 find_file(SPRING_CONTEXT_JAR spring3-context.jar PATHS /usr/share/java)

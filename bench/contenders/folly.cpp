@@ -1,3 +1,5 @@
+#include <folly/Singleton.h>
+#include <folly/coro/Collect.h>
 #include <folly/coro/CurrentExecutor.h>
 #include <folly/coro/Task.h>
 #include <folly/executors/CPUThreadPoolExecutor.h>
@@ -6,6 +8,7 @@
 #include <folly/futures/Future.h>
 #include <folly/io/async/Request.h>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -26,6 +29,19 @@ folly::coro::Task<void> hopper(std::size_t times, F after_hop) {
     co_await folly::coro::co_reschedule_on_current_executor;
     after_hop();
   }
+}
+
+folly::coro::Task<std::size_t> awaiter(Executor& executor, std::size_t tasks) {
+  std::size_t sum = 0;
+  for (std::size_t i = 0; i < tasks; ++i) sum += co_await folly::via(&executor, [] { return 1U; });
+  co_return sum;
+}
+
+folly::coro::Task<unsigned> fibonacci(unsigned n) {
+  co_await folly::coro::co_reschedule_on_current_executor;
+  if (n < 2) co_return n;
+  const auto [a, b] = co_await folly::coro::collectAll(fibonacci(n - 1), fibonacci(n - 2));
+  co_return a + b;
 }
 
 // By default the executor starts its threads on demand, so it also serves as a threads-first pool.
@@ -64,6 +80,13 @@ class Pool {
       ends.push_back(folly::coro::co_withExecutor(&executor_, hopper(times, after_hop)).start());
     }
     for (auto& end : ends) std::move(end).get();
+  }
+
+  std::size_t await_each(std::size_t tasks) {
+    return folly::coro::co_withExecutor(&executor_, awaiter(executor_, tasks)).start().get();
+  }
+  unsigned fib(unsigned n) {
+    return folly::coro::co_withExecutor(&executor_, fibonacci(n)).start().get();
   }
 
  protected:
@@ -109,13 +132,25 @@ struct ContextPool : Pool {
   }
 };
 
+// folly's pool always times its tasks.
+struct Service : Pool {
+  using Pool::Pool;
+
+  auto request(std::uint64_t id, std::chrono::seconds limit, auto next) {
+    const auto scope = ContextPool::enter_request(id);
+    return submit([] { return ContextPool::request_id(); }).within(limit).thenValue(next);
+  }
+};
+
 }  // namespace
 
 int main(int argc, char** argv) {
+  folly::SingletonVault::singleton()->registrationComplete();  // for the timekeeper of within()
   return bench::contender_main(
       argc, argv,
       {bench::pool_rows<Pool>(), bench::small_queue_row<SmallQueuePool>(),
        bench::threads_first_row<Pool>(), bench::context_row<ContextPool>(),
        bench::priorities_row<PriorityPool>(), bench::lifecycle_row<Pool>(),
-       bench::continuation_row<Pool>(), bench::serial_row<Pool>(), bench::coroutine_row<Pool>()});
+       bench::continuation_row<Pool>(), bench::serial_row<Pool>(), bench::coroutine_row<Pool>(),
+       bench::awaiting_rows<Pool>(), bench::request_row<Service>()});
 }

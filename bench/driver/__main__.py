@@ -7,12 +7,11 @@ from pathlib import Path
 
 import chart
 import comparison
+import manual
 import report
 from contenders import discover
-from rows import DEFAULT, WIDE
+from rows import DEFAULT, WIDE, select
 from runs import Run, pooled, this_machine
-
-GROUPS = {"default": DEFAULT, "wide": WIDE}
 
 
 def parse_arguments():
@@ -35,6 +34,7 @@ def parse_arguments():
     add("--json", type=Path, metavar="FILE", help="also save the run")
     add("--report", type=Path, nargs="+", metavar="FILE", help="report on saved runs instead")
     add("--chart", type=Path, metavar="FILE", help="also draw the leads, as SVG")
+    add("--manual", type=Path, metavar="FILE", help="also rewrite the marked tables of that page")
     arguments = parser.parse_args()
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
@@ -43,20 +43,9 @@ def parse_arguments():
     for output in filter(None, [arguments.json, arguments.chart]):
         if not output.parent.is_dir():
             parser.error(f"there is no folder for {output}")
+    if arguments.manual and not arguments.manual.is_file():
+        parser.error(f"there is no page {arguments.manual}")
     return arguments
-
-
-def select(items, wanted):
-    def matches(item, word):
-        return f"{item.name}-".startswith(f"{word}-") or item in GROUPS.get(word, [])
-
-    if not wanted:
-        return items
-    for word in wanted:
-        if not any(matches(item, word) for item in items):
-            known = " ".join(dict.fromkeys(item.name for item in items))
-            sys.exit(f"bench: '{word}' matches none of: {known}")
-    return [item for item in items if any(matches(item, word) for word in wanted)]
 
 
 def interleaved(rows, contenders, rounds):
@@ -97,6 +86,8 @@ def main():
     whole = pooled(runs)
     lines = list(comparison.lines(rows, whole, runs))
     print(report.markdown(lines, whole, runs))
+    if arguments.manual:
+        manual.rewrite(arguments.manual, lines, whole)
     if arguments.chart:
         chart.draw(lines, whole.hardware, arguments.chart)
     return 1 if whole.failures else 0

@@ -1,5 +1,4 @@
-# chart.py defines lowest, highest, hardware and $leads. Its columns are: row, standing, lead,
-# least and greatest lead of a run, target, label.
+# chart.py defines lowest, highest, hardware and $leads. Its columns are: row, standing, lead, label.
 set encoding utf8
 set datafile separator "\t"
 rows = |$leads|
@@ -8,8 +7,8 @@ rows = |$leads|
 set terminal svg size 860, 150 + 19 * rows font "sans-serif,13" background "#ffffff" noenhanced
 set title "crewpool's lead over the best peer on each row\n" . hardware offset 0, 0.6
 set bmargin 5.5
-set key at screen 0.5, screen 0 bottom center vertical maxrows 2 samplen 1.5 reverse Left
-set lmargin 19
+set key at screen 0.5, screen 0 bottom center horizontal samplen 1.5 reverse Left
+set lmargin 22
 set rmargin 19
 set border 0
 set tics scale 0
@@ -26,18 +25,11 @@ set y2tics
 set arrow from 1, graph 0 to 1, graph 1 nohead linecolor "#555555"
 set style fill solid border
 
-standings = "met short level behind"
-colours = "#1f6fb2 #e6a532 #9a9a9a #c0281f"
-titles = "'target met' 'ahead, short of the target' 'level' 'behind'"
+standings = "ahead level behind"
+colours = "#1f6fb2 #9a9a9a #c0281f"
 lead(standing) = strcol(2) eq standing ? $3 : NaN
-target(field) = column(field) == 1 ? NaN : column(field)  # A mark at 1× would hide a short bar.
 
-plot for [i = 1:4] $leads using (lead(word(standings, i))):0:(1):3:($0 - 0.36):($0 + 0.36) \
-       with boxxyerror linecolor rgb word(colours, i) title word(titles, i), \
-     $leads using 4:0:($5 - $4):(0) with vectors nohead linewidth 1.5 linecolor "#111111" \
-       title "range of the runs", \
-     $leads using (target(6)):0 with points pointtype 13 linecolor "#ffffff" notitle, \
-     $leads using (target(6)):0 with points pointtype 12 linecolor "#111111" \
-       title "target, if not 1×", \
+plot for [i = 1:3] $leads using (lead(word(standings, i))):0:(1):3:($0 - 0.36):($0 + 0.36) \
+       with boxxyerror linecolor rgb word(colours, i) title word(standings, i), \
      $leads using (1):0:ytic(1) with dots linecolor "#555555" notitle, \
-     $leads using (1):0:y2tic(7) axes x1y2 with dots linecolor "#555555" notitle
+     $leads using (1):0:y2tic(4) axes x1y2 with dots linecolor "#555555" notitle

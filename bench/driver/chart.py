@@ -1,10 +1,9 @@
 """Draws crewpool's lead on each row, by handing gnuplot the data for chart.gnuplot."""
 
-import math
 import subprocess
 from pathlib import Path
 
-from comparison import Verdict
+from report import rounded_lead
 
 LOWEST, HIGHEST = 0.1, 100  # A lead beyond these is drawn at the edge; its label stays exact.
 
@@ -15,24 +14,15 @@ def on_scale(lead):
 
 def standing(comparison):
     """Names the bar's colour."""
-    verdict = comparison.verdict()
-    if verdict is Verdict.LEVEL:
+    if comparison.is_level():
         return "level"
-    if verdict is Verdict.MET:
-        return "met"
-    if comparison.lead() < 1:
-        return "behind"
-    return "short" if verdict else "met"
+    return "behind" if comparison.lead() < 1 else "ahead"
 
 
 def record(line):
     overall, lead = line.overall, line.overall.lead()
-    leads = [run.lead() for run in line.by_run if run.lead()]
-    extremes = (on_scale(min(leads)), on_scale(max(leads))) if leads[1:] else (math.nan, math.nan)
-    target = overall.metric.target.lead if overall.metric.target else None
-    digits = f"{lead:.0f}" if lead >= 10 else f"{lead:.1f}" if lead >= 2 else f"{lead:.2f}"
-    fields = [line.label, standing(overall), on_scale(lead), *extremes, target or math.nan]
-    return "\t".join(map(str, [*fields, f"{digits}× {overall.best_peer()}"]))
+    label = f"{rounded_lead(lead)} {overall.best_peer()}"
+    return "\t".join([line.label, standing(overall), str(on_scale(lead)), label])
 
 
 def draw(lines, hardware, path):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import Enum
 from statistics import median
 
-from rows import Metric
+from rows import Metric, Row
 
 SUBJECT = "crewpool"
 
@@ -33,6 +33,8 @@ class Comparison:
 
     def best_peer(self, among=lambda _: True):
         peers = [name for name in self.row_samples[self.metric.name] if name != SUBJECT]
+        if self.metric.fair:
+            peers = [name for name in peers if not name.endswith("-unfair")]
         return min(
             filter(among, peers),
             key=lambda peer: self.cost(peer, self.metric.ranked_by),
@@ -67,6 +69,7 @@ class Comparison:
 class Line:
     """A metric of a row: over all rounds, and in each run that measured it."""
 
+    row: Row
     label: str
     overall: Comparison
     by_run: list[Comparison]
@@ -81,5 +84,6 @@ def lines(rows, whole, runs):
                 if metric.name in run.samples.get(row.name, {})
             ]
             if found:
-                label = row.name if metric.name == "time" else f"{row.name}: {metric.name}"
-                yield Line(label, found[0], found[1:])
+                name = metric.label or metric.name
+                label = row.name if name == "time" else f"{row.name}: {name}"
+                yield Line(row, label, found[0], found[1:])

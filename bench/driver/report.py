@@ -12,13 +12,14 @@ def is_cpp(contender):
     return not contender.startswith("jdk")
 
 
-def figure(comparison, contender):
+def figure(comparison, contender, with_spread=True):
     """The median, and half the range as a share of it."""
     values, unit = comparison.values(contender), comparison.metric.unit
     if not values:
         return ABSENT
     middle = median(values)
-    spread = f" ±{(max(values) - min(values)) / 2 / middle:.0%}" if middle and values[1:] else ""
+    has_spread = with_spread and middle and values[1:]
+    spread = f" ±{(max(values) - min(values)) / 2 / middle:.0%}" if has_spread else ""
     while unit in LARGER_UNIT and middle >= 1000:
         middle, unit = middle / 1000, LARGER_UNIT[unit]
     digits = f"{middle:.0f}" if middle >= 100 else f"{middle:.3g}"
@@ -27,6 +28,11 @@ def figure(comparison, contender):
 
 def times(lead):
     return f"{lead:.2f}×" if lead else ABSENT
+
+
+def rounded_lead(lead):
+    """With no more digits than the noise allows."""
+    return f"{lead:.{0 if lead >= 10 else 1 if lead >= 2 else 2}f}×"
 
 
 def against(comparison, peer):
@@ -63,6 +69,11 @@ def table(headings, lines, cells_of):
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
+def versions(whole):
+    contenders = sorted(whole.versions.items())
+    return "\n".join(f"- {name}: {'; '.join(each)}" for name, each in contenders)
+
+
 def markdown(lines, whole, runs):
     peers = [name for name in sorted(whole.versions) if name != SUBJECT]
     rounds = " or ".join(map(str, sorted({run.rounds for run in runs})))
@@ -73,7 +84,7 @@ def markdown(lines, whole, runs):
         "± half their range. A lead above 1× means that crewpool is ahead.",
         table([*verdicts, "Met, by run" if runs[1:] else "Met"], lines, verdict_cells),
         peers and table(peers, lines, lambda line: [figure(line.overall, peer) for peer in peers]),
-        "\n".join(f"- {name}: {'; '.join(each)}" for name, each in sorted(whole.versions.items())),
+        versions(whole),
         *(f"**{failure}**" for failure in whole.failures),
     ]
     return "\n\n".join(filter(None, sections))

@@ -27,7 +27,10 @@ def at_least(limit):
 
 
 AHEAD = lead(1)
-NEARLY_LEVEL = lead(1 / 1.2, "within 1.2×")
+
+
+def within(factor):
+    return lead(1 / factor, f"within {factor}×")
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Metric:
     unit: str = "ns"
     ranked_by: Optional[str] = None  # the metric that picks the best peer, if not this one
     charted: bool = True
+    fair: bool = False  # leaves out the peers whose names end in -unfair
+    label: Optional[str] = None  # if not its name
 
     def cost(self, figure):
         """The figure on a scale where less is better."""
@@ -60,8 +65,8 @@ def real_work(name, efficiency_target=None):
     return Row(name, [Metric("time", AHEAD), efficiency])
 
 
-def loop(name, target):
-    """With the CPU time of the fastest peer, since spinning between loops shortens them."""
+def with_cpu(name, target):
+    """With the CPU time of the fastest peer, since spinning can shorten the wall time."""
     return Row(name, [Metric("time", target), Metric("cpu", ranked_by="time", charted=False)])
 
 
@@ -71,30 +76,37 @@ def beside(name, reference):
     return Row(name, [Metric("time", charted=False), Metric(reference, charted=False), ratio])
 
 
+def in_order(name):
+    """Against the peers that also serve their waiters in order, and then against all."""
+    among_all = Metric("time", charted=False, label="unfair peers too")
+    return Row(name, [Metric("time", lead(2), fair=True), among_all])
+
+
 DEFAULT = [
-    timed("post-1x2", lead(4)),
-    timed("post-4x2", lead(2)),
-    timed("post-1x16", lead(4)),
+    with_cpu("request", lead(8)),
+    timed("post-1x2", lead(8)),
+    timed("post-4x2", lead(4)),
+    timed("post-1x16", lead(8)),
     timed("futures", lead(4)),
-    timed("round-trip", lead(8)),
+    with_cpu("round-trip", lead(8)),
     real_work("work-1us"),
     real_work("work-10us", at_least(95)),
     real_work("work-100us", at_least(95)),
     # One peer sets both bars: a pool that never sleeps wakes at once, for a whole core.
-    Row("trickle", [Metric("cpu", NEARLY_LEVEL), Metric("wake", NEARLY_LEVEL, ranked_by="cpu")]),
+    Row("trickle", [Metric("cpu", within(1.1)), Metric("wake", within(1.1), ranked_by="cpu")]),
     Row(
         "backlog",
         [Metric("queued", at_most(66), "B"), Metric("drained", at_most(2), "B", charted=False)],
     ),
     timed("timeouts", lead(2)),
-    Row("firing", [Metric("cpu", lead(4))]),
+    Row("firing", [Metric("cpu", lead(5))]),
     Row(
         "lateness",
         [
             Metric("median", AHEAD),
             Metric("p99", AHEAD),
             Metric("early", at_most(0), "timers", charted=False),
-            Metric("cpu"),
+            Metric("cpu", within(1.2)),
         ],
     ),
     Row("timer-size", [Metric("pending", lead(2), "B")]),
@@ -103,12 +115,26 @@ DEFAULT = [
     timed("serial", lead(2)),
     timed("coroutine-hops", lead(2)),
     timed("coroutine-hops-100"),
+    timed("coroutine-awaits"),
+    Row("coroutine-fib", [Metric("time", AHEAD), Metric("peak", at_most(10), "MB")]),
     timed("task-group"),
+    *(
+        in_order(f"{part}-{shape}")
+        for part in ("semaphore", "channel")
+        for shape in ("try", "alone", "threads", "coroutines")
+    ),
+    in_order("limited-alone"),
+    in_order("limited-threads"),
+    *(timed(f"rate-{shape}", lead(2)) for shape in ("try", "alone", "threads")),
+    *(
+        Row(f"waiters-{part}", [Metric("size", unit="B", charted=False)])
+        for part in ("semaphore", "channel", "rate", "limited")
+    ),
     timed("fib", lead(10)),
     timed("queens", lead(6)),
     timed("quicksort"),
-    loop("short-loops", lead(2.5)),
-    loop("parallel-for", AHEAD),
+    with_cpu("short-loops", lead(2.5)),
+    with_cpu("parallel-for", AHEAD),
     Row(
         "durable",
         [Metric("enqueue", lead(3)), Metric("drain", lead(3))],
@@ -164,3 +190,18 @@ WIDE = [
     Row("durable-snapshot", [Metric("first"), Metric("fifth")], condition=conditions.postgres),
     Row("compile", [Metric("cpu", AHEAD)]),
 ]
+
+GROUPS = {"default": DEFAULT, "wide": WIDE}
+
+
+def select(items, wanted):
+    def matches(item, word):
+        return f"{item.name}-".startswith(f"{word}-") or item in GROUPS.get(word, [])
+
+    if not wanted:
+        return items
+    for word in wanted:
+        if not any(matches(item, word) for item in items):
+            known = " ".join(dict.fromkeys(item.name for item in items))
+            raise ValueError(f"'{word}' matches none of: {known}")
+    return [item for item in items if any(matches(item, word) for word in wanted)]

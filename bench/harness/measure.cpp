@@ -1,7 +1,5 @@
 #include "harness/measure.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <ctime>
@@ -29,16 +27,18 @@ Nanoseconds Stopwatch::process_cpu() {
 }
 
 double MemoryGauge::bytes_per(std::size_t objects) const {
-  return (resident_bytes() - start_) / static_cast<double>(objects);
+  return (status_bytes("VmRSS:") - start_) / static_cast<double>(objects);
 }
 
-double MemoryGauge::resident_bytes() {
-  std::ifstream statm("/proc/self/statm");
-  double mapped_pages = 0;
-  double resident_pages = 0;
-  statm >> mapped_pages >> resident_pages;
-  require(statm.good(), "cannot read /proc/self/statm");
-  return resident_pages * static_cast<double>(sysconf(_SC_PAGESIZE));
+double MemoryGauge::peak_bytes() const { return status_bytes("VmHWM:") - start_; }
+
+double MemoryGauge::status_bytes(std::string_view field) {
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word && word != field;) continue;
+  double kibibytes = 0;
+  status >> kibibytes;
+  require(status.good(), "cannot read /proc/self/status");
+  return 1024 * kibibytes;
 }
 
 double quantile(std::vector<double> values, double fraction) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <stdexcept>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace bench {
@@ -37,11 +38,13 @@ class Stopwatch {
 class MemoryGauge {
  public:
   double bytes_per(std::size_t objects) const;
+  // At its greatest, if the process had not been larger before.
+  double peak_bytes() const;
 
  private:
-  static double resident_bytes();
+  static double status_bytes(std::string_view field);
 
-  double start_ = resident_bytes();
+  double start_ = status_bytes("VmRSS:");
 };
 
 inline double nanoseconds_since(Clock::time_point start) {

@@ -68,6 +68,58 @@ Figures coroutine_hops(std::size_t coroutines) {
   });
 }
 
+// Needs await_each(tasks), which waits for a coroutine on the pool. That submits tasks that return
+// 1, awaits each in turn, and returns their sum.
+template <class Pool>
+Figures coroutine_awaits() {
+  constexpr std::size_t tasks = 20'000;
+  Staffed<Pool> pool;
+  return median_of([&]() -> Figures {
+    const Stopwatch stopwatch;
+    require(pool.await_each(tasks) == tasks, "a coroutine got the wrong result");
+    return {{"time", stopwatch.wall_per(tasks)}};
+  });
+}
+
+// Needs fib(n), in which each call is a coroutine that hops onto the pool and awaits its two
+// children.
+template <class Pool>
+Figures coroutine_fib() {
+  Staffed<Pool> pool;
+  const MemoryGauge gauge;
+  Figures figures = median_of([&]() -> Figures {
+    const Stopwatch stopwatch;
+    require(pool.fib(28) == 317'811, "a computation gave the wrong result");
+    return {{"time", stopwatch.wall_per(1)}};
+  });
+  figures["peak"] = gauge.peak_bytes() / 1e6;  // in MB
+  return figures;
+}
+
+// What a service pays for a request. Needs request(id, limit, next), which sets a context to `id`,
+// submits a task that returns that, and adds a timeout and the continuation `next`.
+template <class Service>
+Figures request() {
+  constexpr std::uint64_t in_flight = 256;
+  constexpr std::uint64_t requests = 80 * in_flight;
+  Staffed<Service> service;
+  const auto start = [&](std::uint64_t id) {
+    return service.request(id, 30s, [](std::uint64_t seen) { return seen + 1; });
+  };
+  std::vector<decltype(start(0))> replies;
+  return median_of([&]() -> Figures {
+    const Stopwatch stopwatch;
+    for (std::uint64_t id = 0; id < in_flight; ++id) replies.push_back(start(id));
+    for (std::uint64_t id = 0; id < requests; ++id) {
+      auto& oldest = replies[id % in_flight];
+      require(std::move(oldest).get() == id + 1, "a request saw another's context");
+      if (id + in_flight < requests) oldest = start(id + in_flight);
+    }
+    replies.clear();
+    return {{"time", stopwatch.wall_per(requests)}, {"cpu", stopwatch.cpu_per(requests)}};
+  });
+}
+
 // Needs spawn_and_wait(count, f), which runs that many copies of f in one group.
 template <class Pool>
 Figures task_group() {
@@ -95,6 +147,16 @@ template <class Pool>
 Rows coroutine_row() {
   return {{"coroutine-hops", [] { return coroutine_hops<Pool>(1); }},
           {"coroutine-hops-100", [] { return coroutine_hops<Pool>(100); }}};
+}
+
+template <class Pool>
+Rows awaiting_rows() {
+  return {{"coroutine-awaits", coroutine_awaits<Pool>}, {"coroutine-fib", coroutine_fib<Pool>}};
+}
+
+template <class Service>
+Rows request_row() {
+  return {{"request", request<Service>}};
 }
 
 template <class Pool>

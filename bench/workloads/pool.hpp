@@ -59,7 +59,8 @@ Figures futures(std::size_t batch, std::size_t batches) {
       }
       results.clear();
     }
-    return {{"time", stopwatch.wall_per(batch * batches)}};
+    return {{"time", stopwatch.wall_per(batch * batches)},
+            {"cpu", stopwatch.cpu_per(batch * batches)}};
   });
 }
 

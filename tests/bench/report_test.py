@@ -78,6 +78,44 @@ class Report(unittest.TestCase):
         self.assertEqual(result.returncode, 1)
         self.assertIn("different machines", result.stderr)
 
+    def test_a_fair_part_is_held_against_fair_peers_and_shown_beside_the_rest(self):
+        run = run_of("semaphore-try", crewpool=[10], folly=[30], **{"jdk-unfair": [5]})
+        fair, among_all = report(run).stdout.splitlines()[4:6]
+        self.assertIn("| folly 30 ns | 3.00× | 2× | yes |", fair)
+        self.assertIn("| jdk-unfair 5 ns | 0.50× | – | – |", among_all)
+
+
+class Manual(unittest.TestCase):
+    PAGE = (
+        "Before\n<!-- rows: post, futures -->\nold\n<!-- end -->\nBetween\n"
+        "<!-- rows: cancel -->\nkept\n<!-- end -->\n<!-- peers -->\nold\n<!-- end -->\n"
+    )
+
+    def rewritten(self, *runs, page=PAGE):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "page.md")
+            path.write_text(page)
+            result = report(*runs, options=["--manual", path])
+            return path.read_text(encoding="utf-8"), result
+
+    def test_only_the_marked_parts_that_were_measured_change(self):
+        text, result = self.rewritten(
+            run_of("futures", crewpool=[40, 50, 60], tbb=[250] * 3), run_of("fib", crewpool=[1])
+        )
+        table = "| Row | crewpool | Lead | Over |\n| --- | --- | --- | --- |\n"
+        table += "| futures | 50 ns | 5.0× | tbb |"
+        peers = "a machine.\n\n- crewpool: 1.0\n- tbb: 1.0"
+        self.assertEqual(text, self.PAGE.replace("old", table, 1).replace("old", peers))
+        self.assertIn("no figure for post-1x2", result.stderr)
+        self.assertIn("no table for fib", result.stderr)
+
+    def test_a_failed_run_or_an_unknown_row_changes_nothing(self):
+        for page, failures in (self.PAGE, ["tbb failed"]), (self.PAGE.replace("cancel", "x"), []):
+            text, result = self.rewritten(
+                run_of("futures", failures=failures, crewpool=[1]), page=page
+            )
+            self.assertEqual((text, result.returncode), (page, 1))
+
 
 if __name__ == "__main__":
     unittest.main()

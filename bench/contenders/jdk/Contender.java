@@ -59,6 +59,8 @@ final class Contender {
               new PoolWorkloads(n -> blocking(n, new PriorityBlockingQueue<>())).prioritiesRow());
       case "ScheduledThreadPoolExecutor" ->
           List.of(new TimerWorkloads(Contender::scheduled).rows());
+      case "fair Semaphore and ArrayBlockingQueue" -> List.of(new FlowWorkloads(true).rows());
+      case "unfair Semaphore and ArrayBlockingQueue" -> List.of(new FlowWorkloads(false).rows());
       default -> throw new IllegalArgumentException("no such executor: " + executor);
     };
   }

@@ -105,7 +105,8 @@ record PoolWorkloads(IntFunction<ExecutorService> newPool) {
             }
             results.clear();
           }
-          return Map.of("time", stopwatch.wallPer(batch * batches));
+          int tasks = batch * batches;
+          return Map.of("time", stopwatch.wallPer(tasks), "cpu", stopwatch.cpuPer(tasks));
         });
   }
 
