@@ -106,28 +106,38 @@ class RateLimiter {
   crewpool::RateLimiter limiter_;
 };
 
+// One that was left waiting would be reported as an error.
+template <class T>
+struct Waiter : Future<T> {
+  explicit Waiter(Future<T> future) : Future<T>(std::move(future)) {}
+  Waiter(Waiter&&) noexcept = default;
+  ~Waiter() {
+    if (this->valid()) this->cancel();
+  }
+};
+
 bench::Figures semaphore_waiters() {
   crewpool::Semaphore semaphore(1);
   const auto only_permit = semaphore.try_acquire();
-  return bench::waiter_size([&] { return semaphore.acquire(); });
+  return bench::waiter_size([&] { return Waiter(semaphore.acquire()); });
 }
 
 bench::Figures channel_waiters() {
   Items channel(bench::channel_capacity);
-  return bench::waiter_size([&] { return channel.receive(); });
+  return bench::waiter_size([&] { return Waiter(channel.receive()); });
 }
 
 bench::Figures rate_waiters() {
   crewpool::Scheduler scheduler;
   crewpool::RateLimiter limiter(scheduler, {.per_second = 1e-3});
-  return bench::waiter_size([&] { return limiter.acquire(); });
+  return bench::waiter_size([&] { return Waiter(limiter.acquire()); });
 }
 
 bench::Figures limited_waiters() {
   ThreadPool pool(bench::default_workers);
   crewpool::LimitedExecutor limited(pool, {.concurrency = 1, .capacity = crewpool::unbounded});
   const bench::HeldWorkers only_place(limited, 1);
-  return bench::waiter_size([&] { return limited.submit([] {}); });
+  return bench::waiter_size([&] { return Waiter(limited.submit([] {})); });
 }
 
 }  // namespace

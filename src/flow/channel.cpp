@@ -13,19 +13,22 @@ class LockedChannel final : public ChannelCore, public std::enable_shared_from_t
     while (pop()) continue;
   }
 
-  void send(Item& item) noexcept override {
+  bool send(Sender& sender) noexcept override {
     Leavers leavers;
     const Lock lock(mutex_);
-    if (closed_) return WaiterQueue::refuse_at_once(item, leavers, is_closed);
-    if (!accept(item, leavers)) senders_.push(item, shared_from_this());
+    if (accept(sender.item, leavers)) {
+      WaiterQueue::grant_at_once(sender);
+      return true;
+    }
+    closed_ ? WaiterQueue::refuse_at_once(sender, leavers, is_closed)
+            : senders_.push(sender, shared_from_this());
+    return false;
   }
 
-  bool try_send(Item& item) noexcept override {
+  bool try_send(OwnedItem& item) noexcept override {
     Leavers leavers;
     const Lock lock(mutex_);
-    if (!closed_ && accept(item, leavers)) return true;
-    item.unref();  // the caller has another
-    return false;
+    return accept(item, leavers);
   }
 
   void receive(Receiver& receiver) noexcept override {
@@ -36,14 +39,14 @@ class LockedChannel final : public ChannelCore, public std::enable_shared_from_t
     receivers_.push(receiver, shared_from_this());
   }
 
-  Ref<Item> try_receive() noexcept override {
+  OwnedItem try_receive() noexcept override {
     Leavers leavers;
     const Lock lock(mutex_);
     return take(leavers);
   }
 
   // It takes its old place in the order, and may leave the channel over its capacity for a while.
-  void put_back(Ref<Item> item) noexcept override {
+  void put_back(OwnedItem item) noexcept override {
     Leavers leavers;
     const Lock lock(mutex_);
     if (disowned_ || hand_over(item, leavers)) return;
@@ -52,7 +55,7 @@ class LockedChannel final : public ChannelCore, public std::enable_shared_from_t
     while (*place != nullptr && (*place)->number < item->number) place = &(*place)->next_in_channel;
     if (*place == nullptr) last_ = item.get();
     item->next_in_channel = *place;
-    last_put_back_ = *place = item.detach();
+    last_put_back_ = *place = item.release();
     ++size_;
   }
 
@@ -76,8 +79,8 @@ class LockedChannel final : public ChannelCore, public std::enable_shared_from_t
     for (WaiterQueue* waiters : {&senders_, &receivers_}) {
       waiters->refuse_all(leavers, "crewpool: a Channel was destroyed while this waited for it");
     }
-    // An item that had to wait keeps the channel alive.
-    while (Ref<Item> item = pop()) {
+    // A receiver or a collector may keep the channel alive.
+    while (OwnedItem item = pop()) {
       const Unlocked unlocked(lock);
       item = {};
     }
@@ -101,55 +104,48 @@ class LockedChannel final : public ChannelCore, public std::enable_shared_from_t
   using Leavers = WaiterQueue::Leavers;
   static constexpr const char* is_closed = "crewpool: the channel is closed";
 
-  // For an item that no other thread knows yet. True if it has taken over a reference.
-  bool accept(Item& item, Leavers& leavers) noexcept {
-    const bool has_room = size_ < capacity_ && senders_.empty();
-    if (!has_room && receivers_.empty()) return false;
-    Ref<Item> ours(&item);
-    item.number = ++accepted_;
-    if (hand_over(ours, leavers, /*settles=*/true)) return true;
-    if (!has_room) return ours.detach(), false;
-    item.settle_unshared();
-    push(std::move(ours));
+  // Both take the item only if they return true.
+  bool accept(OwnedItem& item, Leavers& leavers) noexcept {
+    if (closed_) return false;
+    item->number = ++accepted_;
+    if (!receivers_.empty() && hand_over(item, leavers)) return true;
+    if (size_ >= capacity_ || !senders_.empty()) return false;
+    push(std::move(item));
     return true;
   }
 
-  bool hand_over(Ref<Item>& item, Leavers& leavers, bool settles = false) noexcept {
-    Item& node = *item;
+  bool hand_over(OwnedItem& item, Leavers& leavers) noexcept {
     while (auto* receiver = static_cast<Receiver*>(receivers_.first(leavers))) {
       receiver->item = std::move(item);
-      if (receivers_.grant(*receiver, leavers)) {
-        if (settles) node.try_settle_with_value();
-        return true;
-      }
+      if (receivers_.grant(*receiver, leavers)) return true;
       item = std::move(receiver->item);
     }
     return false;
   }
 
-  Ref<Item> take(Leavers& leavers) noexcept {
+  OwnedItem take(Leavers& leavers) noexcept {
     // The oldest sender moves up into the room that this makes.
-    while (size_ <= capacity_) {
-      auto* sender = static_cast<Item*>(senders_.first(leavers, WaiterQueue::Dropped::serve));
-      if (sender == nullptr) break;
-      sender->number = ++accepted_;
-      if (senders_.grant(*sender, leavers)) push(another_ref(*sender));
+    while (size_ <= capacity_ && !senders_.empty()) {
+      auto* sender = static_cast<Sender*>(senders_.first(leavers, WaiterQueue::Dropped::serve));
+      if (!senders_.grant(*sender, leavers)) continue;
+      sender->item->number = ++accepted_;
+      push(std::move(sender->item));
     }
     return pop();
   }
 
-  void push(Ref<Item> item) noexcept {
+  void push(OwnedItem item) noexcept {
     item->next_in_channel = nullptr;
     (first_ == nullptr ? first_ : last_->next_in_channel) = item.get();
-    last_ = item.detach();
+    last_ = item.release();
     ++size_;
   }
 
-  Ref<Item> pop() noexcept {
+  OwnedItem pop() noexcept {
     if (first_ == nullptr) return {};
     --size_;
     if (first_ == last_put_back_) last_put_back_ = nullptr;
-    return Ref<Item>(std::exchange(first_, first_->next_in_channel));
+    return OwnedItem(std::exchange(first_, first_->next_in_channel));
   }
 
   const std::size_t capacity_;
@@ -157,7 +153,7 @@ class LockedChannel final : public ChannelCore, public std::enable_shared_from_t
   Mutex mutex_;  // guards the rest
   bool closed_ = false;
   bool disowned_ = false;
-  Item* first_ = nullptr;  // it has a reference to each
+  Item* first_ = nullptr;  // it owns each
   Item* last_ = nullptr;
   Item* last_put_back_ = nullptr;  // if it is still here: a run of them then costs a step each
   std::size_t size_ = 0;

@@ -24,15 +24,17 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
         spent_(-burst_) {}
 
   bool try_take() noexcept {
+    const Instant time = scheduler_.now();
     const Lock lock(mutex_);
-    return waiters_.empty() && spend();
+    return waiters_.empty() && spend(time);
   }
 
   Ref<FutureState> take() {
     auto* waiter = new TokenWaiter;
     Ref<FutureState> future(waiter);
+    const Instant time = scheduler_.now();
     Lock lock(mutex_);
-    if (waiters_.empty() && spend()) {
+    if (waiters_.empty() && spend(time)) {
       WaiterQueue::grant_at_once(*waiter);
     } else {
       waiters_.push(*waiter, shared_from_this());
@@ -103,8 +105,9 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
     return static_cast<Tokens>(most);
   }
 
-  bool spend() noexcept {
-    const Instant time = scheduler_.now();
+  // Callers read the clock before they take the lock, so another may have seen a later time.
+  bool spend(Instant seen) noexcept {
+    const Instant time = latest_ = std::max(latest_, seen);
     if (time >= owed_until_) owed_ = 0;
     if (level_within(burst_ + owed_, time) < 1) return false;
     ++spent_;
@@ -118,7 +121,7 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
     WaiterQueue::Leavers leavers;
     Lock lock(mutex_);
     has_timer_ = false;
-    const Instant time = scheduler_.now();
+    const Instant time = latest_ = scheduler_.now();
     const auto made_up = static_cast<std::int64_t>(
         std::ceil(per_second_ * std::chrono::duration<double>(made_up_for).count()));
     const bool has_stalled = level(time) > static_cast<Tokens>(burst_ + made_up);
@@ -169,6 +172,7 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
   bool disowned_ = false;
   bool has_timer_ = false;
   Instant since_;
+  Instant latest_ = since_;
   std::int64_t spent_;
   std::int64_t owed_ = 0;  // beyond the burst, to callers that a late timer held up
   Instant owed_until_;

@@ -26,7 +26,7 @@ bool Waiter::withdraw() noexcept {
   return true;
 }
 
-WaiterQueue::Leavers::~Leavers() {
+void WaiterQueue::Leavers::tell() noexcept {
   while (Waiter* waiter = pop(granted_)) Trampoline::notify(*waiter);
   while (const Ref<Waiter> waiter{pop(refused_)}) {
     Result result =

@@ -4,6 +4,7 @@
 #include <crewpool/flow/waiter.hpp>
 
 #include <mutex>
+#include <utility>
 
 #include "platform/mutex.hpp"
 
@@ -19,10 +20,14 @@ class WaiterQueue {
   class Leavers {
    public:
     Leavers() = default;
-    ~Leavers();
+    ~Leavers() {
+      if (!granted_.alone() || !refused_.alone() || !dropped_.alone()) tell();
+    }
 
    private:
     friend WaiterQueue;
+    void tell() noexcept;
+
     Link granted_;
     Link refused_;
     Link dropped_;
@@ -36,8 +41,8 @@ class WaiterQueue {
 
   // Takes over a reference. `owner` keeps this queue alive.
   template <class Owner>
-  void push(Waiter& waiter, const std::shared_ptr<Owner>& owner) noexcept {
-    waiter.queue_ = std::shared_ptr<WaiterQueue>(owner, this);
+  void push(Waiter& waiter, std::shared_ptr<Owner> owner) noexcept {
+    waiter.queue_ = std::shared_ptr<WaiterQueue>(std::move(owner), this);
     waiter.is_in_line_ = true;
     line_.push_back(waiter);
     ++size_;

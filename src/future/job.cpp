@@ -1,9 +1,12 @@
 #include <crewpool/future/detail/job.hpp>
 #include <crewpool/platform/on_exit.hpp>
 
+#include <bit>
 #include <memory>
+#include <optional>
 #include <utility>
 
+#include "future/job_of.hpp"
 #include "future/paused_queues.hpp"
 #include "task/task_access.hpp"
 #include "task/this_thread.hpp"
@@ -16,16 +19,30 @@ struct Job::Wrapper : Recycled {
   Task task;
 };
 
-Job::~Job() { delete wrapper_.load(relaxed); }  // the reference count orders it
+Job::~Job() {
+  take_context();
+  take_wrapper();
+}
 
 Task Job::contents() {
   if (Task wrapper = take_wrapper()) return wrapper;
   retain();
-  return JobRef(*this, JobRef::Role::inner);
+  Task body = JobRef(*this, JobRef::Role::inner);
+  TaskAccess::context(body) = take_context();
+  return body;
 }
 
 void Job::wrap(Task wrapper) {
-  wrapper_.store(new Wrapper{{}, std::move(wrapper)}, release);  // pairs with take_wrapper()
+  std::uintptr_t word = 0;
+  if (JobRef* body = job_of(wrapper); body != nullptr && body->is_inside(*this)) {
+    const ContextValues* context = TaskAccess::context(wrapper).detach();
+    if (context != nullptr) word = std::bit_cast<std::uintptr_t>(context) | context_tag;
+    body->detach();
+    unref();
+  } else {
+    word = std::bit_cast<std::uintptr_t>(new Wrapper{{}, std::move(wrapper)});
+  }
+  attached_.store(word, release);  // pairs with take()
 }
 
 void Job::wrap_in_context() {
@@ -37,21 +54,39 @@ void Job::wrap_in_context() {
 
 // Relaxed: the word orders it. A stopper starts the job before it takes the wrapper, so whoever
 // finds the wrapper gone fails to start the job, and never runs the body undecorated.
-bool Job::wrapped() const noexcept { return wrapper_.load(relaxed) != nullptr; }
+bool Job::wrapped() const noexcept {
+  const std::uintptr_t word = attached_.load(relaxed);
+  return word != 0 && (word & context_tag) == 0;
+}
+
+// Returns the pointer if it has that tag, and otherwise 0.
+std::uintptr_t Job::take(Tag tag) noexcept {
+  for (std::uintptr_t word = attached_.load(relaxed); word != 0 && (word & context_tag) == tag;) {
+    if (attached_.compare_exchange_weak(word, 0, acquire, relaxed)) return word - tag;
+  }
+  return 0;
+}
 
 Task Job::take_wrapper() noexcept {
-  if (!wrapped()) return {};
-  const std::unique_ptr<Wrapper> wrapper(wrapper_.exchange(nullptr, acquire));
+  const std::unique_ptr<Wrapper> wrapper(std::bit_cast<Wrapper*>(take(wrapper_tag)));
   return wrapper ? std::move(wrapper->task) : Task();
 }
 
+Context Job::take_context() noexcept {
+  return Context(std::bit_cast<const ContextValues*>(take(context_tag)));
+}
+
 Context Job::wrapper_context() const noexcept {
-  Wrapper* wrapper = wrapper_.load(relaxed);  // published with the job
-  return wrapper != nullptr ? TaskAccess::context(wrapper->task) : Context();
+  const std::uintptr_t word = attached_.load(relaxed);  // published with the job
+  if (wrapped()) return TaskAccess::context(std::bit_cast<Wrapper*>(word)->task);
+  Context borrowed(std::bit_cast<const ContextValues*>(word & ~std::uintptr_t{context_tag}));
+  const OnExit not_ours{[&] { borrowed.detach(); }};
+  return Context(borrowed);
 }
 
 void Job::drop_unrun() noexcept {
   const TaskScope dropping(this);
+  take_context();
   take_wrapper();
   drop_body();
 }
@@ -123,13 +158,21 @@ void JobRef::operator()() {
   }
   if (role_ != Role::started && !job_->start()) return abandon(Outcome::cancelled);
   Job* job = std::exchange(job_, nullptr);
+  std::optional<ContextSwap> its_own;
+  if (Context context = job->take_context()) its_own.emplace(std::move(context));
   TaskScope task(job);
-  task.is_whole_task = role_ == Role::started;
+  task.is_whole_task = role_ == Role::started && this_thread.context == nullptr;
   job->perform(task);
 }
 
 Task JobRef::unwrap() noexcept {
-  if (job_ == nullptr || role_ == Role::started || role_ == Role::inner) return {};
+  if (job_ == nullptr || role_ == Role::inner) return {};
+  if (Context context = job_->take_context()) {
+    Task task = std::move(*this);
+    TaskAccess::context(task) = std::move(context);
+    return task;
+  }
+  if (role_ == Role::started) return {};
   Task wrapper = job_->take_wrapper();
   if (wrapper) std::exchange(job_, nullptr)->unref();
   return wrapper;

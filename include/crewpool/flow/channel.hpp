@@ -20,21 +20,23 @@ template <ChannelItem T>
 class Sending : public Future<void> {
  public:
   /// @cond INTERNAL
-  explicit Sending(detail::Ref<detail::ItemOf<T>> item) noexcept
-      : Future<void>(detail::another_ref(*item)), item_(std::move(item)) {}
+  Sending(detail::Sender& adopted, bool was_accepted) noexcept
+      : Future<void>(detail::Ref<detail::FutureState>(&adopted)) {
+    if (!was_accepted) sender_ = detail::another_ref(adopted);
+  }
   /// @endcond
 
   /// The item, unless the channel has accepted it. It cancels a send that is still waiting. It
   /// works once, also after the future has been awaited or moved into a chain.
   std::optional<T> take_back() {
-    if (!item_) return std::nullopt;
-    item_->cancel();
-    if (item_->outcome() == detail::Outcome::value) return std::nullopt;
-    return std::exchange(item_, {})->take();
+    if (!sender_) return std::nullopt;
+    sender_->cancel();
+    if (sender_->outcome() == detail::Outcome::value) return std::nullopt;
+    return detail::take_out<T>(std::move(std::exchange(sender_, {})->item));
   }
 
  private:
-  detail::Ref<detail::ItemOf<T>> item_;
+  detail::Ref<detail::Sender> sender_;
 };
 
 /// A bounded queue between any number of senders and receivers, both served in order. It is for
@@ -52,25 +54,26 @@ class Channel {
   /// Settles once the channel has the item, and fails with Rejected if that is closed first. If it
   /// fails, is cancelled or times out, no receiver gets the item. Dropping it does not stop it.
   Sending<T> send(T item) {
-    auto* node = new Item(std::move(item));
-    core_->send(*node);
-    return Sending<T>(detail::Ref<Item>(node));
+    auto* sender = new detail::Sender(std::make_unique<Item>(std::move(item)));
+    const bool was_accepted = core_->send(*sender);
+    return Sending<T>(*sender, was_accepted);
   }
 
   /// False if it is full or closed, and `item` then has its value still.
   [[nodiscard]] bool try_send(T&& item)
     requires std::is_move_assignable_v<T>
   {
-    const detail::Ref<Item> node(new Item(std::move(item)));
-    if (core_->try_send(*node)) return true;
-    item = *node->take();
+    detail::OwnedItem node = std::make_unique<Item>(std::move(item));
+    if (core_->try_send(node)) return true;
+    item = *detail::take_out<T>(std::move(node));
     return false;
   }
   /// The same for a copy.
   [[nodiscard]] bool try_send(const T& item)
     requires std::is_copy_constructible_v<T>
   {
-    return core_->try_send(*detail::Ref<Item>(new Item(T(item))));
+    detail::OwnedItem node = std::make_unique<Item>(T(item));
+    return core_->try_send(node);
   }
 
   /// The next item, or nothing once it is closed and empty. An item that nobody reads goes back to
@@ -83,8 +86,7 @@ class Channel {
 
   /// Nothing unless there is an item now.
   [[nodiscard]] std::optional<T> try_receive() noexcept {
-    const detail::Ref<detail::Item> node = core_->try_receive();
-    return node ? static_cast<Item&>(*node).take() : std::nullopt;
+    return detail::take_out<T>(core_->try_receive());
   }
 
   /// Fails every send that waits or is yet to come. Receivers still get what it holds.

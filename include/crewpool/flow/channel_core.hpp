@@ -1,7 +1,7 @@
 #pragma once
 
-// A channel passes nodes, so no item is moved or destroyed under its lock. An item's node is also
-// the state of its send.
+// A channel passes nodes, so no item is moved or destroyed under its lock. A node has one owner at
+// a time: its sender, the channel or its receiver.
 
 #include <crewpool/flow/stats.hpp>
 #include <crewpool/flow/waiter.hpp>
@@ -13,8 +13,10 @@
 
 namespace crewpool::detail {
 
-class CREWPOOL_API Item : public Holding<void, Waiter> {
+class CREWPOOL_API Item : public Recycled {
  public:
+  virtual ~Item() = default;
+
   Item* next_in_channel = nullptr;  // both are guarded by its lock
   std::uint64_t number = 0;         // in the order of acceptance
 
@@ -22,21 +24,32 @@ class CREWPOOL_API Item : public Holding<void, Waiter> {
   Item() = default;
 };
 
+using OwnedItem = std::unique_ptr<Item>;
+
 template <class T>
 class ItemOf final : public Item {
  public:
   explicit ItemOf(T&& item) noexcept : slot{std::move(item)} {}
-  std::optional<T> take() noexcept {
-    const OnExit afterwards{[this] { slot.value.reset(); }};
-    return std::move(slot.value);
-  }
 
   Value<std::optional<T>> slot;
 };
 
+template <class T>
+std::optional<T> take_out(OwnedItem node) noexcept {
+  if (!node) return std::nullopt;
+  return std::move(static_cast<ItemOf<T>&>(*node).slot.value);
+}
+
+class CREWPOOL_API Sender final : public Holding<void, Waiter> {
+ public:
+  explicit Sender(OwnedItem offered) noexcept : item(std::move(offered)) {}
+
+  OwnedItem item;  // the channel touches it only after granting the send
+};
+
 class CREWPOOL_API Receiver : public Waiter {
  public:
-  Ref<Item> item;  // published by its grant; null at the end
+  OwnedItem item;  // published by its grant; null at the end
 
  protected:
   Receiver() = default;
@@ -44,13 +57,14 @@ class CREWPOOL_API Receiver : public Waiter {
 
 class CREWPOOL_API ChannelCore : public FlowSource {
  public:
-  // These three take over a reference.
-  virtual void send(Item& item) noexcept = 0;
-  virtual bool try_send(Item& item) noexcept = 0;
+  // These two take over a reference. The first is true if the item was accepted at once.
+  virtual bool send(Sender& sender) noexcept = 0;
   virtual void receive(Receiver& receiver) noexcept = 0;
 
-  virtual Ref<Item> try_receive() noexcept = 0;
-  virtual void put_back(Ref<Item> item) noexcept = 0;
+  // Leaves a refused item with its caller.
+  virtual bool try_send(OwnedItem& item) noexcept = 0;
+  virtual OwnedItem try_receive() noexcept = 0;
+  virtual void put_back(OwnedItem item) noexcept = 0;
   virtual void close() noexcept = 0;
   virtual bool closed() noexcept = 0;
   virtual void disown() noexcept = 0;

@@ -42,7 +42,8 @@ class PoolQueue : public JobQueue {
 class CREWPOOL_API Job : public FutureState {
  public:
   // Has `wrapper` run in the job's stead. It carries a context or a decorator, and holds the task
-  // that contents() returned. All three are for the holder of a JobRef that may_wrap().
+  // that contents() returned. All three are for the holder of a JobRef that may_wrap(). Of one that
+  // adds nothing but a context, the job keeps only that, and does not count as wrapped.
   void wrap(Task wrapper);
   void wrap_in_context();
   // The wrapper that it has had so far, or else a task that runs its body.
@@ -71,9 +72,9 @@ class CREWPOOL_API Job : public FutureState {
   void on_stop(StateWord before) noexcept override;
 
   bool wrapped() const noexcept;
-  // That of its wrapper, which nobody may be taking meanwhile.
+  // The one that it will run in, which nobody may be taking meanwhile.
   Context wrapper_context() const noexcept;
-  // Destroys both wrapper and body.
+  // Destroys its wrapper or context, and its body.
   void drop_unrun() noexcept;
   bool dequeue(bool starts) noexcept;
 
@@ -82,9 +83,13 @@ class CREWPOOL_API Job : public FutureState {
   struct CREWPOOL_HIDDEN Wrapper;
 
   virtual bool can_be_queued() const noexcept { return false; }
+  // Each is empty if the job has the other, or neither.
   Task take_wrapper() noexcept;
+  Context take_context() noexcept;
+  enum Tag : std::uintptr_t { wrapper_tag, context_tag };
+  std::uintptr_t take(Tag tag) noexcept;
 
-  Atomic<Wrapper*> wrapper_{nullptr};
+  Atomic<std::uintptr_t> attached_{0};  // an owning pointer, with a Tag in its lowest bit
 };
 
 // A job that can hold a place in a queue.
@@ -156,13 +161,14 @@ class CREWPOOL_API JobRef : BytewiseMovable {
   void abandon(Result&& result) noexcept;
   // The same for a refusal that has been counted, and so need not be reported.
   void refuse(std::exception_ptr reason) noexcept;
-  // The job's wrapper, or an empty task if it has none. This reference is then spent.
+  // A task that shows the job's context, if it has that or a wrapper. This reference is then spent.
   Task unwrap() noexcept;
   // Gives up charge of the job, and of its reference, without settling it.
   void detach() noexcept { job_ = nullptr; }
 
   Job& job() const noexcept { return *job_; }
   bool spent() const noexcept { return job_ == nullptr; }
+  bool is_inside(const Job& job) const noexcept { return role_ == Role::inner && job_ == &job; }
   bool unshared() const noexcept { return role_ == Role::unshared; }
   bool may_wrap() const noexcept {
     return unshared() || (role_ == Role::loose && !spent() && job_->can_be_queued());

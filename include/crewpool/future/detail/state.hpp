@@ -80,10 +80,7 @@ class CREWPOOL_API FutureState : public Recycled {
   // must follow, and gives up a reference.
   StateWord try_settle_with_value() noexcept;
   void announce_value(StateWord before) noexcept;
-  // The same before any other thread knows it. The second gives up a reference.
-  void settle_unshared() noexcept {
-    word_.store(StateWord(word_.load(relaxed)).settle(Outcome::value).end().bits(), relaxed);
-  }
+  // Both at once, before any other thread knows it.
   void finish_unshared() noexcept {
     word_.store(StateWord(word_.load(relaxed)).settle(Outcome::value).end().released(1).bits(),
                 relaxed);
