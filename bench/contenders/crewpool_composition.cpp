@@ -85,5 +85,6 @@ int main(int argc, char** argv) {
   return bench::contender_main(
       argc, argv,
       {bench::continuation_row<Pool>(), bench::serial_row<Pool>(), bench::coroutine_row<Pool>(),
-       bench::awaiting_rows<Pool>(), bench::task_group_row<Pool>(), bench::request_row<Service>(), bench::close_row<Pool>(), bench::serial_submitters_row<Pool>()});
+       bench::awaiting_rows<Pool>(), bench::task_group_row<Pool>(), bench::request_row<Service>(),
+       bench::close_row<Pool>(), bench::serial_submitters_row<Pool>()});
 }

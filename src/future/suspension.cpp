@@ -58,7 +58,8 @@ class Suspension::Resumption final : public Holding<void, Step> {
   void notify() noexcept override {
     FutureState* input = input_.peek();
     // The awaited bodies may be using the locals that a cancellation is about to unwind.
-    if (input != nullptr && !input->finished() && (settled() || awaiter_.is_cancelled() || input->holds_reader())) {
+    if (input != nullptr && !input->finished() &&
+        (settled() || awaiter_.is_cancelled() || input->holds_reader())) {
       input_.await(*this, another_ref(*input), Input::until_finished);
       return input->listen(*this, Role::until_finished);
     }

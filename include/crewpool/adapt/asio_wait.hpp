@@ -128,8 +128,8 @@ auto async_wait(Source&& where, Future<T> future, Token&& token) {
 }
 
 #ifdef CREWPOOL_ASIO_HAS_COROUTINES
-/// For `co_await as_awaitable(future)` in an Asio coroutine, which gives or throws what get() would.
-/// It waits as async_wait() does. If the coroutine is cancelled, it throws Asio's
+/// For `co_await as_awaitable(future)` in an Asio coroutine, which gives or throws what get()
+/// would. It waits as async_wait() does. If the coroutine is cancelled, it throws Asio's
 /// `operation_aborted`. For a future of a reference, use async_wait().
 template <class T>
   requires(!std::is_reference_v<T>)
@@ -137,7 +137,8 @@ detail::asio::awaitable<T> as_awaitable(Future<T> future) {
   namespace asio = detail::asio;
   constexpr auto wait = [](detail::NotYetAwaited<T> awaited) static -> asio::awaitable<T> {
     const auto executor = co_await asio::this_coro::executor;
-    Future<T> settled = co_await crewpool::async_wait(executor, awaited.take(), asio::use_awaitable);
+    Future<T> settled =
+        co_await crewpool::async_wait(executor, awaited.take(), asio::use_awaitable);
 #ifdef CREWPOOL_ASIO_HAS_CANCELLATION
     const auto cancellation = co_await asio::this_coro::cancellation_state;
     if (settled.cancelled() && cancellation.cancelled() != asio::cancellation_type::none) {

@@ -43,7 +43,8 @@ class CREWPOOL_API OperationState : public FutureState {
 template <class T>
 class Operation final : public EventLoop::Member {
  public:
-  Operation(const EventLoop* loop, Task cancel) : loop_(loop), state_(new State(std::move(cancel))) {}
+  Operation(const EventLoop* loop, Task cancel)
+      : loop_(loop), state_(new State(std::move(cancel))) {}
   ~Operation() override { drop(); }
 
   // The future's reference. Must be taken exactly once.
