@@ -101,5 +101,17 @@ TEST_F(Callables, ScopesMayEndInAnyOrder) {
   EXPECT_EQ(user_name(), "nobody");
 }
 
+TEST_F(Callables, AFutureConvertsToTheStandardOne) {
+  pool.pause();
+  std::future<std::unique_ptr<int>> value = pool.submit([] { return std::make_unique<int>(7); });
+  std::future<int> failed = failed_future("no");
+  std::future<void> cancelled = cancelled_future();
+  EXPECT_EQ(value.wait_for(0s), std::future_status::timeout);
+  pool.resume();
+  EXPECT_EQ(*value.get(), 7);
+  EXPECT_TRUE(throws<std::runtime_error>([&] { failed.get(); }, "no"));
+  EXPECT_THROW(cancelled.get(), Cancelled);
+}
+
 }  // namespace
 }  // namespace crewpool::test

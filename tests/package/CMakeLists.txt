@@ -16,7 +16,7 @@ foreach(component asio cron httplib postgres prometheus sqlite trace)
   endif()
 endforeach()
 
-set(ways this_build shared_build fetch_content subdirectory)
+set(ways this_build shared_build fetch_content)
 set(apart "")
 foreach(component opentelemetry standalone_asio)
   if(TARGET crewpool::${component})

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Usage: ways_in.sh this_build|shared_build|fetch_content|subdirectory|apart|latest
+# Usage: ways_in.sh this_build|shared_build|fetch_content|apart|latest
 # CMakeLists.txt sets BUILD, VERSION, COMPONENTS, APART, CXX, CXXFLAGS and LATEST.
 set -euxo pipefail
 
@@ -77,7 +77,12 @@ as_subproject() {
   [ ! -e unwanted ]
 }
 
-this_build() { installed "$BUILD" "${components[@]}"; }
+this_build() {
+  installed "$BUILD" "${components[@]}"
+  cmake -S consumer -B imports -G Ninja -DCMAKE_PREFIX_PATH="$work/moved" -DWANTED_MODULE=module
+  cmake --build imports --target importer
+  works imports/importer
+}
 
 # As C++26, which users may choose.
 shared_build() {
@@ -99,10 +104,10 @@ make_repository() {
 
 fetch_content() {
   make_repository
-  as_subproject -DCREWPOOL_URL="file://$work/repository"
+  as_subproject -DCREWPOOL_URL="file://$work/repository" -DBUILD_SHARED_LIBS=ON \
+    -G Ninja -DCREWPOOL_MODULE=ON
+  works parent/importer
 }
-
-subdirectory() { as_subproject -DCREWPOOL_FOLDER="$source" -DBUILD_SHARED_LIBS=ON; }
 
 # The components that cannot join the others. One file can use only one Asio, and conda-forge puts
 # the headers of another prometheus-cpp beside OpenTelemetry's.

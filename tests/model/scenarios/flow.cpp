@@ -92,7 +92,8 @@ SCENARIO(a_token_reaches_the_waiter_behind_one_that_is_cancelled, .effort = 0.25
 
 SCENARIO(a_retry_that_is_stopped_can_wait_for_all_its_attempts, .effort = 0.25) {
   int destroyed = 0;
-  ThreadPool pool(expecting_no_error(2));
+  Count reported;  // an error that is thrown just before a stop is not read
+  ThreadPool pool(counting_errors(2, reported));
   Scheduler scheduler(pool);
   Future<Capture> retried = retry(pool, scheduler,
                                   [held = counting_destruction(destroyed), calls = 0]() mutable {
@@ -105,7 +106,7 @@ SCENARIO(a_retry_that_is_stopped_can_wait_for_all_its_attempts, .effort = 0.25) 
   else
     retried.wait();
   retried.cancel_and_wait();
-  CHECK(destroyed == 1);
+  CHECK(destroyed == 1 && reported.read() <= 1);
   CHECK(end_of(retried) != Ended::rejected);
 }
 

@@ -5,8 +5,6 @@ if(CREWPOOL_URL)
   include(FetchContent)
   FetchContent_Declare(crewpool GIT_REPOSITORY ${CREWPOOL_URL} GIT_TAG main)
   FetchContent_MakeAvailable(crewpool)
-elseif(CREWPOOL_FOLDER)
-  add_subdirectory(${CREWPOOL_FOLDER} crewpool)
 else()
   find_package(crewpool ${WANTED_VERSION} REQUIRED COMPONENTS ${WANTED_COMPONENTS} ${WANTED_MODULE})
   foreach(name crewpool ${WANTED_COMPONENTS})  # shows crewpool's warnings, and no other library's
