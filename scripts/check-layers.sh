@@ -20,7 +20,7 @@ offered='platform/* -platform/cgroup.hpp
 task/* -task/slab_depot.hpp -task/slab_index.hpp
 future/*
 pool/pool.hpp pool/live_histogram.hpp pool/monitor.hpp pool/room_waiter.hpp pool/state_name.hpp
-pool/tally.hpp
+pool/counter.hpp
 schedule/clock.hpp schedule/jitter.hpp schedule/timetable.hpp
 observe/readings.hpp observe/standing_worker.hpp observe/text.hpp'
 

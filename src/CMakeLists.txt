@@ -51,7 +51,6 @@ add_library(crewpool
   future/when_any.cpp
   pool/admission.cpp
   pool/block_store.cpp
-  pool/crew.cpp
   pool/custom_order.cpp
   pool/delivery.cpp
   pool/fork_join/caller.cpp
@@ -64,21 +63,22 @@ add_library(crewpool
   pool/lifecycle.cpp
   pool/limits.cpp
   pool/monitor.cpp
-  pool/observing.cpp
   pool/pool.cpp
   pool/pool_executor.cpp
+  pool/pool_parts.cpp
   pool/priority_queue.cpp
-  pool/refusal.cpp
-  pool/running.cpp
   pool/slot_queue.cpp
-  pool/standing_by.cpp
-  pool/stealing.cpp
   pool/submission.cpp
-  pool/sweep.cpp
+  pool/task_runner.cpp
+  pool/task_tag.cpp
+  pool/task_wrapper.cpp
   pool/thread_pool.cpp
-  pool/ticket.cpp
+  pool/wait_for_graph.cpp
+  pool/work_queue.cpp
+  pool/worker_lender.cpp
   pool/worker_loop.cpp
   pool/worker_monitor.cpp
+  pool/worker_set.cpp
   schedule/cadence.cpp
   schedule/delay_queue.cpp
   schedule/dispatcher.cpp
@@ -115,6 +115,9 @@ add_library(crewpool
   observe/text.cpp
   observe/watchdog.cpp
   observe/watchdog_rules.cpp)
+if(back_end STREQUAL "linux")
+  target_sources(crewpool PRIVATE platform/thread_settings_linux.cpp)
+endif()
 target_compile_features(crewpool PUBLIC cxx_std_23)
 target_include_directories(crewpool
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>

@@ -28,7 +28,7 @@ void PoolHandle::post_accepted(Task task) const noexcept {
   const std::shared_ptr<Pool> pool = pool_;  // the task's end may be the end of this handle
   if (pool->has_decorator()) {
     const ContextSwap none(Context{});
-    if (!pool->dress_unless_shut_down(task)) return;
+    if (!pool->wrap_unless_shut_down(task)) return;
     try {
       task = StillAccepted(std::in_place, std::move(task));
     } catch (const std::bad_alloc&) {

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "future/job_of.hpp"
-#include "pool/room_waiter.hpp"
+#include "pool/pool.hpp"
 #include "task/require.hpp"
 #include "task/thresholds.hpp"
 
@@ -27,7 +27,7 @@ Lanes::Lanes(ThreadPool& pool, const SerialOptions& options)
 void Lanes::post(std::size_t key, Task& task) {
   require_body(task);
   if (!pool_->would_admit()) std::rethrow_exception(pool_->rejection("is shut down"));
-  pool_->dress(task);
+  pool_->wrap(task);
   auto entry = std::make_unique<Entry>(Recycled{}, std::move(task));
   Lock lock(mutex_);
   if (!has_room()) [[unlikely]] {
@@ -62,7 +62,7 @@ bool Lanes::offer(std::size_t key, LazyTask build) {
 
   try {
     entry->task = build();
-    pool_->dress(entry->task);
+    pool_->wrap(entry->task);
   } catch (...) {
     free_place();
     lock.lock();

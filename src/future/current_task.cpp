@@ -33,6 +33,7 @@ void note_ending(const FutureState& state, Outcome outcome) noexcept {
   const bool runs_no_more_user_code = word.pending() && !word.has(StateWord::listened) &&
                                       word.references() > 1 && task != nullptr &&
                                       task->is_whole_task && this_thread.context == nullptr;
+  if (runs_no_more_user_code && !host->has_task_hooks) host->progress.finish();
   host->ends_unhindered.store(runs_no_more_user_code, relaxed);
   host->ending.store(outcome == Outcome::failed ? Host::Ending::failed : Host::Ending::normal,
                      relaxed);

@@ -1,65 +1,173 @@
 #include "future/frontier.hpp"
 
+#include <crewpool/future/detail/current_task.hpp>
+#include <crewpool/future/detail/job.hpp>
+
 #include <mutex>
 #include <utility>
 
 #include "future/graph.hpp"
 #include "future/trampoline.hpp"
+#include "task/this_thread.hpp"
 
 namespace crewpool::detail {
 
 void Frontier::Node::notify() noexcept {
-  const std::lock_guard lock(frontier.mutex_);
-  if (Changed::alone()) frontier.changed_.push_back(static_cast<Changed&>(*this));
-  frontier.has_changes_.store(true, relaxed);
-  frontier.sleeper_.wake_all();
+  // The end of an input of a race may free the worker to run another.
+  const bool matters = !state->word().reached(awaited) || contest.race != 0 ||
+                       state.get() == frontier.goal_.get();
+  {
+    const std::lock_guard lock(frontier.mutex_);
+    if (Changed::alone()) frontier.changed_.push_back(static_cast<Changed&>(*this));
+    if (!matters) return;
+    frontier.must_wake_.store(true, relaxed);
+    frontier.sleeper_.wake_all();
+  }
+  if (frontier.on_change_ != nullptr && !frontier.reached()) frontier.on_change_->notify();
 }
 
 void Frontier::help_until_reached() {
-  Ref<FutureState> goal = another_ref(goal_);
-  add_to(roots_, goal, event_);
-  while (!goal_.word().reached(event_)) visit(next_changed());
+  while (!reached()) {
+    if (!help_once() && !reached()) sleep_until_changed();
+  }
 }
 
-Frontier::Node& Frontier::next_changed() {
-  static constinit thread_local Spinner spinner;
-  std::unique_lock lock(mutex_);
+bool Frontier::help_once() {
+  if (roots_.alone()) {
+    Ref<FutureState> goal = another_ref(*goal_);
+    add_to(roots_, goal, event_, {});
+  }
+  while (!reached()) {
+    Node* node = next_changed();
+    if (node == nullptr) return help_in_race();
+    if (visit(*node)) return true;
+  }
+  return false;
+}
+
+Frontier::Node* Frontier::next_changed() noexcept {
+  const std::lock_guard lock(mutex_);
   changed_.next()->splice_back(found_);  // in front of the first
   if (changed_.alone()) {
-    has_changes_.store(false, relaxed);
-    lock.unlock();
-    Trampoline::notify_postponed();
-    const bool sleeps = !spinner.spin_until([this] { return has_changes_.load(relaxed); });
-    const Instant start = sleeps ? now() : never;
-    lock.lock();
-    sleeper_.wait_until(lock, never, [this] { return !changed_.alone(); });
-    if (sleeps) spinner.slept_since(start);
+    must_wake_.store(false, relaxed);
+    return nullptr;
   }
   auto& first = static_cast<Changed&>(*changed_.next());
   first.unlink();
-  return static_cast<Node&>(first);
+  return &static_cast<Node&>(first);
 }
 
-void Frontier::visit(Node& node) {
+void Frontier::sleep_until_changed() {
+  static constinit thread_local Spinner spinner;
+  const auto must_wake = [this] { return must_wake_.load(relaxed); };
+  Trampoline::notify_postponed();
+  if (spinner.spin_until(must_wake)) return;
+  const Instant start = now();
+  std::unique_lock lock(mutex_);
+  sleeper_.wait_until(lock, never, must_wake);
+  spinner.slept_since(start);
+}
+
+// Returns whether it ran a task.
+bool Frontier::visit(Node& node) {
   remove(node.inputs);
+  node.Racing::unlink();
   FutureState& state = *node.state;
-  if (state.word().reached(node.awaited) || !may_help(state)) return;
-  if (state.help()) return node.notify();
-  if (state.is_queued_behind(nullptr)) break_cycles_through_this_thread(goal_);
+  if (state.word().reached(node.awaited)) return false;
+  const bool is_racing = node.contest.race != 0;
+  if (may_help(state)) {
+    if (!is_racing && state.help()) return node.notify(), true;
+    if (state.is_queued_behind(nullptr)) break_cycles_through_this_thread(*goal_);
+  } else if (!is_racing) {
+    return false;
+  }
   visited_ = &node;
+  visited_race_ = 0;
+  if (!state.needs_every_input() && !state.settled()) {
+    visited_race_ = is_racing ? node.contest.race : ++last_number_;
+  }
+  node.has_inputs = false;
   state.list_inputs(*this);
+  if (is_racing) (may_help(state) ? untried_ : tried_).push_back(static_cast<Racing&>(node));
+  return false;
+}
+
+// The search for running inputs visits every node behind a race. So that a large race costs
+// constant time for each task, its result serves for a few runs, but never for a decision to sleep.
+bool Frontier::help_in_race() {
+  if (untried_.alone()) return false;
+  if (runs_before_next_search_ > 0) {
+    --runs_before_next_search_;
+    if (help_unopposed()) return true;
+  }
+  find_running_inputs();
+  return help_unopposed();
+}
+
+bool Frontier::help_unopposed() {
+  for (Link* link = untried_.next(); link != &untried_ && !reached();) {
+    auto& node = static_cast<Node&>(static_cast<Racing&>(*std::exchange(link, link->next())));
+    const auto running = running_inputs_.find(node.contest.race);
+    if (running != running_inputs_.end() && running->second != node.contest.input) continue;
+    node.Racing::unlink();
+    tried_.push_back(static_cast<Racing&>(node));
+    const bool was_ready = node.state->word().ready();
+    if (node.state->help()) return node.notify(), true;
+    // Another worker has just taken it.
+    if (was_ready && !node.state->word().ready()) find_running_inputs();
+  }
+  return false;
+}
+
+void Frontier::find_running_inputs() {
+  constexpr std::size_t nodes_for_each_run = 64;
+  for (Link* link = untried_.next(); link != &untried_; link = link->next()) {
+    const FutureState& state = *static_cast<Node&>(static_cast<Racing&>(*link)).state;
+    if (!state.word().has(StateWord::queued)) continue;
+    this_thread.pool->let_free_workers_take(state);
+    if (state.word().has(StateWord::queued)) break;  // no worker is left on its way
+  }
+  running_inputs_.clear();
+  std::size_t nodes = 0;
+  for (const Link* list : {&untried_, &tried_}) {
+    for (Link* link = list->next(); link != list; link = link->next(), ++nodes) {
+      const auto& node = static_cast<Node&>(static_cast<Racing&>(*link));
+      FutureState& state = *node.state;
+      const StateWord word = state.word();
+      if (node.has_inputs || word.ready() || word.reached(node.awaited) || !state.is_advancing() ||
+          (this_thread.task != nullptr && this_thread.task->is_within(state))) {
+        continue;
+      }
+      const auto entry = running_inputs_.try_emplace(node.contest.race, node.contest.input).first;
+      if (entry->second != node.contest.input) entry->second = 0;
+    }
+  }
+  runs_before_next_search_ = nodes / nodes_for_each_run;
+}
+
+bool Frontier::follows(const FutureState& input, Event awaited) noexcept {
+  if (input.word().reached(awaited)) return false;
+  visited_->has_inputs = true;
+  return may_help(*visited_->state);
+}
+
+Frontier::Contest Frontier::contest_of_input() noexcept {
+  return visited_race_ != 0 ? Contest{visited_race_, ++last_number_} : visited_->contest;
 }
 
 void Frontier::add(Ref<FutureState> input, Event awaited) {
-  if (!input->word().reached(awaited)) add_to(visited_->inputs, input, awaited);
+  if (follows(*input, awaited)) add_to(visited_->inputs, input, awaited, contest_of_input());
 }
 
-void Frontier::add_shared(Ref<FutureState> input, Event /*awaited*/) {
-  if (shared_.insert(input.get()).second) add_to(roots_, input, Event::finished);
+void Frontier::add_shared(Ref<FutureState> input, Event awaited) {
+  follows(*input, awaited);
+  if (may_help(*visited_->state) && shared_.insert(input.get()).second) {
+    add_to(roots_, input, Event::finished, contest_of_input());
+  }
 }
 
-void Frontier::add_to(Link& siblings, Ref<FutureState>& input, Event awaited) {
-  auto* node = new Node(*this, input, awaited);
+void Frontier::add_to(Link& siblings, Ref<FutureState>& input, Event awaited, Contest contest) {
+  auto* node = new Node(*this, input, awaited, contest);
   siblings.push_back(static_cast<Sibling&>(*node));
   {
     const std::lock_guard lock(mutex_);
@@ -74,6 +182,7 @@ void Frontier::remove(Link& nodes) noexcept {
   while (!nodes.alone()) {
     auto& node = static_cast<Node&>(static_cast<Sibling&>(*nodes.next()));
     node.Sibling::unlink();
+    node.Racing::unlink();
     nodes.splice_back(node.inputs);
     node.state->detach(node);
     {

@@ -4,20 +4,30 @@
 // the future's inputs to the tasks that hold it up, and runs those that are queued in its own pool.
 //
 // It watches every future on the way, and looks at one again only when that has changed. So a chain
-// of any length costs the same for each step, and a change wakes only those who wait for it.
+// of any length costs the same for each step. An input that merely settles wakes nobody: the future
+// that waits for it changes too, if there is anything to do.
+//
+// A race is different, since a worker cannot leave a slow input when a fast one wins. It runs a
+// task of one input only while no other input has a task that is running or about to be taken.
 
 #include <crewpool/future/detail/state.hpp>
 #include <crewpool/platform/link.hpp>
 
+#include <cstddef>
+#include <cstdint>
+#include <unordered_map>
 #include <unordered_set>
 
 #include "platform/wait_list.hpp"
 
 namespace crewpool::detail {
 
+// For one worker at a time.
 class Frontier final : FutureState::Inputs {
  public:
-  Frontier(FutureState& goal, Event event) noexcept : goal_(goal), event_(event) {}
+  // `on_change` is told whenever help_once() may have something to do, under a lock of a future.
+  Frontier(FutureState& goal, Event event, Listener* on_change = nullptr) noexcept
+      : goal_(another_ref(goal)), event_(event), on_change_(on_change) {}
   ~Frontier() { remove(roots_); }
 
   // Under a timeout a worker only waits, since it could not leave a task that it had started.
@@ -26,38 +36,64 @@ class Frontier final : FutureState::Inputs {
     return !word.pending() || !word.has(StateWord::timed);
   }
 
+  // Both may throw std::bad_alloc. The second returns whether it ran a task.
   void help_until_reached();
+  bool help_once();
 
  private:
+  // The outermost race that a future lies behind, and the input of the innermost. 0 is none.
+  struct Contest {
+    std::uint64_t race = 0;
+    std::uint64_t input = 0;
+  };
   struct Sibling : Link {};
   struct Changed : Link {};
-  struct Node final : Sibling, Changed, Listener, Recycled {
-    Node(Frontier& tree, Ref<FutureState>& future, Event event) noexcept
-        : frontier(tree), state(std::move(future)), awaited(event) {}
+  struct Racing : Link {};
+  struct Node final : Sibling, Changed, Racing, Listener, Recycled {
+    Node(Frontier& tree, Ref<FutureState>& future, Event event, Contest within) noexcept
+        : frontier(tree), state(std::move(future)), awaited(event), contest(within) {}
     void notify() noexcept override;
 
     Frontier& frontier;
     const Ref<FutureState> state;
     const Event awaited;
+    const Contest contest;
+    bool has_inputs = false;
     Link inputs;
   };
 
+  bool reached() const noexcept { return goal_->word().reached(event_); }
   void add(Ref<FutureState> input, Event awaited) override;
   void add_shared(Ref<FutureState> input, Event awaited) override;
-  void add_to(Link& siblings, Ref<FutureState>& input, Event awaited);
+  bool follows(const FutureState& input, Event awaited) noexcept;
+  Contest contest_of_input() noexcept;
+  void add_to(Link& siblings, Ref<FutureState>& input, Event awaited, Contest contest);
   void remove(Link& nodes) noexcept;
-  Node& next_changed();
-  void visit(Node& node);
+  Node* next_changed() noexcept;
+  void sleep_until_changed();
+  bool visit(Node& node);
+  bool help_in_race();
+  bool help_unopposed();
+  void find_running_inputs();
 
-  FutureState& goal_;
+  const Ref<FutureState> goal_;
   const Event event_;
+  Listener* const on_change_;
   Link roots_;  // the goal and the shared inputs
   std::unordered_set<const FutureState*> shared_;
   Node* visited_ = nullptr;
   Link found_;  // its inputs, which are visited next
 
-  Atomic<bool> has_changes_{false};  // relaxed: a hint, which the lock confirms
-  Mutex mutex_;                      // guards the rest, and each node's Changed link
+  Link untried_;  // the nodes behind a race that may be tasks to run
+  Link tried_;    // the other nodes behind a race
+  std::uint64_t last_number_ = 0;
+  std::uint64_t visited_race_ = 0;  // 0 unless the visited node is a race
+  // For each race, the input that has a running task, or 0 if several have.
+  std::unordered_map<std::uint64_t, std::uint64_t> running_inputs_;
+  std::size_t runs_before_next_search_ = 0;
+
+  Atomic<bool> must_wake_{false};  // relaxed: written under the lock, and without it a hint
+  Mutex mutex_;                    // guards the rest, and each node's Changed link
   Link changed_;
   WaitList sleeper_{mutex_};
 };

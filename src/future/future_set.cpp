@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "future/coroutine_start.hpp"
+#include "future/followers.hpp"
 #include "future/frontier.hpp"
 #include "future/places.hpp"
 #include "future/trampoline.hpp"
@@ -19,7 +20,7 @@
 namespace crewpool::detail {
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): spinners keep off the lock's line
-class FutureSet::Members {
+class FutureSet::Members final : Listener {
  public:
   explicit Members(Mode mode) : mode_(mode) {}
 
@@ -61,15 +62,22 @@ class FutureSet::Members {
     confirm_start();
     const bool helps = deadline == never && this_thread.pool != nullptr;
     Lock lock(mutex_);
+    // A race is searched afresh at each call, which a large one cannot afford.
+    constexpr std::size_t largest_race = 256;
+    const bool is_race = mode_ == Mode::race && size_ <= largest_race;
+    const bool follows = helps && !is_race && mode_ != Mode::group && followers_.serve_this_pool();
     while (settled_.alone() && outstanding_ > 0) {
-      if (helps && !untried_.alone()) {
+      if (follows && !followed_.alone() && follow(static_cast<Member&>(*followed_.previous()))) continue;
+      if (follows && followers_.has_changed()) {
+        followers_.help_once(lock);
+      } else if (helps && !is_race && !untried_.alone()) {
         // Newest first, while the pool's other workers take the oldest.
         auto& newest = static_cast<Member&>(*untried_.previous());
         Ref<FutureState> future = move_member(newest, newest.may_have_inputs ? followed_ : tried_);
         const Unlocked unlocked(lock);
         if (Frontier::may_help(*future)) future->help();
         future = {};
-      } else if (deadline == long_ago || !await_news(lock, deadline, helps)) {
+      } else if (deadline == long_ago || !await_news(lock, deadline, helps, follows)) {
         break;
       }
     }
@@ -84,7 +92,7 @@ class FutureSet::Members {
   void cancel_all() noexcept {
     Lock lock(mutex_);
     cancelling_.store(mode_ == Mode::group, relaxed);
-    for (Link* list : {&untried_, &tried_, &followed_}) {
+    for (Link* list : {&untried_, &tried_, &followed_, &watched_}) {
       while (!list->alone()) {
         Ref<FutureState> future = move_member(static_cast<Member&>(*list->previous()), cancelled_);
         const Unlocked unlocked(lock);
@@ -120,6 +128,7 @@ class FutureSet::Members {
     bool has_settled = false;
     Members& owner;
     Ref<FutureState> future;
+    Followers::Handle follower;
   };
 
   // A future whose inputs are the members: a join, or the next news for a waiting worker.
@@ -153,6 +162,19 @@ class FutureSet::Members {
     return another_ref(*member.future);
   }
 
+  // False if there is no memory for that.
+  bool follow(Member& member) noexcept {
+    if (!followers_.add(member.follower, *member.future)) return false;
+    member.unlink();
+    watched_.push_back(member);
+    return true;
+  }
+
+  // A follower has something for a worker to do. Called under the lock.
+  void notify() noexcept override {
+    if (worker_waits_) spread_news();
+  }
+
   Ref<FutureState> take_settled() noexcept {
     const std::unique_ptr<Member> member(static_cast<Member*>(settled_.next()));
     member->unlink();
@@ -170,7 +192,7 @@ class FutureSet::Members {
   void list(FutureState::Inputs& inputs, bool all) {
     std::vector<Ref<FutureState>> futures;
     Lock lock(mutex_);
-    for (const Link* list : {&followed_, &cancelled_, &untried_, &tried_}) {
+    for (const Link* list : {&followed_, &watched_, &cancelled_, &untried_, &tried_}) {
       for (Link* link = list->next(); link != list && (all || list != &tried_);
            link = link->next()) {
         futures.push_back(another_ref(*static_cast<Member*>(link)->future));
@@ -193,7 +215,7 @@ class FutureSet::Members {
   }
 
   // False at the deadline.
-  bool await_news(Lock& lock, Instant deadline, bool helps) noexcept {
+  bool await_news(Lock& lock, Instant deadline, bool helps, bool follows) noexcept {
     static constinit thread_local Spinner spinner;
     const auto has_news = [this, seen = news_.load(relaxed)] {
       return news_.load(relaxed) != seen;
@@ -205,7 +227,9 @@ class FutureSet::Members {
       if (spinner.spin_until(has_news)) return true;
     }
     const Instant start = now();
-    if (helps && !has_news() && !(followed_.alone() && cancelled_.alone())) help_until_news(lock);
+    const bool has_unwatched = !followed_.alone() || !untried_.alone() || !cancelled_.alone() ||
+                               (!follows && !watched_.alone());
+    if (helps && has_unwatched && !has_news()) help_until_news(lock);
     const bool in_time = sleepers_.wait_until(lock, deadline, has_news);
     spinner.slept_since(start);
     return in_time;
@@ -221,10 +245,14 @@ class FutureSet::Members {
   }
 
   // A helper's future has no listener, so no user code runs.
-  void spread_news() noexcept {
+  void spread_news(os::Whom whom = os::Whom::all) noexcept {
     news_.store(news_.load(relaxed) + 1, relaxed);
-    worker_waits_ = false;
-    sleepers_.wake_all();
+    if (whom == os::Whom::all) {
+      worker_waits_ = false;
+      sleepers_.wake_all();
+    } else {
+      sleepers_.wake_oldest();
+    }
     while (!helpers_.alone()) {
       auto& helper = static_cast<Waiter&>(*helpers_.next());
       helper.unlink();
@@ -240,12 +268,13 @@ class FutureSet::Members {
     std::unique_ptr<Member> gone;
     Lock lock(mutex_);
     member.unlink();
+    followers_.remove(member.follower, lock);
     if (abandoned_ || mode_ == Mode::group) {
       gone.reset(&member);
       --size_;
     } else {
       settled_.push_back(member);
-      spread_news();
+      spread_news(os::Whom::one);
     }
     leave(lock);
   }
@@ -301,12 +330,14 @@ class FutureSet::Members {
   Link untried_;
   Link tried_;     // a waiting worker could not run it, and never will
   Link followed_;  // the same, but it may be able to run its inputs
+  Link watched_;   // the same, and it has a follower
   Link cancelled_;
   Link settled_;
   Result result_ = Outcome::value;
   Link joins_;
   Link helpers_;
   WaitList sleepers_{mutex_};
+  Followers followers_{mutex_, *this};
 };
 
 FutureSet::FutureSet(Mode mode) : members_(new Members(mode)) {}

@@ -108,6 +108,7 @@ void QueuedJob::on_stop(StateWord before) noexcept {
 
 bool QueuedJob::help() {
   if (!word().has(StateWord::queued) || queue_.load(relaxed) != this_thread.pool) return false;
+  this_thread.pool->let_free_workers_take(*this);
   if (!leave_queue()) return false;
   retain();
   // Read again: it may just have been handed back and resubmitted, and that pool must be told.

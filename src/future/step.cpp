@@ -20,7 +20,9 @@ void Step::start_after(FutureBase& input) {
     throw;
   }
   came_too_late_ = !executor_->takes_new_steps();
-  set_input(FutureAccess::take_state(input), Input::cancellable);
+  Ref<FutureState> state = FutureAccess::take_state(input);
+  if (const int inherited = state->priority(); inherited != 0) set_priority(inherited);
+  set_input(std::move(state), Input::cancellable);
   start_waiting();
 }
 

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "observe/text.hpp"
-#include "pool/state_name.hpp"
+#include "pool/pool.hpp"
 
 namespace crewpool::detail {
 

@@ -13,12 +13,9 @@
 #include <cerrno>
 #include <charconv>
 #include <climits>
-#include <csignal>
 #include <cstdlib>
-#include <cstring>
 #include <ctime>
 #include <new>
-#include <optional>
 #include <span>
 #include <system_error>
 #include <utility>
@@ -31,23 +28,6 @@ namespace {
 
 void check(int error, const char* call) {
   if (error != 0) throw std::system_error(error, std::generic_category(), call);
-}
-
-// A thread inherits its creator's signal mask and timer slack. This is what the program had set,
-// where the library has changed those, so that its changes go no further than they were meant to.
-struct Original {
-  std::optional<sigset_t> mask;
-  int timer_slack = 0;
-  bool passes_mask_on = false;  // inside with_signals_blocked()
-};
-constinit thread_local Original original;
-
-constexpr int sharpest_slack = 1;  // 0 would mean the default
-
-sigset_t current_mask() noexcept {
-  sigset_t mask{};
-  pthread_sigmask(SIG_BLOCK, nullptr, &mask);
-  return mask;
 }
 
 // glibc takes a thread's thread-locals, and its own records, out of the stack that was asked for.
@@ -187,47 +167,6 @@ std::unique_ptr<Thread> start_thread(std::function<void()> body, std::size_t sta
 
 std::size_t smallest_stack() noexcept { return static_cast<std::size_t>(PTHREAD_STACK_MIN); }
 
-void with_signals_blocked(const std::function<void()>& start) {
-  // A new thread inherits its creator's mask, so there is no moment at which it takes a signal.
-  struct Restore {
-    sigset_t mask{};
-    const Original outer = original;
-    ~Restore() {
-      pthread_sigmask(SIG_SETMASK, &mask, nullptr);
-      original = outer;
-    }
-  } previous;
-  sigset_t blocked;
-  sigfillset(&blocked);
-  // Faults must reach crash handlers, and SIGPROF must reach profilers.
-  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS, SIGABRT, SIGPROF}) {
-    sigdelset(&blocked, signal);
-  }
-  pthread_sigmask(SIG_BLOCK, &blocked, &previous.mask);
-  original.mask = original.mask.value_or(previous.mask);
-  original.passes_mask_on = true;
-  start();
-}
-
-std::function<void()> with_programs_settings(std::function<void()> body) {
-  const bool restores_mask = original.mask && !original.passes_mask_on;
-  const auto inherited = restores_mask ? std::optional(current_mask()) : std::nullopt;
-  // What differs from its creator's by then was set by a thread factory, and stays.
-  return [body = std::move(body), creator = original, inherited] {
-    if (creator.passes_mask_on) original.mask = creator.mask;
-    if (inherited) {
-      const sigset_t mask = current_mask();
-      if (std::memcmp(&mask, &*inherited, sizeof mask) == 0) {
-        pthread_sigmask(SIG_SETMASK, &*creator.mask, nullptr);
-      }
-    }
-    if (creator.timer_slack > 0 && prctl(PR_GET_TIMERSLACK) == sharpest_slack) {
-      prctl(PR_SET_TIMERSLACK, static_cast<unsigned long>(creator.timer_slack));
-    }
-    body();
-  };
-}
-
 void name_this_thread(const std::string& stem, std::uint64_t number) noexcept {
   constexpr std::size_t longest = 15;
   std::array<char, 24> suffix{'-'};
@@ -237,11 +176,6 @@ void name_this_thread(const std::string& stem, std::uint64_t number) noexcept {
   std::array<char, longest + suffix.size()> name{};
   std::ranges::copy(suffix, std::copy_n(stem.begin(), kept, name.begin()));
   prctl(PR_SET_NAME, name.data());
-}
-
-void sharpen_timeouts() noexcept {
-  original.timer_slack = prctl(PR_GET_TIMERSLACK);
-  prctl(PR_SET_TIMERSLACK, static_cast<unsigned long>(sharpest_slack));
 }
 
 }  // namespace crewpool::detail::os

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "platform/os.hpp"
+#include "platform/thread_settings.hpp"
 
 namespace crewpool::detail::os {
 namespace {
@@ -94,7 +95,24 @@ std::unique_ptr<Thread> start_thread(std::function<void()> body, std::size_t) {
 
 std::size_t smallest_stack() noexcept { return SIZE_MAX; }
 
+ThreadSettings current_settings() noexcept {
+  ThreadSettings settings;
+  get_float_mode(settings.float_mode);
+  return settings;
+}
+
+ThreadSettings settings_for_workers(bool) noexcept { return current_settings(); }
+
+void adopt_settings(const ThreadSettings& wanted, const ThreadSettings* inherited) noexcept {
+  if (inherited == nullptr ||
+      same_float_mode(current_settings().float_mode, inherited->float_mode)) {
+    set_float_mode(wanted.float_mode);
+  }
+}
+
 // The standard library offers none of these.
+std::uintptr_t stack_end() noexcept { return 0; }
+void with_signals_blocked(const ThreadSettings&, const std::function<void()>& start) { start(); }
 bool fence_all_threads() noexcept { return false; }
 void with_signals_blocked(const std::function<void()>& start) { start(); }
 std::function<void()> with_programs_settings(std::function<void()> body) { return body; }

@@ -1,8 +1,7 @@
-// A task's way in. Admission finds a slot; the task moves there afterwards, under no lock.
+#include "pool/admission.hpp"
 
 #include <algorithm>
 
-#include "pool/pool.hpp"
 #include "pool/room_waiter.hpp"
 
 namespace crewpool::detail {
@@ -14,147 +13,190 @@ bool now_is_before(Instant deadline) noexcept {
 
 }  // namespace
 
-// A lease means that the steps below would all end at the queue. Without one there is no slot.
-Pool::Place Pool::admit_on_lease() noexcept {
-  this_thread.has_submitted = true;
-  const auto [slot, must_wake] = queue_.try_claim();
-  return {slot, must_wake, Fate::queued};
-}
+Admission::Admission(PoolMutex& mutex, Growth growth, const Limits& limits, const RunStatus& status,
+                     Drain& drain, WorkQueue& queue, WorkerSet& workers) noexcept
+    : mutex_(mutex),
+      growth_(growth),
+      limits_(limits),
+      status_(status),
+      drain_(drain),
+      queue_(queue),
+      workers_(workers),
+      blocked_(mutex.plain()) {}
 
-// Only an unfilled slot keeps the pool from ending, so the caller must hold a reference to it.
-[[gnu::noinline]] Pool::Place Pool::admit(const Plea& plea) {
-  if (plea.past_capacity) {
-    if (const auto [slot, must_wake] = queue_.try_overdraw(); slot != nullptr) {
-      return {slot, must_wake, Fate::queued};
+[[gnu::noinline]] Reservation Admission::admit(const AdmissionRequest& request) {
+  if (request.past_capacity) {
+    if (const auto [slot, must_wake] = queue_.slots().try_overflow(); slot != nullptr) {
+      return {slot, must_wake, Pool::Verdict::queued};
     }
   }
-  Lock lock(*this);
-  return admit(lock, plea);
+  PoolLock lock(mutex_);
+  return admit(lock, request);
 }
 
-Pool::Place Pool::admit(Lock& lock, Plea plea) {
+Reservation Admission::admit(PoolLock& lock, AdmissionRequest request) {
   bool may_start_thread = true;  // once a submission, whether or not it works
-  bool may_be_finishing = true;
+  bool looks_closely = false;
+  WaitForEdge edge;
   // Each step that releases the lock starts over, because anything may have changed.
   for (;;) {
-    queue_.end_lease();
-    if (!admits(plea)) return {.fate = Fate::shut_down};
-    count_admission();
-    const bool has_room = room() > 0;
-    const bool grows = may_start_thread && wants_thread(has_room);
-    const bool gives_up = !has_room && !now_is_before(plea.wait_until);
+    queue_.slots().end_lease();
+    if (!is_open_to(request)) return {.verdict = Pool::Verdict::shut_down};
+    if (!status_.running()) drain_.count_admission();
+    const std::int64_t backlog = looks_closely ? exact_backlog() : queue_.backlog();
+    const bool has_room = backlog < limits_.capacity;
+    const bool grows = may_start_thread && wants_thread(backlog);
+    const bool gives_up = !has_room && !now_is_before(request.wait_until);
 
     // 1. Neither grow past the core nor refuse on account of a worker that is all but free.
-    const bool is_drastic = grows ? threads_or_starting() >= limits_.core : gives_up;
-    if (is_drastic && std::exchange(may_be_finishing, false)) {
-      await_finishing_workers(lock);
-      continue;  // even if there was none: one may have gone idle since room() was read
+    if (!looks_closely && is_drastic(grows, gives_up)) {
+      looks_closely = true;
+      workers_.await_finishing(lock, WorkerSet::Patience::brief);
+      continue;
     }
     // 2. A new worker carries the task, unless it must not start yet.
     if (grows) {
-      if (Slot* first = grow(lock, may_start_thread)) return {first, false, Fate::own_worker};
+      if (Slot* first = grow(lock, may_start_thread)) {
+        return {first, false, Pool::Verdict::new_worker};
+      }
       continue;
     }
     // 3. Never queue a task that nobody would take. Another submitter's start may yet fail.
-    if (threads_or_starting() == 0) return {.fate = Fate::no_thread};
-    if (threads_ == 0) {
-      watchers_.wait(lock);
+    if (workers_.live_or_starting() == 0) return {.verdict = Pool::Verdict::no_thread};
+    if (workers_.live() == 0) {
+      workers_.await_start(lock);
       continue;
     }
     // 4. The queue.
     if (has_room) return enqueue();
-    if (plea.past_capacity) return overflow();
+    if (goes_past_capacity(request, edge)) return overflow(request);
     // 5. Wait for room, or give up.
-    if (gives_up) return {.fate = Fate::full};
-    wait_for_room(lock, plea.wait_until, may_start_thread);
+    if (gives_up) return {.verdict = Pool::Verdict::full};
+    wait_for_room(lock, request.wait_until, may_start_thread);
     may_start_thread = true;
   }
 }
 
-void Pool::count_admission() noexcept {
-  if (state() != RunState::running) drain_.count_admission();
+bool Admission::is_open_to(const AdmissionRequest& request) const noexcept {
+  if (status_.state() != RunState::shutdown || drain_.is_over()) return status_.running();
+  return request.was_accepted || (drain_.accepts_children() && is_own_worker()) ||
+         (drain_.group() != nullptr && drain_.group() == Pool::group_of_this_thread());
 }
 
-bool Pool::admits(const Plea& plea) const noexcept {
-  if (state() != RunState::shutdown || drain_.is_over()) return state() == RunState::running;
-  return plea.was_accepted || (drain_.accepts_children() && this_thread.pool == this) ||
-         (group() != nullptr && group() == group_of_this_thread());
+// The backlog, with the workers that have finished their tasks counted as idle already.
+std::int64_t Admission::exact_backlog() const noexcept {
+  const SlotQueue::Counts counts = queue_.slots().counts();
+  const std::int64_t free = std::max(counts.idle, workers_.free_workers(counts.taken));
+  return counts.entries - queue_.tombstones() - free;
 }
 
-bool Pool::would_admit() {
-  if (inherited()) return false;
-  if (state() == RunState::running) return true;
-  const Lock lock(*this);
-  return admits_caller();
+bool Admission::wants_thread(std::int64_t backlog) const noexcept {
+  const std::int64_t threads = workers_.live_or_starting();
+  if (threads >= limits_.max) return false;
+  return backlog >= limits_.capacity || threads < std::max<std::int64_t>(limits_.core, 1) ||
+         (growth_ == Growth::threads_first && backlog >= 0);
 }
 
-bool Pool::wants_thread(bool has_room) const noexcept {
-  if (threads_or_starting() >= limits_.max) return false;
-  return !has_room || threads_or_starting() < std::max<std::int64_t>(limits_.core, 1) ||
-         (options_.growth == Growth::threads_first && backlog() >= 0);
+// A close look visits every worker. Among hundreds, one thread too many costs less than that.
+bool Admission::is_drastic(bool grows, bool gives_up) const noexcept {
+  constexpr std::int64_t many = 256;
+  const std::int64_t threads = workers_.live_or_starting();
+  return grows ? threads >= limits_.core && threads < many : gives_up;
 }
 
-// Releases the lock meanwhile. Null unless there is a new worker, and it is to carry the task.
-Slot* Pool::grow(Lock& lock, bool& may_grow_again) {
+// Null unless there is a new worker, and it is to carry the task.
+Slot* Admission::grow(PoolLock& lock, bool& may_grow_again) {
   may_grow_again = false;
-  if (!paused()) return start_worker(lock, /*idle=*/false);
-  may_grow_again = start_idle_worker(lock) && !paused();  // the next could carry the task
+  if (!status_.paused()) return workers_.start_with_task(lock);
+  may_grow_again = workers_.start_idle(lock) && !status_.paused();  // the next could carry the task
   return nullptr;
 }
 
-// Also leases the tail, for as many further tasks as would certainly be queued too. Whatever could
-// make that number smaller ends the lease first.
-Pool::Place Pool::enqueue() {
+// For a full pool. If the submitter must block instead, `edge` says so from now on.
+bool Admission::goes_past_capacity(const AdmissionRequest& request, WaitForEdge& edge) noexcept {
+  if (request.is_due_job && due_turns_ > 0) return --due_turns_, true;
+  return request.past_capacity ||
+         (request.avoids_cycle && !edge.try_add(WaitForNode::of_this_thread, node_));
+}
+
+Reservation Admission::enqueue() {
   std::int64_t certain = room();
-  if (options_.growth == Growth::threads_first && threads_ < limits_.max) certain = -backlog();
-  if (state() != RunState::running || threads_ < limits_.core) certain = 0;
-  const auto [slot, must_wake] = queue_.claim(certain - 1);
-  return {slot, must_wake, Fate::queued};
+  if (certain > 0) due_turns_ = 0;
+  if (growth_ == Growth::threads_first && workers_.live() < limits_.max) {
+    certain = -queue_.backlog();
+  }
+  if (!status_.running() || workers_.live() < limits_.core) certain = 0;
+  const auto [slot, must_wake] = queue_.slots().claim(certain - 1);
+  return {slot, must_wake, Pool::Verdict::queued};
 }
 
-Pool::Place Pool::overflow() {
-  const Place place = enqueue();
-  ++totals_.overflowed;
-  if (stays_full()) queue_.grant_overdraft();
-  return place;
+// Work that keeps going past the capacity could leave no room for ever. So whenever it overtakes a
+// due job, that job may follow it.
+Reservation Admission::overflow(const AdmissionRequest& request) {
+  const Reservation reservation = enqueue();
+  ++overflowed_;
+  if (request.is_due_job) return reservation;
+  for (WaitList::Waiter* waiter : due_waiters_) {
+    blocked_.remove(*waiter);
+    if (waiter->woken.exchange(WaitList::alone, relaxed) == WaitList::by_timeout) {
+      mutex_.plain().wake_after_unlock(&waiter->woken);
+    }
+  }
+  due_turns_ = std::max(due_turns_, due_waiters_.size());
+  if (stays_full()) queue_.slots().lease_overflow();
+  return reservation;
 }
 
-// Whether it is sure to have no room and to want no thread until it is next locked, which the head
-// does at the end of every block.
-bool Pool::stays_full() const noexcept {
-  return state() == RunState::running && threads_ >= limits_.max &&
-         -room() >= Block::size + threads_;
+// Whether it is sure to have no room, to want no thread and to overtake no due job until it is next
+// locked, which the head does at the end of every block.
+bool Admission::stays_full() const noexcept {
+  return status_.running() && workers_.live() >= limits_.max && due_waiters_.empty() &&
+         -room() >= Block::size + workers_.live();
 }
 
-void Pool::wait_for_room(Lock& lock, Instant deadline, bool may_start_thread) {
-  const std::uint64_t before = queue_.progress();
+void Admission::wait_for_room(PoolLock& lock, Instant deadline, bool may_start_thread) {
+  const SlotQueue& slots = queue_.slots();
+  const std::uint64_t before = slots.progress();
   if (room() > 0) return;
   const std::int64_t capacity = limits_.capacity;
-  const std::int64_t headroom = limits_.max - threads_or_starting();
-  const std::int64_t threads = threads_;
-  const bool was_paused = paused();
+  const auto headroom = [this] { return limits_.max - workers_.live_or_starting(); };
+  const std::int64_t headroom_before = headroom();
+  const std::int64_t threads = workers_.live();
+  const bool was_paused = status_.paused();
   RoomWaiter waiter;
   {
     const Unlocked unlocked(lock);
-    waiter.stay_away(capacity, deadline, [&] { return queue_.progress() != before; });
+    waiter.stay_away(capacity, deadline, [&] { return slots.progress() != before; });
   }
-  const bool may_grow = threads_ < threads || limits_.max - threads_or_starting() > headroom;
-  if (room() > 0 || may_grow || paused() != was_paused || !admits_caller()) return;
+  const bool may_grow = workers_.live() < threads || headroom() > headroom_before;
+  if (room() > 0 || may_grow || status_.paused() != was_paused || !is_open_to({})) return;
   // Another's start may fail, and leave its place to one who has not had a try.
-  const bool awaits_a_try = may_start_thread && starting_ > 0;
-  blocked_.wait(lock, awaits_a_try ? std::min(deadline, now() + thread_retry) : deadline);
+  const bool awaits_a_try = may_start_thread && workers_.starting() > 0;
+  blocked_.wait(lock, awaits_a_try ? std::min(deadline, now() + Pool::thread_retry) : deadline);
 }
 
-bool Pool::ring_when_room(WaitList::Waiter& bell) noexcept {
-  const Lock lock(*this);
-  blocked_.add(bell);  // unlock() rings at once if there is room
-  if (state() != RunState::running) blocked_.wake_all();
-  return threads_ >= limits_.max;
+void Admission::update() noexcept {
+  SlotQueue& slots = queue_.slots();
+  if (slots.has_overflow_lease() && !stays_full()) slots.end_lease();
+  if (blocked_.empty()) return;
+  slots.set_open(false);  // first, so that room made after the count brings its worker to the lock
+  for (std::int64_t places = room(); places > 0 && blocked_.wake_oldest(); --places) continue;
 }
 
-void Pool::stop_ringing(WaitList::Waiter& bell) noexcept {
-  const Lock lock(*this);
-  blocked_.remove(bell);
+bool Admission::notify_when_room(WaitList::Waiter& waiter) noexcept try {
+  const PoolLock lock(mutex_);
+  due_waiters_.push_back(&waiter);
+  blocked_.add(waiter);  // update() wakes it at once if there is room
+  if (!status_.running()) blocked_.wake_all();
+  return workers_.live() >= limits_.max;
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
+void Admission::stop_notifying(WaitList::Waiter& waiter) noexcept {
+  const PoolLock lock(mutex_);
+  std::erase(due_waiters_, &waiter);
+  blocked_.remove(waiter);
 }
 
 }  // namespace crewpool::detail

@@ -1,12 +1,30 @@
 #include "pool/custom_order.hpp"
 
+#include <crewpool/platform/override.hpp>
+
+#include <mutex>
+
 #include "platform/spin.hpp"
-#include "pool/ticket.hpp"
+#include "pool/task_tag.hpp"
 #include "task/task_access.hpp"
 
 namespace crewpool {
 
-QueuedTask::Entry::~Entry() { detail::Ticket::take(task); }
+namespace {
+
+// A queue that throws destroys its argument. The entry's destructor then saves the task.
+struct Rescue {
+  const void* entry = nullptr;
+  Task* task = nullptr;
+};
+constinit thread_local Rescue rescue;
+
+}  // namespace
+
+QueuedTask::Entry::~Entry() {
+  if (task && rescue.entry == this) *rescue.task = std::move(task);
+  detail::TaskTag::take(task);
+}
 
 bool QueuedTask::withdrawn() const noexcept {
   const detail::JobRef* job = detail::job_of(entry_->task);
@@ -17,31 +35,60 @@ namespace detail {
 
 [[gnu::noinline]] void CustomOrder::push(Task&& task, int priority) {
   QueuedTask queued;
-  // NOLINTNEXTLINE(modernize-make-unique): that cannot initialise an aggregate everywhere yet
-  queued.entry_.reset(new QueuedTask::Entry{{}, std::move(task), priority});
+  queued.entry_ = std::make_unique<QueuedTask::Entry>(std::move(task), priority);
   queue_->push(std::move(queued));
 }
 
-[[gnu::noinline]] Task CustomOrder::redeem() noexcept {
-  // Finding neither means that another thread has removed a task and is about to add its spare.
+[[gnu::noinline]] void CustomOrder::try_push(Task& task, int priority) noexcept try {
+  QueuedTask queued;
+  queued.entry_ = std::make_unique<QueuedTask::Entry>(std::move(task), priority);
+  const Override if_it_throws(rescue, {queued.entry_.get(), &task});
+  queue_->push(std::move(queued));
+} catch (...) {
+  // The caller still has the task.
+}
+
+[[gnu::noinline]] Task CustomOrder::pop(int& priority) noexcept {
+  // Finding nothing means that another thread has removed a task, and is about to account for it.
   for (Backoff backoff;; backoff.pause()) {
     if (take_spare()) return {};
-    if (const QueuedTask queued = queue_->pop()) return std::move(queued.entry_->task);
+    QueuedTask queued = pop_exempt();
+    if (!queued) queued = queue_->pop();
+    if (!queued) continue;
+    priority = queued.priority();
+    return std::move(queued.entry_->task);
   }
 }
 
-Task CustomOrder::evict() noexcept {
-  const QueuedTask queued = queue_->evict();
-  if (!queued) return {};
-  add_spare();
-  return std::move(queued.entry_->task);
+QueuedTask CustomOrder::pop_exempt() noexcept {
+  QueuedTask queued;
+  if (!has_exempt_.load(relaxed)) return queued;
+  const std::lock_guard lock(mutex_);
+  if (exempt_.alone()) return queued;
+  queued.entry_.reset(static_cast<QueuedTask::Entry*>(exempt_.next()));
+  queued.entry_->unlink();
+  has_exempt_.store(!exempt_.alone(), relaxed);
+  return queued;
 }
 
-void CustomOrder::purge(Remains& remains) noexcept {
+Task CustomOrder::evict() noexcept {
+  while (QueuedTask queued = queue_->evict()) {
+    if (!is_accepted(queued.entry_->task) || queued.withdrawn()) {
+      add_spare();
+      return std::move(queued.entry_->task);
+    }
+    const std::lock_guard lock(mutex_);
+    exempt_.push_back(*queued.entry_.release());
+    has_exempt_.store(true, relaxed);
+  }
+  return {};
+}
+
+void CustomOrder::purge(RemovedJobs& removed_jobs) noexcept {
   try {
     const std::vector<QueuedTask> removed = queue_->remove_withdrawn();
     spares_.fetch_add(removed.size(), relaxed);
-    for (const QueuedTask& queued : removed) remains.leave_queue(queued.entry_->task);
+    for (const QueuedTask& queued : removed) removed_jobs.leave_queue(queued.entry_->task);
   } catch (...) {
     // They stay where they are, and workers skip them in their turn.
   }

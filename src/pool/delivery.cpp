@@ -1,58 +1,94 @@
-// Moving an admitted task into its slot, under no lock, and waking a worker for it.
-
-#include "pool/pool.hpp"
+#include "pool/delivery.hpp"
 
 namespace crewpool::detail {
 
-void Pool::deliver(Place place, Task& task, const TaskOptions& how) {
-  if (monitor_) issue_ticket(place, task, how.name);
-  fill(place, task, how.priority);
+Delivery::Delivery(Pool& pool, PoolMutex& mutex, WorkQueue& queue, const WorkerSet& workers)
+    : pool_(pool),
+      mutex_(mutex),
+      queue_(queue),
+      workers_(workers),
+      order_(queue.custom_order()),
+      tagger_(pool.monitor() != nullptr ? std::make_unique<TaskTagger>() : nullptr) {}
+
+void Delivery::deliver(Reservation place, Task& task, const TaskOptions& how) {
+  if (tagger_) tag(place, task, how.name);
+  deliver_untagged(place, task, how.priority);
 }
 
-void Pool::fill(Place place, Task& task, int priority) {
-  if (JobRef* job = job_of(task)) job->enqueue(*this);
-  if (order_ && place.fate == Fate::queued && !is_accepted(task)) [[unlikely]] {
-    return fill_in_custom_order(place.slot, place.must_wake, task, priority);
+void Delivery::deliver_untagged(Reservation place, Task& task, int priority) {
+  if (order_ != nullptr) [[unlikely]] {
+    return deliver_in_custom_order(place.slot, place.must_wake, place.verdict, task, priority);
+  }
+  if (JobRef* job = job_of(task)) job->enqueue(pool_);
+  publish(place, std::move(task));
+}
+
+void Delivery::deliver_accepted(Reservation place, Task& task, Wake wake) noexcept {
+  if (tagger_) tag(place, task, {});
+  if (wake == Wake::later) place.must_wake = false;
+  JobRef* job = job_of(task);
+  const int priority = job != nullptr && order_ != nullptr ? job->priority() : 0;
+  if (job != nullptr) job->enqueue(pool_);
+  if (place.verdict == Pool::Verdict::new_worker) {
+    static_cast<FirstTask*>(place.slot)->priority = priority;
+  } else if (order_ != nullptr) {
+    order_->try_push(task, priority);  // what is left to publish is the token, or else the task
   }
   publish(place, std::move(task));
 }
 
-[[gnu::noinline]] void Pool::fill_in_custom_order(Slot* slot, bool must_wake, Task& task,
-                                                  int priority) {
-  const Place place{slot, must_wake, Fate::queued};
+[[gnu::noinline]] void Delivery::deliver_in_custom_order(Slot* slot, bool must_wake,
+                                                         Pool::Verdict verdict, Task& task,
+                                                         int priority) {
+  const Reservation place{slot, must_wake, verdict};
+  if (JobRef* job = job_of(task)) {
+    job->set_priority(priority);
+    job->enqueue(pool_);
+  }
+  if (verdict == Pool::Verdict::new_worker) {
+    static_cast<FirstTask*>(slot)->priority = priority;
+    return publish(place, std::move(task));
+  }
   try {
     order_->push(std::move(task), priority);
   } catch (...) {
-    Ticket::take(task);
-    forfeit(place);
+    TaskTag::take(task);
+    cancel(place);
     throw;
   }
   publish(place, Task());
 }
 
-void Pool::publish(Place place, Task&& task) noexcept {
+// Next to waking or starting a worker, a clock costs nothing.
+[[gnu::noinline]] void Delivery::tag(Reservation place, Task& task,
+                                     std::string_view name) noexcept {
+  const bool timed = pool_.monitor()->wants_wait_timed() || place.must_wake ||
+                     place.verdict == Pool::Verdict::new_worker;
+  if (timed || !name.empty()) tagger_->attach(task, name, timed ? now() : never);
+}
+
+void Delivery::publish(Reservation place, Task&& task) noexcept {
   if (!place.must_wake) [[likely]] {
     return place.slot->put(std::move(task));
   }
   publish_and_wake(*place.slot, std::move(task));
 }
 
-[[gnu::noinline]] void Pool::publish_and_wake(Slot& slot, Task&& task) noexcept {
-  // Once published, the task may run and have the pool destroyed.
-  const auto outlives_the_wake = another_ref(*this);
+[[gnu::noinline]] void Delivery::publish_and_wake(Slot& slot, Task&& task) noexcept {
+  const auto outlives_the_wake = another_ref(pool_);
   slot.put(std::move(task));
   // A worker that is awake may be a moment from taking it, and a wake-up costs far more than that.
-  if (awake_.load(relaxed) > (this_thread.pool == this ? 1 : 0))
-    spin_briefly([this] { return !queue_.has_entries(); }, 4);
-  if (!queue_.end_search()) hand_search_on();
+  if (workers_.awake() > (this_thread.pool == &pool_ ? 1 : 0)) {
+    spin_briefly([this] { return !queue_.slots().has_entries(); }, 4);
+  }
+  queue_.end_search();
 }
 
-// The task for a place could not be built.
-[[gnu::noinline]] void Pool::forfeit(Place place) noexcept {
-  if (order_ && place.fate == Fate::queued) order_->add_spare();
+[[gnu::noinline]] void Delivery::cancel(Reservation place) noexcept {
+  if (order_ != nullptr && place.verdict == Pool::Verdict::queued) order_->add_spare();
   {
-    const Lock lock(*this);
-    ++tombstones_;
+    const PoolLock lock(mutex_);
+    queue_.add_tombstone();
   }
   publish(place, Task());
 }

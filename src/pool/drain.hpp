@@ -11,25 +11,21 @@
 
 namespace crewpool::detail {
 
-// Pools and schedulers that shut down together, and take each other's work meanwhile.
-struct ShutdownGroup {
-  Instant cutoff;  // what is left then gets cancelled
-};
+struct ShutdownGroup;
 
 // Decides when a pool that is shut down has finished what it accepted. Until then it still admits
 // the steps that accepted work feeds. Guarded by the pool's lock, unless it says otherwise.
 class Drain {
  public:
-  enum class Children { refused, accepted };  // of the pool's running tasks
-
   // Thread-safe. The steps that are yet to come, and the async bodies that have yet to end.
   PendingSet& pending() noexcept { return pending_; }
   // Thread-safe. Relaxed: it is only compared, and it is set before the group refuses anything.
   const ShutdownGroup* group() const noexcept { return group_.load(relaxed); }
 
   void set_group(const ShutdownGroup* group) noexcept { group_.store(group, relaxed); }
-  void set_children(Children children) noexcept { children_ = children; }
-  bool accepts_children() const noexcept { return children_ == Children::accepted; }
+  // Whether the pool's running tasks may still submit.
+  void accept_children(bool accepts) noexcept { accepts_children_ = accepts; }
+  bool accepts_children() const noexcept { return accepts_children_; }
 
   bool is_over() const noexcept { return is_over_; }
   void end() noexcept { is_over_ = true; }
@@ -61,7 +57,7 @@ class Drain {
   }
 
  private:
-  Children children_ = Children::refused;
+  bool accepts_children_ = false;
   bool is_over_ = false;
   std::uint64_t admissions_ = 0;
   Instant next_look_ = long_ago;

@@ -12,7 +12,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "pool/tally.hpp"
+#include "pool/counter.hpp"
 
 namespace crewpool::detail {
 
@@ -34,7 +34,7 @@ constexpr std::chrono::nanoseconds top_of(std::size_t bucket) noexcept {
   return unit * static_cast<std::int64_t>(bucket);
 }
 
-// A histogram that one thread at a time adds to, and any thread reads. All is relaxed, as in Tally:
+// A histogram that one thread at a time adds to, and any thread reads. All is relaxed, as in Counter:
 // a reading is exact at rest, and otherwise its parts may be a task apart.
 class LiveHistogram {
  public:
@@ -59,7 +59,7 @@ class LiveHistogram {
  private:
   Atomic<double> sum_{0};
   Atomic<std::chrono::nanoseconds> max_{};
-  std::array<Tally, last_bucket + 1> counts_;
+  std::array<Counter, last_bucket + 1> counts_;
 };
 
 }  // namespace crewpool::detail

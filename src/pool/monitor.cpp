@@ -37,7 +37,7 @@ bool Monitor::wants_wait_timed() noexcept {
   return spent.tasks <= allowance || spent.tasks % then_one_in == 0;
 }
 
-void Monitor::enrol(Link& worker) noexcept {
+void Monitor::add_worker(Link& worker) noexcept {
   const std::lock_guard lock(mutex_);
   workers_.push_back(worker);
 }

@@ -7,7 +7,7 @@
 //
 // A clock costs more than a small task does, so a task in a flood gets one reading: the end of one
 // is the start of the next. That times every run, and the one slow task in a million is not missed.
-// A wait needs two more readings and a ticket, so waits are sampled when they come thick and fast.
+// A wait needs two more readings and a tag, so waits are sampled when they come thick and fast.
 
 #include <crewpool/platform/duration.hpp>
 #include <crewpool/platform/export.hpp>
@@ -20,7 +20,7 @@
 
 #include "platform/mutex.hpp"
 #include "pool/live_histogram.hpp"
-#include "pool/ticket.hpp"
+#include "pool/task_name.hpp"
 
 namespace crewpool::detail {
 
@@ -35,7 +35,7 @@ struct ObservedRun {
 };
 
 // What a worker has done since its last task, other than take the next.
-struct Interlude {
+struct SinceLastTask {
   bool was_held_up = true;
   bool found_queue_empty = false;
 };
@@ -44,7 +44,7 @@ struct LiveTimings {
   LiveHistogram queue_wait;
   LiveHistogram run_time;
   LiveHistogram timer_lateness;
-  Tally waits_timed;
+  Counter waits_timed;
 
   void add(const LiveTimings& other) noexcept;
 };
@@ -98,7 +98,7 @@ class Monitor {
   static std::uint64_t next_id() noexcept;
   template <class Visit>
   void visit_workers(Visit visit);
-  void enrol(Link& worker) noexcept;
+  void add_worker(Link& worker) noexcept;
   void retire(Link& worker, const LiveTimings& timings) noexcept;
   void tell_listeners(const TaskSpan& span) noexcept;
 
@@ -124,7 +124,7 @@ class alignas(false_sharing_range) WorkerMonitor : public Link {
   ~WorkerMonitor();
 
   // These pair up, and nest when a task runs the job that it waits for.
-  void task_began(ObservedRun& run, Interlude before) noexcept;
+  void task_began(ObservedRun& run, SinceLastTask before) noexcept;
   void task_ended(bool failed) noexcept;
 
   // These come from within a task.

@@ -17,7 +17,7 @@ bool PoolExecutor::try_submit(LazyTask job, const TaskOptions& options) {
   return !pool_.disowned() && owner_->offer(job, Duration::zero(), options);
 }
 
-void PoolExecutor::decorate(Job& step) { pool_.dress_step(step); }
+void PoolExecutor::decorate(Job& step) { pool_.wrap_step(step); }
 
 // A task that was accepted may need its steps in order to end.
 bool PoolExecutor::takes_new_steps() noexcept {

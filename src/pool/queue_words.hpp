@@ -51,8 +51,8 @@ struct QueueEnd {
 struct Tail : QueueEnd<Tail> {
   bool leased() const noexcept { return index() < limit(); }
   // A lease for the rest of the block, but only to those who may exceed the capacity.
-  bool has_overdraft() const noexcept { return bits & overdraft_flag; }
-  bool may_overdraw() const noexcept { return has_overdraft() && index() < Block::size; }
+  bool has_overflow_lease() const noexcept { return bits & overflow_flag; }
+  bool may_overflow() const noexcept { return has_overflow_lease() && index() < Block::size; }
 
   // Some worker has promised to look at the queue before it sleeps or runs a task.
   bool searching() const noexcept { return bits & searching_flag; }
@@ -60,14 +60,14 @@ struct Tail : QueueEnd<Tail> {
   bool sleepers() const noexcept { return bits & sleepers_flag; }
   bool needs_searcher() const noexcept { return sleepers() && !searching(); }
 
-  Tail with_overdraft(bool set) const noexcept { return with_flag(overdraft_flag, set); }
+  Tail with_overflow_lease(bool set) const noexcept { return with_flag(overflow_flag, set); }
   Tail with_searching(bool set) const noexcept { return with_flag(searching_flag, set); }
   Tail with_sleepers(bool set) const noexcept { return with_flag(sleepers_flag, set); }
 
  private:
   static constexpr std::uint64_t searching_flag = 1ULL << own_shift;
   static constexpr std::uint64_t sleepers_flag = searching_flag << 1U;
-  static constexpr std::uint64_t overdraft_flag = sleepers_flag << 1U;
+  static constexpr std::uint64_t overflow_flag = sleepers_flag << 1U;
 };
 
 // Where tasks come out. Its limit is how far the tail is known to have come, so that a worker with

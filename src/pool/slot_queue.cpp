@@ -40,28 +40,29 @@ void SlotQueue::give_way(std::uint64_t lap) noexcept {
   store_.done_with(*std::exchange(reader.block, nullptr), std::exchange(reader.unreported, 0));
 }
 
-SlotQueue::Census SlotQueue::census() const noexcept {
+SlotQueue::Counts SlotQueue::counts() const noexcept {
   const Head head = head_.load(acquire);  // first, so that it cannot have passed the tail
   const Tail tail = tail_.load(relaxed);
-  return {.entries = position(tail_block_.load(relaxed), tail.index()) -
-                     position(head_block_.load(relaxed), head.index()),
-          .idle = head.idle()};
+  const std::int64_t front = position(head_block_.load(relaxed), head.index());
+  return {.entries = position(tail_block_.load(relaxed), tail.index()) - front,
+          .idle = head.idle(),
+          .taken = front - skipped_};
 }
 
 void SlotQueue::end_lease() noexcept {
   const Tail last = update(tail_, [](Tail tail) {
-    return tail.leased() ? tail.with_limit(0) : tail.with_overdraft(false);
+    return tail.leased() ? tail.with_limit(0) : tail.with_overflow_lease(false);
   });
-  if (const auto from = std::exchange(overdraft_from_, {})) overdrawn_ += last.index() - *from;
+  if (const auto from = std::exchange(overflow_from_, {})) overflowed_ += last.index() - *from;
 }
 
-void SlotQueue::grant_overdraft() noexcept {
-  overdraft_from_ = update(tail_, [](Tail tail) { return tail.with_overdraft(true); }).index();
+void SlotQueue::lease_overflow() noexcept {
+  overflow_from_ = update(tail_, [](Tail tail) { return tail.with_overflow_lease(true); }).index();
 }
 
-std::uint64_t SlotQueue::overdrawn() const noexcept {
+std::uint64_t SlotQueue::overflowed() const noexcept {
   const std::uint32_t index = tail_.load(relaxed).index();  // a statistic orders nothing
-  return overdrawn_ + index - overdraft_from_.value_or(index);
+  return overflowed_ + index - overflow_from_.value_or(index);
 }
 
 SlotQueue::Claim SlotQueue::claim(std::int64_t more) {
@@ -143,6 +144,7 @@ SlotQueue::Cursor SlotQueue::front() const noexcept {
 }
 
 void SlotQueue::skip(std::int64_t entries) noexcept {
+  skipped_ += entries;
   while (entries > 0) {
     if (front().index == Block::size) move_head_to_next_block();
     const auto [block, index] = front();

@@ -49,7 +49,7 @@ class SlotQueue {
   // One worker's dealings with the queue.
   struct Reader {
     bool idle = false;
-    bool on_its_heels = false;  // its last look at the tail found a producer just ahead
+    bool producer_is_close = false;  // its last look at the tail found a producer just ahead
     // Slots read are reported a block at a time, to spare an atomic operation a task.
     Block* block = nullptr;
     std::uint32_t unreported = 0;
@@ -66,9 +66,10 @@ class SlotQueue {
     Miss miss = Miss::empty;
   };
 
-  struct Census {
+  struct Counts {
     std::int64_t entries;
     std::int64_t idle;
+    std::int64_t taken;  // by readers, ever
   };
 
   SlotQueue();
@@ -79,7 +80,7 @@ class SlotQueue {
   // Lock-free.
 
   Claim try_claim() noexcept { return claim_if<&Tail::leased>(); }
-  Claim try_overdraw() noexcept { return claim_if<&Tail::may_overdraw>(); }
+  Claim try_overflow() noexcept { return claim_if<&Tail::may_overflow>(); }
   // A reader that finds it empty is counted as idle from then on.
   Taken try_take(Reader& reader) noexcept { return take_in_block(reader, Access::if_open); }
   void report(Reader& reader) noexcept;
@@ -107,17 +108,17 @@ class SlotQueue {
 
   // Under the pool's lock.
 
-  Census census() const noexcept;
+  Counts counts() const noexcept;
 
-  // Also ends an overdraft.
+  // Also ends an overflow lease.
   void end_lease() noexcept;
   // Claims a slot, and leases up to `more` after it. Needs the lease ended. Throws std::bad_alloc.
   Claim claim(std::int64_t more);
   // Needs the lease ended.
-  void grant_overdraft() noexcept;
-  bool has_overdraft() const noexcept { return overdraft_from_.has_value(); }
-  // The claims made on overdrafts so far.
-  std::uint64_t overdrawn() const noexcept;
+  void lease_overflow() noexcept;
+  bool has_overflow_lease() const noexcept { return overflow_from_.has_value(); }
+  // The claims made on overflow leases so far.
+  std::uint64_t overflowed() const noexcept;
 
   // Whether open or shut. Null if it is empty.
   Slot* take(Reader& reader) noexcept;
@@ -177,8 +178,9 @@ class SlotQueue {
   alignas(false_sharing_range) BlockStore store_;
 
   // Guarded by the pool's lock.
-  std::optional<std::uint32_t> overdraft_from_;
-  std::uint64_t overdrawn_ = 0;
+  std::optional<std::uint32_t> overflow_from_;
+  std::uint64_t overflowed_ = 0;
+  std::int64_t skipped_ = 0;
 };
 
 // Slots are written on one core and read on another, so both ends fetch a few lines ahead.
@@ -231,7 +233,7 @@ inline SlotQueue::Taken SlotQueue::take_in_block(Reader& reader, Access access) 
     Head next = seen;
 
     if (index >= seen.limit()) {
-      if (std::exchange(reader.on_its_heels, false)) return {.miss = Miss::caught_up};
+      if (std::exchange(reader.producer_is_close, false)) return {.miss = Miss::caught_up};
       const Tail tail = tail_.load(relaxed);  // the head orders the block, and a slot its task
       if (seen.level_with(tail)) {
         if (reader.idle) return {.miss = Miss::empty};
@@ -241,7 +243,7 @@ inline SlotQueue::Taken SlotQueue::take_in_block(Reader& reader, Access access) 
       }
       if (index == Block::size) return {.miss = Miss::needs_lock};
       next = seen.with_limit(seen.reach(tail));
-      reader.on_its_heels = producer_is_just_ahead(next);
+      reader.producer_is_close = producer_is_just_ahead(next);
     }
 
     Block* block = head_block_.load(relaxed);

@@ -1,9 +1,9 @@
-// What happens to a task before admission.
+#include "pool/submission.hpp"
 
-#include <string>
+#include <crewpool/platform/on_exit.hpp>
 
 #include "future/coroutine_start.hpp"
-#include "pool/pool.hpp"
+#include "task/quotes.hpp"
 #include "task/require.hpp"
 
 namespace crewpool::detail {
@@ -17,202 +17,227 @@ namespace {
 
 }  // namespace
 
-void Pool::post(Task& task, const TaskOptions& how, ThreadPool& owner) {
+Submission::Submission(Pool& pool, PoolMutex& mutex, const PoolOptions& options, WorkQueue& queue,
+                       WorkerSet& workers, Admission& admission, Lifecycle& lifecycle,
+                       TaskWrapper& wrapper, const TaskRunner& runner)
+    : pool_(pool),
+      mutex_(mutex),
+      options_(options),
+      queue_(queue),
+      workers_(workers),
+      admission_(admission),
+      lifecycle_(lifecycle),
+      wrapper_(wrapper),
+      runner_(runner),
+      delivery_(pool, mutex, queue, workers),
+      is_plain_(!options.decorator && !options.metrics) {}
+
+// ---- New work ----
+
+void Submission::check(const TaskOptions& how) const {
+  if (how.priority != 0 && queue_.custom_order() == nullptr) throw_needs_queue(how.priority);
+  require_positive("queue_deadline", how.queue_deadline);
+}
+
+void Submission::post(Task& task, const TaskOptions& how, ThreadPool& owner) {
   require_body(task);
   check(how);
-  if (needs_attention(how)) [[unlikely]] {
-    return post_attended(task, how, owner);
+  if (this_thread.context != nullptr || !is_plain_ || how.queue_deadline != Duration::never())
+      [[unlikely]] {
+    return post_with_options(task, how, owner);
   }
-  if (const Place place = admit_on_lease(); place.slot != nullptr) [[likely]] {
-    return fill(place, task, how.priority);
+  if (const Reservation place = Admission::admit_on_lease(queue_); place.slot != nullptr) [[likely]] {
+    return delivery_.deliver_untagged(place, task, how.priority);
   }
   post_without_lease(task, how, owner);
 }
 
-[[gnu::noinline]] void Pool::post_attended(Task& task, const TaskOptions& how, ThreadPool& owner) {
-  if (needs_dressing(how)) dress(task, how);
-  const Place place = admit_on_lease();
-  place.slot != nullptr ? deliver(place, task, how) : post_without_lease(task, how, owner);
+[[gnu::noinline]] void Submission::post_with_options(Task& task, const TaskOptions& how,
+                                                     ThreadPool& owner) {
+  if (wrapper_.is_needed(how)) wrapper_.wrap(task, how);
+  const Reservation place = Admission::admit_on_lease(queue_);
+  place.slot != nullptr ? delivery_.deliver(place, task, how)
+                        : post_without_lease(task, how, owner);
 }
 
-[[gnu::noinline]] void Pool::post_without_lease(Task& task, const TaskOptions& how,
-                                                ThreadPool& owner) {
-  const auto outlives_the_refusal = this_thread.pool != this ? another_ref(*this) : Ref<Pool>();
+[[gnu::noinline]] void Submission::post_without_lease(Task& task, const TaskOptions& how,
+                                                      ThreadPool& owner) {
+  const auto outlives_the_refusal = this_thread.pool != &pool_ ? another_ref(pool_) : Ref<Pool>();
   confirm_start();
-  const Place place = admit(blocks_when_full() ? plea_until(never) : Plea{});
-  if (place.slot == nullptr) return refuse(task, place.fate, how, owner);
-  deliver(place, task, how);
+  const Reservation place =
+      admission_.admit(blocks_when_full() ? request_until(never) : AdmissionRequest{});
+  if (place.slot == nullptr) return refuse(task, place.verdict, how, owner);
+  delivery_.deliver(place, task, how);
 }
 
-bool Pool::offer(LazyTask build, Duration timeout, const TaskOptions& how) {
+bool Submission::offer(LazyTask build, Duration timeout, const TaskOptions& how) {
   check(how);
-  Place place = admit_on_lease();
+  Reservation place = Admission::admit_on_lease(queue_);
   if (place.slot == nullptr) [[unlikely]] {
-    const auto outlives_the_refusal = another_ref(*this);
-    place = admit(timeout > Duration::zero() ? plea_until(deadline_in(timeout)) : Plea{});
+    const auto outlives_the_refusal = another_ref(pool_);
+    place = admission_.admit(timeout > Duration::zero() ? request_until(deadline_in(timeout))
+                                                        : AdmissionRequest{});
     if (place.slot == nullptr) {
       rejected_.fetch_add(1, relaxed);
       return false;
     }
   }
   // A decorator may take its time, and no sleeper is woken for any task while we hold the search.
-  if (options_.decorator && std::exchange(place.must_wake, false)) hand_search_on();
+  if (wrapper_.has_decorator() && std::exchange(place.must_wake, false)) queue_.hand_search_on();
   Task task = [&] {
     try {
       Task built = build();
-      dress(built, how);
+      wrapper_.wrap(built, how);
       return built;
     } catch (...) {
-      forfeit(place);
+      delivery_.cancel(place);
       throw;
     }
   }();
-  deliver(place, task, how);
+  delivery_.deliver(place, task, how);
   return true;
-}
-
-bool Pool::resume_work(Task& task) noexcept {
-  if (inherited()) return false;
-  try {
-    Place place = admit_on_lease();
-    if (place.slot == nullptr) place = admit(Plea{.past_capacity = true, .was_accepted = true});
-    if (place.slot != nullptr) deliver(place, task, {});
-    return place.slot != nullptr;
-  } catch (const std::bad_alloc&) {
-    return false;
-  }
-}
-
-Pool::Fate Pool::offer_accepted(LazyTask build, Burst& burst, const ShutdownGroup* from) noexcept
-    try {
-  Place place = admit_on_lease();
-  if (place.slot == nullptr) {
-    end_burst(burst);  // what follows may take long
-    place = admit(Plea{.was_accepted = from != nullptr && from == group()});
-  }
-  if (place.slot == nullptr) return place.fate;
-  Task task = build();
-  if (monitor_) issue_ticket(place, task, {});
-  place.slot->put(std::move(task));
-  burst.holds_search = burst.holds_search || place.must_wake;
-  return place.fate;
-} catch (const std::bad_alloc&) {
-  return Fate::no_thread;  // like that, worth another try later
-}
-
-void Pool::end_burst(Burst& burst) noexcept {
-  if (std::exchange(burst.holds_search, false) && !queue_.end_search()) hand_search_on();
 }
 
 // A worker that blocked on its own pool could be waiting for itself.
-Pool::Plea Pool::plea_until(Instant deadline) const noexcept {
+AdmissionRequest Submission::request_until(Instant deadline) const noexcept {
   const bool blocks = options_.when_full == WhenFull::block || deadline == never;
-  return {deadline, blocks && this_thread.pool == this};
+  return {.wait_until = deadline,
+          .past_capacity = blocks && this_thread.pool == &pool_,
+          .avoids_cycle = blocks};
 }
 
-void Pool::check(const TaskOptions& how) const {
-  if (how.priority != 0 && !order_) throw_needs_queue(how.priority);
-  require_positive("queue_deadline", how.queue_deadline);
+bool Submission::would_admit() {
+  if (pool_.inherited()) return false;
+  if (pool_.state() == RunState::running) return true;
+  const PoolLock lock(mutex_);
+  return admission_.is_open_to({});
 }
 
-bool Pool::needs_attention(const TaskOptions& how) const noexcept {
-  return this_thread.context != nullptr || attends_submissions_ ||
-         how.queue_deadline != Duration::never();
-}
-
-bool Pool::needs_dressing(const TaskOptions& how) const noexcept {
-  return this_thread.context != nullptr || options_.decorator ||
-         how.queue_deadline != Duration::never() || keeps_name_inside(how);
-}
-
-// A worker may come to wait for a job that it submits, and would then run it without its ticket.
-bool Pool::keeps_name_inside(const TaskOptions& how) const noexcept {
-  return !how.name.empty() && monitor_of_this_thread() != nullptr;
-}
-
-[[gnu::noinline]] void Pool::dress(Task& task, const TaskOptions& how) {
-  if (!needs_dressing(how)) return;
-  if (const JobRef* job = job_of(task); job != nullptr && job->may_wrap()) {
-    return dress(job->job(), how);
-  }
-  task = dressed(std::move(task), how);
-}
+// ---- Work that was accepted earlier ----
 
 // The pool does not terminate meanwhile, so what its decorator refers to is still there.
-template <class Dress>
-bool Pool::while_decorator_lasts(const Plea& plea, Dress dress) {
-  if (inherited()) return false;
+template <class Wrap>
+bool Submission::while_decorator_lasts(const AdmissionRequest& request, Wrap wrap) {
+  if (pool_.inherited()) return false;
   {
-    const Lock lock(*this);
-    if (!admits(plea)) return false;
-    decorating_.fetch_add(1, relaxed);  // the lock orders it
+    const PoolLock lock(mutex_);
+    if (!admission_.is_open_to(request)) return false;
+    lifecycle_.hold_termination();
   }
-  const OnExit afterwards{[this] {
-    // Pairs with terminate_if_done(), which either sees this thread gone or leaves the end to it.
-    if (decorating_.fetch_sub(1, release) != decorators_awaited + 1) return;
-    Lock lock(*this);
-    terminate_if_done(lock);
-  }};
-  dress();
+  const OnExit afterwards{[this] { lifecycle_.release_termination(); }};
+  wrap();
   return true;
 }
 
-bool Pool::dress_unless_shut_down(Task& task) noexcept {
+bool Submission::wrap_unless_shut_down(Task& task) noexcept {
   bool succeeded = false;
   while_decorator_lasts({}, [&] {
     try {
-      dress(task);
+      wrapper_.wrap(task, {});
       succeeded = true;
     } catch (...) {
-      errors_->report(caught());
+      pool_.errors()->report(caught());
     }
   });
   return succeeded;
 }
 
-void Pool::dress_step(Job& step) {
-  if (!options_.decorator || this_thread.pool == this) return dress(step);
-  if (!while_decorator_lasts({.was_accepted = true}, [&] { dress(step); })) step.wrap_in_context();
-}
-
-// The wrapping goes inside the job, where cancelling can reach it, and a waiting worker find it.
-void Pool::dress(Job& job, const TaskOptions& how) {
-  if (!needs_dressing(how)) return;
-  Task envelope = dressed(job.contents(), how, &job);
-  if (keeps_name_inside(how)) envelope = with_name(std::move(envelope), how.name);
-  job.wrap(std::move(envelope));
-}
-
-Task Pool::dressed(Task task, const TaskOptions& how, Job* job) {
-  // A task that was handed back keeps the context that it first came with.
-  Context context = std::move(TaskAccess::context(task));
-  if (!context) context = Context::current();
-  if (how.queue_deadline != Duration::never()) {
-    task = with_deadline(std::move(task), how.queue_deadline, job);
+void Submission::wrap_step(Job& step) {
+  if (const Worker* creator = Worker::current; creator != nullptr && creator->priority != 0) {
+    static_cast<QueuedJob&>(step).set_priority(creator->priority);
   }
-  if (options_.decorator) {
-    task = options_.decorator(std::move(task));
-    require_decorated(task);
-  }
-  TaskAccess::context(task) = std::move(context);
-  return task;
+  const auto wrap = [&] { wrapper_.wrap(step, {}); };
+  if (!wrapper_.has_decorator() || this_thread.pool == &pool_) return wrap();
+  if (!while_decorator_lasts({.was_accepted = true}, wrap)) step.wrap_in_context();
 }
 
-// `job` is the one inside `task`, if that is known.
-Task Pool::with_deadline(Task task, Duration patience, Job* job) {
-  // An earlier envelope hides the job, which must be told why it does not run.
-  auto hidden = job != nullptr && job_of(task) == nullptr ? another_ref(*job) : Ref<Job>();
-  return [task = std::move(task), hidden = std::move(hidden), deadline = deadline_in(patience),
-          pool = another_ref(*this)]() mutable {
-    if (now() <= deadline) return task();
-    pool->expired_.fetch_add(1, relaxed);
-    Task opening = hidden ? Task(JobRef(*hidden.detach(), JobRef::Role::inner)) : std::move(task);
-    if (JobRef* expired = job_of(opening)) {
-      auto reason = std::make_exception_ptr(Expired(
-          "crewpool: a task waited past its queue_deadline in pool " + in_quotes(pool->name())));
-      expired->refuse(std::move(reason));
-    }
-  };
+bool Submission::resume_work(Task& task) noexcept try {
+  if (pool_.inherited()) return false;
+  Reservation place = Admission::admit_on_lease(queue_);
+  if (place.slot == nullptr) {
+    place = admission_.admit({.past_capacity = true, .was_accepted = true});
+  }
+  if (place.slot != nullptr) delivery_.deliver_accepted(place, task);
+  return place.slot != nullptr;
+} catch (const std::bad_alloc&) {
+  return false;
+}
+
+Pool::Verdict Submission::offer_accepted(LazyTask build, Pool::Batch& batch,
+                                         const ShutdownGroup* from) noexcept try {
+  Reservation place = Admission::admit_on_lease(queue_);
+  if (place.slot == nullptr) {
+    end_batch(batch);  // what follows may take long
+    const bool from_own_group = from != nullptr && from == pool_.group();
+    place = admission_.admit({.was_accepted = from_own_group, .is_due_job = true});
+  }
+  if (place.slot == nullptr) return place.verdict;
+  Task task = build();
+  batch.holds_search = batch.holds_search || place.must_wake;
+  delivery_.deliver_accepted(place, task, Delivery::Wake::later);
+  return place.verdict;
+} catch (const std::bad_alloc&) {
+  return Pool::Verdict::no_thread;  // like that, worth another try later
+}
+
+void Submission::end_batch(Pool::Batch& batch) noexcept {
+  if (std::exchange(batch.holds_search, false)) queue_.end_search();
+}
+
+// ---- Refusal ----
+
+[[gnu::noinline]] void Submission::refuse(Task& task, Pool::Verdict verdict, const TaskOptions& how,
+                                          ThreadPool& owner) {
+  const WhenFull policy = options_.when_full;
+  if (options_.on_rejected) {
+    rejected_.fetch_add(1, relaxed);
+    if (JobRef* job = job_of(task)) job->hand_to_user();
+    return options_.on_rejected(std::move(task), owner);
+  }
+  const bool is_full = verdict == Pool::Verdict::full;
+  if (is_full && policy == WhenFull::caller_runs) {
+    ran_on_caller_.fetch_add(1, relaxed);
+    return runner_.run_on_caller(task);
+  }
+  if (is_full && policy == WhenFull::discard_oldest && displace_oldest(task, how)) return;
+  const std::string why = reason_for(verdict);
+  if (policy == WhenFull::discard || policy == WhenFull::discard_oldest) return discard(task, why);
+  rejected_.fetch_add(1, relaxed);
+  std::rethrow_exception(pool_.rejection(why));
+}
+
+std::string Submission::reason_for(Pool::Verdict verdict) {
+  if (verdict == Pool::Verdict::full) return "is full";
+  if (verdict == Pool::Verdict::shut_down) return "is shut down";
+  const PoolLock lock(mutex_);
+  const std::string& cause = workers_.last_failure();
+  return "could not start a thread" + (cause.empty() ? "" : ": " + in_quotes(cause));
+}
+
+// One out and one in, under one hold of the lock, so that no other submitter gets the place.
+bool Submission::displace_oldest(Task& task, const TaskOptions& how) {
+  RemovedJobs removed;
+  Task victim;
+  const OnExit even_if_the_new_one_fails{[&] {
+    if (victim) discard(victim, "is full, and dropped its oldest task");
+  }};
+  PoolLock lock(mutex_);
+  queue_.await_sweep(lock);
+  queue_.slots().end_lease();  // or the room that spares the oldest could go to someone else
+  if (admission_.is_open_to({}) && admission_.room() <= 0 &&
+      (queue_.backlog() > 0 || pool_.paused())) {
+    queue_.evict_oldest(lock, !pool_.paused(), victim, removed);
+    lifecycle_.wake_draining_workers();
+  }
+  const Reservation place = admission_.admit(lock, {.past_capacity = static_cast<bool>(victim)});
+  lifecycle_.purge_and_unlock(lock, removed);
+  if (place.slot != nullptr) delivery_.deliver(place, task, how);
+  return place.slot != nullptr;
+}
+
+void Submission::discard(Task& task, std::string_view why) {
+  rejected_.fetch_add(1, relaxed);
+  if (JobRef* job = job_of(task)) job->refuse(pool_.rejection(why));
 }
 
 }  // namespace crewpool::detail

@@ -57,6 +57,7 @@ bool ThreadPool::offer(detail::LazyTask build, Duration timeout, const TaskOptio
 }
 
 void ThreadPool::resize(PoolLimits limits) { held(*this)->resize(limits); }
+void ThreadPool::check_limits(const PoolLimits& limits) const { pool().check_limits(limits); }
 PoolLimits ThreadPool::limits() const { return pool().limits(); }
 std::size_t ThreadPool::prestart() { return held(*this)->prestart(thread_limit); }
 bool ThreadPool::prestart_one() { return held(*this)->prestart(1) == 1; }
@@ -69,7 +70,7 @@ void ThreadPool::pause(Task on_quiet) {
 void ThreadPool::resume() { held(*this)->resume(); }
 void ThreadPool::wait_idle() { held(*this)->wait_idle(); }
 
-void ThreadPool::shutdown() { held(*this)->shutdown(detail::Drain::Children::refused); }
+void ThreadPool::shutdown() { held(*this)->shutdown(Pool::Children::refused); }
 std::vector<Task> ThreadPool::shutdown_now() { return held(*this)->shutdown_now(); }
 bool ThreadPool::await_termination(Duration timeout) {
   return held(*this)->await_termination(detail::deadline_in(timeout));
@@ -77,6 +78,7 @@ bool ThreadPool::await_termination(Duration timeout) {
 void ThreadPool::close() { held(*this)->close(); }
 
 const std::string& ThreadPool::name() const noexcept { return pool_->name(); }
+std::optional<std::size_t> ThreadPool::worker_index() const { return pool().worker_index(); }
 RunState ThreadPool::state() const { return pool().state(); }
 PoolStats ThreadPool::stats() const { return pool().stats(); }
 

@@ -1,51 +1,81 @@
-// A worker's life: take a task, or search for one, or sleep, or leave.
-//
-// Invariant: while a task waits and a worker sleeps, someone holds the search. Its holder either
-// takes a task, and then hands the search to a sleeper if more wait, or gives it up under the lock,
-// where unlock() looks again. So producers wake nobody while a worker is looking, and a burst wakes
-// its workers one after another.
+#include "pool/worker_loop.hpp"
 
-#include "pool/pool.hpp"
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "pool/task_tag.hpp"
 
 namespace crewpool::detail {
 
-[[gnu::flatten]] void Pool::work(Worker& self) {
-  while (Slot* slot = next_slot(self)) {
+// ---- Taking tasks ----
+
+void WorkerLoop::run(Task& first) {
+  // An empty first task could not be built, and is no token of a custom queue.
+  if (!self_.starts_idle) {
+    self_.priority = self_.first_task.priority;
+    first ? run_entry(first) : skip_tombstone(first);
+  }
+  take_tasks();
+}
+
+[[gnu::flatten]] void WorkerLoop::take_tasks() {
+  while (Slot* slot = next_slot()) {
     // Before the task, which may block for ever.
-    if (self.searching) {
-      self.searching = false;
-      if (!queue_.end_search()) hand_search_on();
+    if (searching_) {
+      searching_ = false;
+      pool_.queue.end_search();
     }
     Task entry = slot->take();
-    run_entry(self, entry);
+    run_entry(entry);
   }
 }
 
+void WorkerLoop::run_entry(Task& entry) {
+  if (!pool_.queue.dequeue(entry, self_.priority)) [[unlikely]] {
+    return skip_tombstone(entry);
+  }
+  self_.progress.begin();
+  pool_.runner.run(self_, entry);
+  self_.progress.finish();
+}
+
+// A tombstone has been standing in for a free worker. Swap the two, and the backlog stays exact.
+[[gnu::noinline]] void WorkerLoop::skip_tombstone(Task& entry) noexcept {
+  TaskTag::take(entry);
+  self_.since_last_task.was_held_up = true;
+  const PoolLock lock(pool_.mutex);
+  pool_.queue.remove_tombstone();
+  self_.progress.begin();
+  self_.progress.finish();
+  slots_.set_idle(self_.reader, true);
+}
+
 // Null when the worker has left the pool.
-Slot* Pool::next_slot(Worker& self) {
+Slot* WorkerLoop::next_slot() {
   using Miss = SlotQueue::Miss;
   for (bool expects_task = false;;) {
-    const auto [slot, miss] = queue_.try_take(self.reader);
+    const auto [slot, miss] = slots_.try_take(self_.reader);
     // Its last task is behind it once the head counts it as busy with another, or as idle.
-    if (slot != nullptr || self.reader.idle) [[likely]] {
-      self.ending.store(Host::Ending::none, release);  // pairs with await_finishing_workers()
+    if (slot != nullptr || self_.reader.idle) [[likely]] {
+      self_.ending.store(Host::Ending::none, release);  // pairs with WorkerSet::finishing()
     }
     if (slot != nullptr) [[likely]] {
       return slot;
     }
-    self.interlude.was_held_up = true;
+    self_.since_last_task.was_held_up = true;
     if (miss == Miss::caught_up) {
       // Each look at the tail costs the producer a cache miss, so let it get a batch ahead.
       if (!std::exchange(this_thread.has_submitted, false)) relax(32);
     } else if (miss == Miss::lost_race) {
-      step_back(self);
-    } else if (miss == Miss::empty && std::exchange(expects_task, false) && self.searching) {
-      stand_by(self, FirstLook::long_one);
-    } else if (miss == Miss::empty && !wants_thief() && search(self)) {
+      step_back();
+    } else if (miss == Miss::empty && std::exchange(expects_task, false) && searching_) {
+      stand_by(FirstLook::long_one);
+    } else if (miss == Miss::empty && !pool_.lender.wants_thief() && search()) {
       expects_task = true;
     } else {
       Slot* taken = nullptr;
-      if (!take_or_sleep(self, taken) || taken != nullptr) return taken;
+      if (!take_or_sleep(taken) || taken != nullptr) return taken;
       expects_task = true;
     }
   }
@@ -53,100 +83,155 @@ Slot* Pool::next_slot(Worker& self) {
 
 // Spins for a task. At most two workers keep at it, however many there are: the holder of the
 // search, and the one that it may be standing by for.
-[[gnu::noinline]] bool Pool::search(Worker& self) {
+[[gnu::noinline]] bool WorkerLoop::search() {
   const auto worth_a_look = [this] {
-    return queue_.has_entries() || !queue_.head_is_open() || wants_thief();
+    return slots_.has_entries() || !slots_.head_is_open() || pool_.lender.wants_thief();
   };
-  self.interlude.found_queue_empty = true;
-  self.restraint.ran_out_of_work();
-  self.searching = self.searching || queue_.begin_search();
-  if (self.searching && spin_until_time(task_expected_by_.load(relaxed), worth_a_look)) return true;
-  const std::int64_t awake = awake_.load(relaxed);
-  if (!self.searching && awake > 2) return spin_briefly(worth_a_look, 8);
-  return self.spinner.spin_until(worth_a_look, self.searching && awake > 1 ? 16 : 2);
-}
-
-// The way through the lock. False if the worker has left the pool.
-[[gnu::noinline]] bool Pool::take_or_sleep(Worker& self, Slot*& taken) {
-  Lock lock(*this);
-  self.ending.store(Host::Ending::none, relaxed);  // its readers hold the lock
-  if (tasks_may_start() && !must_leave()) taken = queue_.take(self.reader);
-  if (taken != nullptr) return true;
-  queue_.set_idle(self.reader, true);
-  if (std::exchange(self.searching, false)) queue_.abandon_search();
-  if (call_if_quiet(lock)) return true;
-  if (!must_leave() &&
-      (state() == RunState::running ? sleep(lock, self) : await_steps(lock, self))) {
+  self_.since_last_task.found_queue_empty = true;
+  contention_.ran_out_of_work();
+  searching_ = searching_ || slots_.begin_search();
+  if (searching_ && spin_until_time(pool_.task_expected_by.load(relaxed), worth_a_look)) {
     return true;
   }
-  leave(self);
+  const std::int64_t awake = pool_.workers.awake();
+  if (!searching_ && awake > 2) return spin_briefly(worth_a_look, 8);
+  return spinner_.spin_until(worth_a_look, searching_ && awake > 1 ? 16 : 2);
+}
+
+// ---- Standing by ----
+//
+// A worker that has lost a task to another may do best to leave the next ones alone too. If the
+// others keep up with the producers, or get through tasks faster than the head's cache line can
+// move between cores, one more taker would only slow them. So this worker watches, holding the
+// search to spare everyone their wake-ups, and steps in within microseconds of that changing.
+
+[[gnu::noinline]] void WorkerLoop::step_back() {
+  self_.ends_unhindered.store(false, relaxed);  // a hint
+  if (!contention_.wants_trial()) {
+    stand_by(FirstLook::short_one);
+    return;
+  }
+  const auto reading = [this] {
+    return ContentionEstimate::Reading{now(), slots_.traffic().taken};
+  };
+  const ContentionEstimate::Span pace = contention_.pace_to_beat(reading());
+  const ContentionEstimate::Trial trial = stand_by(FirstLook::long_one, pace);
+  contention_.rejoin(reading(), trial);
+}
+
+[[gnu::noinline]] ContentionEstimate::Trial WorkerLoop::stand_by(FirstLook first,
+                                                                 ContentionEstimate::Span pace) {
+  using namespace std::chrono_literals;
+  using Span = ContentionEstimate::Span;
+  using Trial = ContentionEstimate::Trial;
+  constexpr Span most_credit = 10us;  // enough to sit through a page fault
+  constexpr unsigned long_look = 96;
+  Instant since = now();
+  const Instant outdated_at = pace > ContentionEstimate::tiny_task ? since + 1ms : never;
+  SlotQueue::Traffic before = slots_.traffic();
+  Span credit{};
+  for (auto trial = Trial::failed;; trial = Trial::paid) {
+    relax(trial == Trial::paid || first == FirstLook::long_one ? long_look : 8);
+    const Instant time = now();
+    const SlotQueue::Traffic after = slots_.traffic();
+    const std::int64_t taken = after.taken - before.taken;
+    const bool keeping_up = taken > 0 && after.taken >= before.admitted;
+    const bool ran_dry = after.taken >= after.admitted;
+    credit = std::min(credit + taken * pace - (time - since), most_credit);
+    if (!keeping_up && (ran_dry || credit < 0ns)) return trial;
+    if (time > outdated_at) return Trial::outdated;
+
+    searching_ = searching_ || slots_.begin_search();
+    if (!searching_ && keeping_up) return trial;  // one watcher is enough
+    credit = std::max(credit, 0ns);
+    since = time;
+    before = after;
+    std::this_thread::yield();
+  }
+}
+
+// ---- Sleeping and leaving ----
+
+// False if the worker has left the pool.
+[[gnu::noinline]] bool WorkerLoop::take_or_sleep(Slot*& taken) {
+  PoolLock lock(pool_.mutex);
+  self_.ending.store(Host::Ending::none, relaxed);  // its readers hold the lock
+  if (pool_.status.lets_tasks_start() && !pool_.queue.sweeping() && !must_leave()) {
+    taken = slots_.take(self_.reader);
+  }
+  if (taken != nullptr) return true;
+  slots_.set_idle(self_.reader, true);
+  if (std::exchange(searching_, false)) slots_.abandon_search();
+  if (pool_.lifecycle.call_if_quiet(lock)) return true;
+  if (!must_leave() && (pool_.status.running() ? sleep(lock) : await_steps(lock))) return true;
+  leave();
   return false;
 }
 
 // False if the worker has idled for its keep-alive, and should leave.
-bool Pool::sleep(Lock& lock, Worker& self) {
-  queue_.report(self.reader);
+bool WorkerLoop::sleep(PoolLock& lock) {
+  slots_.report(self_.reader);
 
   const Instant start = now();
-  const Instant deadline = may_retire() ? later_by(start, limits_.keep_alive) : never;
+  const Instant deadline = may_retire() ? later_by(start, pool_.limits.keep_alive) : never;
   // One early wake-up returns a spike's memory. A next burst that comes sooner still finds it.
   constexpr std::chrono::milliseconds tidy_after{20};
-  const bool tidies = queue_.store().has_surplus();
-  const WaitList::Woken woken =
-      sleepers_.wait(lock, tidies ? std::min(deadline, start + tidy_after) : deadline);
+  const bool tidies = slots_.store().has_surplus();
+  const WaitList::Woken woken = pool_.workers.sleepers().wait(
+      lock, tidies ? std::min(deadline, start + tidy_after) : deadline);
   if (woken == WaitList::to_steal) {
-    answer_thief_call(lock, self);
+    answer_thief_call(lock);
     return true;
   }
   if (woken == WaitList::by_timeout && tidies) {
     const Unlocked unlocked(lock);
-    queue_.store().free_surplus();
+    slots_.store().free_surplus();
     return true;
   }
-  self.spinner.slept_since(start);
-  self.searching = woken == WaitList::alone;
+  spinner_.slept_since(start);
+  searching_ = woken == WaitList::alone;
   if (woken != WaitList::by_timeout || !may_retire()) return true;
   // A task may have been admitted on the strength of this worker being idle.
-  queue_.end_lease();
-  return queue_.census().entries > 0;
+  slots_.end_lease();
+  return slots_.counts().entries > 0;
 }
 
 // After a shutdown. False if nothing more will come, and the worker should leave.
-bool Pool::await_steps(Lock& lock, Worker& self) {
-  const auto [entries, idle] = queue_.census();
-  const bool is_at_rest = entries == 0 && idle == threads_or_starting();
-  const std::optional<Instant> until = is_at_rest ? drain_.try_end(lock) : never;
+bool WorkerLoop::await_steps(PoolLock& lock) {
+  const SlotQueue::Counts counts = slots_.counts();
+  const bool is_at_rest = counts.entries == 0 && counts.idle == pool_.workers.live_or_starting();
+  const std::optional<Instant> until = is_at_rest ? pool_.drain.try_end(lock) : never;
   if (!until) return false;
-  queue_.report(self.reader);
+  slots_.report(self_.reader);
   if (until == long_ago) return true;
-  const WaitList::Woken woken = sleepers_.wait(lock, *until);
-  self.searching = woken == WaitList::alone;
-  if (woken == WaitList::to_steal) answer_thief_call(lock, self);
+  const WaitList::Woken woken = pool_.workers.sleepers().wait(lock, *until);
+  searching_ = woken == WaitList::alone;
+  if (woken == WaitList::to_steal) answer_thief_call(lock);
   return true;
 }
 
-bool Pool::may_retire() const noexcept {
-  return (threads_ > limits_.core || limits_.core_timeout) && state() == RunState::running &&
-         !(paused() && queue_.has_entries());
+void WorkerLoop::answer_thief_call(PoolLock& lock) {
+  searching_ = pool_.lender.answer_call(lock, [this] { return must_leave(); });
 }
 
-bool Pool::must_leave() const noexcept {
-  if (state() == RunState::running) return threads_ > limits_.max;
-  if (state() >= RunState::stop || threads_ > limits_.max) return true;
-  const auto [entries, idle] = queue_.census();
-  return entries == 0 && (drain_.is_over() || (idle < threads_ && !drain_.needs_every_worker()));
+bool WorkerLoop::may_retire() const noexcept {
+  return (pool_.workers.live() > pool_.limits.core || pool_.limits.core_timeout) &&
+         pool_.status.running() && !(pool_.status.paused() && slots_.has_entries());
 }
 
-void Pool::expect_task(Instant time) noexcept {
-  constexpr std::chrono::microseconds time_to_submit{10};
-  task_expected_by_.store(time + time_to_submit, relaxed);
-  const Lock lock(*this);
-  if (tasks_may_start() && !sleepers_.empty() && queue_.begin_search()) sleepers_.wake_newest();
+bool WorkerLoop::must_leave() const noexcept {
+  if (pool_.workers.has_surplus()) return true;
+  if (pool_.status.state() != RunState::shutdown) return !pool_.status.running();
+  const SlotQueue::Counts counts = slots_.counts();
+  return counts.entries == 0 && (pool_.drain.is_over() || (counts.idle < pool_.workers.live() &&
+                                                           !pool_.drain.needs_every_worker()));
 }
 
-[[gnu::noinline]] void Pool::hand_search_on() noexcept {
-  const Lock lock(*this);
-  queue_.abandon_search();  // unlock() gives it to the newest sleeper, if it is still needed
+void WorkerLoop::leave() noexcept {
+  pool_.workers.remove(self_);
+  // They may start a thread now, and there may be no other to make room.
+  if (pool_.workers.may_grow()) pool_.admission.wake_blocked();
+  if (!pool_.status.running() || must_leave()) pool_.workers.sleepers().wake_all();
 }
 
 }  // namespace crewpool::detail

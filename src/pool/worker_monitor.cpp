@@ -12,7 +12,7 @@ namespace crewpool::detail {
 
 WorkerMonitor::WorkerMonitor(Monitor& monitor, std::uint64_t number) noexcept
     : monitor_(monitor), number_(number) {
-  monitor_.enrol(*this);
+  monitor_.add_worker(*this);
 }
 
 WorkerMonitor::~WorkerMonitor() { monitor_.retire(*this, timings_); }
@@ -22,7 +22,7 @@ Instant WorkerMonitor::read_clock() noexcept {
   return last_reading_ = std::max(now(), last_reading_ + Instant::duration(1));
 }
 
-void WorkerMonitor::task_began(ObservedRun& run, Interlude before) noexcept {
+void WorkerMonitor::task_began(ObservedRun& run, SinceLastTask before) noexcept {
   run.outer = std::exchange(current_, &run);
   if (before.found_queue_empty) queue_empty_at_ = last_reading_;
   const bool follows_on = !before.was_held_up && run.outer == nullptr && run.queued_at == never;

@@ -31,10 +31,10 @@ PoolClient::PoolClient(ThreadPool* pool, const SchedulerOptions& options)
 }
 
 PoolClient::Answer PoolClient::Batch::offer(LazyTask build, const ShutdownGroup* from) noexcept {
-  const Pool::Fate fate = pool_.offer_accepted(build, burst_, from);
-  if (fate == Pool::Fate::full) return Answer::full;
-  if (fate == Pool::Fate::no_thread) return Answer::no_thread;
-  return fate == Pool::Fate::shut_down ? Answer::shut_down : Answer::taken;
+  const Pool::Verdict verdict = pool_.offer_accepted(build, batch_, from);
+  if (verdict == Pool::Verdict::full) return Answer::full;
+  if (verdict == Pool::Verdict::no_thread) return Answer::no_thread;
+  return verdict == Pool::Verdict::shut_down ? Answer::shut_down : Answer::taken;
 }
 
 }  // namespace crewpool::detail

@@ -36,8 +36,8 @@ class PoolClient {
   }
 
   // Gives a job the caller's context, and the wrapper of the pool's decorator.
-  bool needs_to_decorate() const noexcept { return pool_->needs_dressing({}); }
-  void decorate(Task& body) const { pool_->dress(body); }
+  bool needs_to_decorate() const noexcept { return pool_->needs_wrapping(); }
+  void decorate(Task& body) const { pool_->wrap(body); }
   bool has_task_hooks() const noexcept { return pool_->has_task_hooks(); }
 
   enum class Answer { taken, full, no_thread, shut_down };
@@ -45,7 +45,7 @@ class PoolClient {
   class Batch {
    public:
     explicit Batch(const PoolClient& client) noexcept : pool_(*client.pool_) {}
-    ~Batch() { pool_.end_burst(burst_); }
+    ~Batch() { pool_.end_batch(batch_); }
     Batch(const Batch&) = delete;
     Batch& operator=(const Batch&) = delete;
 
@@ -54,7 +54,7 @@ class PoolClient {
 
    private:
     Pool& pool_;
-    Pool::Burst burst_;
+    Pool::Batch batch_;
   };
 
   // How soon to offer again when the pool lacks a thread, and so will notify nobody.
@@ -62,9 +62,9 @@ class PoolClient {
   // Has `waiter` notified once there is room. False if the pool lacks threads instead. Either way
   // stop_notifying() must follow.
   bool notify_when_room(WaitList::Waiter& waiter) const noexcept {
-    return pool_->ring_when_room(waiter);
+    return pool_->notify_when_room(waiter);
   }
-  void stop_notifying(WaitList::Waiter& waiter) const noexcept { pool_->stop_ringing(waiter); }
+  void stop_notifying(WaitList::Waiter& waiter) const noexcept { pool_->stop_notifying(waiter); }
   // A job will come at `time`, microseconds from now.
   void expect_job(Instant time) const noexcept { pool_->expect_task(time); }
 

@@ -10,7 +10,7 @@
 #include <stop_token>
 
 #include "platform/sanitizer.hpp"
-#include "pool/tally.hpp"
+#include "pool/counter.hpp"
 #include "schedule/cadence.hpp"
 #include "schedule/jitter.hpp"
 #include "task/task_access.hpp"
@@ -88,9 +88,9 @@ class Series final : public Holding<void, NamedTimer>, Listener {
   Input run_;                                                  // the future that the body returned
   Pending async_run_;
   Pending on_pool_;
-  Tally runs_;
-  Tally failures_;
-  Tally misses_;
+  Counter runs_;
+  Counter failures_;
+  Counter misses_;
 
   // The timetable's until the timer is dispatched, then the runner's.
   Ticks slot_{};

@@ -26,7 +26,7 @@ class JointShutdown {
     const OnExit part_ways{[this] { set_group(nullptr); }};
     set_group(&group);
     for (const OtherPart* other : others_) other->shutdown();
-    for (const auto& pool : pools_) pool->shutdown(Drain::Children::accepted);
+    for (const auto& pool : pools_) pool->shutdown(Pool::Children::accepted);
     for (const auto& timetable : timetables_) timetable->shutdown();
 
     // Each part is seen at its own moment. If two rounds find all quiet, and nothing was admitted

@@ -22,6 +22,27 @@ class FutureState;
 class PendingSet;
 class PoolQueue;
 
+// How many tasks a worker has finished, and whether it is in one. Only that worker writes it.
+class TaskProgress {
+ public:
+  struct Reading {
+    std::int64_t finished;
+    bool in_task;
+  };
+
+  // Pairs with read(): whoever finds the worker in a task finds that task out of the queue.
+  void begin() noexcept { steps_.store(steps_.load(relaxed) + 1, release); }
+  // May be repeated. Relaxed: the future that settles next, or the pool's lock, publishes it.
+  void finish() noexcept { steps_.store((steps_.load(relaxed) + 1) & ~std::int64_t{1}, relaxed); }
+  Reading read() const noexcept {
+    const std::int64_t steps = steps_.load(acquire);
+    return {steps / 2, steps % 2 == 1};
+  }
+
+ private:
+  Atomic<std::int64_t> steps_{0};
+};
+
 // Whoever runs tasks: a worker, or a submitter running its own.
 struct Host {
   enum class Ending : std::uint8_t { none, normal, failed };
@@ -33,6 +54,8 @@ struct Host {
   Atomic<Ending> ending{Ending::none};
   // Set with it: apart from hooks, no user code comes before the worker's next look at the queue.
   Atomic<bool> ends_unhindered{false};
+  bool has_task_hooks = false;
+  TaskProgress progress{};
 };
 
 // Trivially destructible, so that access needs no guard and still works during thread exit.

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "pool/monitor.hpp"
+#include "pool/pool.hpp"
 
 namespace crewpool::detail {
 

@@ -117,6 +117,26 @@ TEST(Bounds, AreExactRightAfterGet) {
   });
 }
 
+// The task says that it has ended, as one does just before its future settles, and then stalls.
+TEST(Bounds, AreExactWithoutWaitingForAPreemptedWorker) {
+  Gate preempted;
+  Gate gate;
+  Promise<void> promise;
+  Future<void> future = promise.get_future();
+  const auto state = detail::FutureAccess::take_state(future);
+  ThreadPool pool({.core_threads = 1, .queue_capacity = 2});
+  const Future<void> ending = pool.submit([&] {
+    detail::note_ending(*state, detail::Outcome::value);
+    preempted.pass();
+  });
+  preempted.await_arrivals();
+  EXPECT_EQ(fill(pool, gate), 3U);
+  preempted.open();
+  gate.await_arrivals();
+  EXPECT_EQ(fill(pool, gate), 0U);
+  gate.open();
+}
+
 TEST(Bounds, AreExactWhilePaused) {
   for_each_shape([](ThreadPool& pool, std::size_t bound) {
     for (int round = 0; round < 3; ++round) {

@@ -188,6 +188,14 @@ TEST(Resize, RaisingTheCoreStartsThreadsForQueuedTasksAndRaisingTheMaxStartsNone
   gate.open();
 }
 
+TEST(Resize, CanBeCheckedWithoutBeingApplied) {
+  const ThreadPool pool(2);
+  pool.check_limits({.max_threads = 8});
+  EXPECT_TRUE(throws<std::invalid_argument>([&] { pool.check_limits({.max_threads = 1}); },
+                                            "core_threads is 2"));
+  EXPECT_EQ(pool.limits().max_threads, 2U);
+}
+
 TEST(Resize, ALowerCoreWaitsOutTheKeepAliveAndAShorterOneReachesIdleThreads) {
   ThreadPool pool({.core_threads = 4, .keep_alive = 1h, .prestart = true});
   pool.resize({.core_threads = 1});

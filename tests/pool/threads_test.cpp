@@ -46,6 +46,23 @@ TEST_F(Threads, ComeFromTheFactory) {
   EXPECT_EQ(log.text(), "enter task leave");
 }
 
+TEST_F(Threads, KnowTheirIndexOnlyInTheirOwnPool) {
+  ThreadPool other(1);
+  ThreadPool pool(3);
+  EXPECT_FALSE(pool.worker_index());
+  EXPECT_FALSE(other.submit([&] { return pool.worker_index(); }).get());
+  std::array<int, 3> scratch{};
+  for (int i = 0; i < 3; ++i) {
+    pool.execute([&] {
+      ++scratch.at(*pool.worker_index());
+      gate.pass();
+    });
+  }
+  gate.await_arrivals(3);
+  EXPECT_EQ(scratch, (std::array{1, 1, 1}));
+  gate.open();
+}
+
 TEST_F(Threads, WithNoneToBeHadATaskIsRefusedAndALaterOneTriesAgain) {
   ThreadPool pool({.core_threads = 1, .thread_factory = factory()});
   for (const Failure how : {Failure::throws, Failure::returns_nothing}) {
@@ -296,13 +313,14 @@ std::string blocked_signals() {
   return names;
 }
 
-TEST_F(LinuxThreads, BlockAsynchronousSignalsUnlessToldNotToAndLeaveTheSubmittersMaskAlone) {
+TEST_F(LinuxThreads, BlockAsynchronousSignalsIfToldToAndLeaveTheSubmittersMaskAlone) {
   const std::string own = blocked_signals();
-  EXPECT_EQ(ThreadPool(1).submit(blocked_signals).get(), "INT TERM ");
-  EXPECT_EQ(ThreadPool({.thread_factory = factory()}).submit(blocked_signals).get(), "INT TERM ");
-  EXPECT_EQ(ThreadPool({.block_signals = false}).submit(blocked_signals).get(), own);
+  EXPECT_EQ(ThreadPool(1).submit(blocked_signals).get(), own);
+  EXPECT_EQ(ThreadPool({.block_signals = true}).submit(blocked_signals).get(), "INT TERM ");
+  ThreadPool pool({.thread_factory = factory(), .block_signals = true});
+  EXPECT_EQ(pool.submit(blocked_signals).get(), "INT TERM ");
   failure = Failure::throws;
-  EXPECT_FALSE(ThreadPool({.thread_factory = factory()}).prestart_one());
+  EXPECT_FALSE(ThreadPool({.thread_factory = factory(), .block_signals = true}).prestart_one());
   EXPECT_EQ(blocked_signals(), own);
 }
 

@@ -38,6 +38,15 @@ namespace crewpool::test {
 // Only a test that fails ever waits this long.
 inline constexpr std::chrono::seconds patience{30};
 
+// For a test of thousands of threads or frames, which a sanitizer or an emulator cannot afford.
+constexpr std::size_t scaled_down(std::size_t size) {
+#if defined(CREWPOOL_SANITIZED) || defined(CREWPOOL_EMULATED) || !defined(__linux__)
+  return size / 20;
+#else
+  return size;
+#endif
+}
+
 // False where the portable back end is in use, on Linux too.
 bool has_linux_back_end();
 

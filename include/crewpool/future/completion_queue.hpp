@@ -13,6 +13,12 @@ namespace crewpool {
 template <class T>
 class CompletionQueue {
  public:
+  /// An empty queue.
+  CompletionQueue() = default;
+  /// @cond INTERNAL
+  explicit CompletionQueue(detail::FutureSet::Mode mode) : futures_(mode) {}
+  /// @endcond
+
   /// Takes a future. One with no state throws std::future_error.
   void add(Future<T> future) { futures_.add(detail::FutureAccess::take_state(future)); }
 

@@ -130,7 +130,7 @@ detail::ResultIn<R> invoke_any(ThreadPool& pool, R&& tasks, Duration timeout = D
   const detail::Instant deadline = detail::deadline_in(timeout);
   auto bodies = detail::checked_bodies<R>(tasks);
   if (bodies.empty()) detail::throw_no_tasks();
-  CompletionQueue<detail::ResultIn<R>> started;
+  CompletionQueue<detail::ResultIn<R>> started(detail::FutureSet::Mode::race);
   const auto cancel_the_rest = [&] { started.cancel_all(); };
   const detail::OnExit on_every_way_out{cancel_the_rest};
   detail::CancellableWait wait(cancel_the_rest);

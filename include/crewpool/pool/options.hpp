@@ -79,8 +79,9 @@ struct PoolOptions {
   std::function<std::thread(std::function<void()>)> thread_factory{};
   /// Bytes of stack for each thread. 0 is the system's default. Not with `thread_factory`.
   std::size_t stack_size = 0;
-  /// Workers block asynchronous signals, so those reach the program's own threads.
-  bool block_signals = true;
+  /// Workers block every asynchronous signal, and so do the processes that they start. Otherwise
+  /// they block SIGPIPE, and what the thread that constructed the pool blocked.
+  bool block_signals = false;
   /// An exception from a bare task or a hook calls std::terminate at its throw site.
   bool terminate_on_error = false;
 

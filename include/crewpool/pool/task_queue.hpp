@@ -1,10 +1,12 @@
 #pragma once
 
 #include <crewpool/platform/export.hpp>
+#include <crewpool/platform/link.hpp>
 #include <crewpool/task/recycler.hpp>
 #include <crewpool/task/task.hpp>
 
 #include <memory>
+#include <utility>
 #include <vector>
 
 namespace crewpool {
@@ -21,7 +23,7 @@ class CREWPOOL_API QueuedTask {
 
   /// False if default-constructed or moved from. The other calls need it true.
   explicit operator bool() const noexcept { return entry_ != nullptr; }
-  /// That of its TaskOptions.
+  /// That of its TaskOptions, or of the work that it continues.
   int priority() const noexcept { return entry_->priority; }
   /// True once only an empty shell is left, because the task was cancelled or has run elsewhere.
   bool withdrawn() const noexcept;
@@ -29,7 +31,9 @@ class CREWPOOL_API QueuedTask {
  private:
   friend class detail::CustomOrder;
 
-  struct CREWPOOL_API Entry : detail::Recycled {
+  struct CREWPOOL_API Entry : detail::Link, detail::Recycled {
+    Entry(Task&& queued, int its_priority) noexcept
+        : task(std::move(queued)), priority(its_priority) {}
     ~Entry();
     Task task;
     int priority;
@@ -45,11 +49,13 @@ class CREWPOOL_API TaskQueue {
  public:
   virtual ~TaskQueue() = default;
 
-  /// If it throws, the task is not admitted, and its submitter gets the exception.
+  /// If it throws, the task is not admitted, and its submitter gets the exception. A continuation
+  /// or a due job then runs in arrival order instead.
   virtual void push(QueuedTask task) = 0;
   /// The task to start next, or an empty one if there is none. Never blocks.
   virtual QueuedTask pop() noexcept = 0;
-  /// The task that WhenFull::discard_oldest should drop.
+  /// The task that WhenFull::discard_oldest should drop. A continuation or a due job is never
+  /// dropped: it starts next instead, and the pool asks again.
   virtual QueuedTask evict() noexcept { return pop(); }
   /// Gives back the withdrawn tasks. Called when they outnumber the others.
   virtual std::vector<QueuedTask> remove_withdrawn() = 0;

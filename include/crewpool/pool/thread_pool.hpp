@@ -97,6 +97,8 @@ class CREWPOOL_API ThreadPool {
   /// Changes any set of limits at once, or none if the result would be invalid. It interrupts no
   /// task and drops nothing that is queued.
   void resize(PoolLimits limits);
+  /// Throws what resize() would throw for these, and changes nothing.
+  void check_limits(const PoolLimits& limits) const;
   /// The limits in force, with every field set.
   PoolLimits limits() const;
 
@@ -130,6 +132,9 @@ class CREWPOOL_API ThreadPool {
 
   /// That of its PoolOptions. Never throws.
   const std::string& name() const noexcept;
+  /// The calling worker's index, or nothing on any other thread and in `on_thread_stop`. No two
+  /// workers have the same at once, and all are below the highest `max_threads` that it has had.
+  std::optional<std::size_t> worker_index() const;
   /// How far it is on the way to termination.
   RunState state() const;
   /// Its counts, exact when it is at rest.

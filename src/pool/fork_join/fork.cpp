@@ -13,6 +13,7 @@
 #include "pool/fork_join/pieces.hpp"
 #include "pool/fork_join/scope.hpp"
 #include "pool/pool.hpp"
+#include "pool/worker_lender.hpp"
 #include "task/require.hpp"
 
 namespace crewpool::detail {
@@ -86,7 +87,7 @@ void run_in(const ForkScope& scope, Fork& fork, std::size_t next) {
     std::rethrow_exception(pool.rejection("is shut down"));
   }
   const auto outlives_its_pieces = another_ref(pool);
-  Team& team = pool.team();
+  Team& team = pool.lender().team();
   const DequeSet::Loan loan(team.deques());
   run_with(team, loan.deque());
 }

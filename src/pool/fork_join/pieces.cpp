@@ -11,6 +11,7 @@
 #include "pool/fork_join/scope.hpp"
 #include "pool/fork_join/team.hpp"
 #include "pool/pool.hpp"
+#include "pool/worker_lender.hpp"
 
 namespace crewpool::detail {
 namespace {
@@ -78,7 +79,7 @@ void add_thief(Fork& fork) noexcept {
   fork.state.fetch_add(fork_state::one_thief, relaxed);  // the deque's lock shows it to the owner
 }
 
-bool run_pieces(Fork& fork, std::size_t seat, const Pool* lender) noexcept try {
+bool run_pieces(Fork& fork, std::size_t seat, const WorkerLender* lender) noexcept try {
   bool left_early = false;
   const auto may_go_on = [&] {
     if (fork.state.load(relaxed) & fork_state::stopped) return false;

@@ -14,7 +14,7 @@
 
 namespace crewpool::detail {
 
-class Pool;
+class WorkerLender;
 
 // A long loop's pieces, in equal parts. Each thread starts on the part of its seat, so it has that
 // cursor to itself, and finds the same data in its cache when the loop is repeated.
@@ -36,7 +36,7 @@ std::size_t free_seats(const Fork& fork, std::size_t width) noexcept;
 void add_thief(Fork& fork) noexcept;
 
 // Runs pieces until none is unclaimed. False if it left early, because `lender` needs this worker.
-bool run_pieces(Fork& fork, std::size_t seat, const Pool* lender = nullptr) noexcept;
+bool run_pieces(Fork& fork, std::size_t seat, const WorkerLender* lender = nullptr) noexcept;
 // Stops the fork with the exception being handled, or reports that if it has stopped already.
 void stop_with_current_error(Fork& fork) noexcept;
 // The fork may be gone when this returns.

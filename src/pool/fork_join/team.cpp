@@ -11,6 +11,7 @@
 #include "pool/fork_join/pieces.hpp"
 #include "pool/fork_join/scope.hpp"
 #include "pool/pool.hpp"
+#include "pool/worker_lender.hpp"
 
 namespace crewpool::detail {
 namespace {
@@ -49,7 +50,7 @@ bool keep_looking(DequeSet& deques, Instant since, std::chrono::nanoseconds pati
 }
 
 // Returns as run_pieces() does. The caller must then call remove_thief().
-bool run_stolen(const Seat& seat, Deque& own, const Pool* lender) noexcept {
+bool run_stolen(const Seat& seat, Deque& own, const WorkerLender* lender) noexcept {
   const ForkScope& theirs = *seat.fork.scope;
   const FloatModeScope float_mode(seat.fork.float_mode);
   const Caller::StandIn stand_in(theirs.caller);
@@ -66,7 +67,7 @@ bool run_stolen(const Seat& seat, Deque& own, const Pool* lender) noexcept {
 // it has no seat.
 class Team::Thief {
  public:
-  explicit Thief(Team& team) noexcept : team_(team), pool_(team.pool_) {}
+  explicit Thief(Team& team) noexcept : team_(team), pool_(team.pool_.lender()) {}
 
   void work(Deque& own) noexcept {
     do {
@@ -111,20 +112,21 @@ class Team::Thief {
   }
 
   void run(const Seat& seat, Deque& own) noexcept {
-    Pool::set_between_pieces(false);
+    const bool may_run = pool_.begin_piece();
+    if (!may_run) seat.victim.give_back(seat);
     team_.thieves_.fetch_sub(thief_count::one_searcher, relaxed);
     team_.call_thief();
-    const bool left_early = !run_stolen(seat, own, &pool_);
+    const bool left_early = !may_run || !run_stolen(seat, own, &pool_);
     // Before the owner can go on, so that its next fork wakes nobody.
     team_.thieves_.fetch_add(thief_count::one_searcher, relaxed);
-    Pool::set_between_pieces(true);
+    WorkerLender::end_piece();
     remove_thief(seat.fork, left_early);
   }
 
   static constexpr std::chrono::milliseconds longest_patience{1};
 
   Team& team_;
-  Pool& pool_;
+  WorkerLender& pool_;
   bool busy_ = false;  // as the pool counts it
   Instant working_since_ = now();
   const bool missed_a_loop_ = team_.ran_dry_at_.load(relaxed) > working_since_ - longest_patience;
@@ -144,7 +146,7 @@ void Team::call_thief() noexcept {
   if ((word & called(urgency)) || (thieves_.fetch_or(called(urgency), relaxed) & called(urgency))) {
     return;
   }
-  if (!pool_.call_thief(urgency)) thieves_.fetch_and(~called(urgency), relaxed);
+  if (!pool_.lender().call_thief(urgency)) thieves_.fetch_and(~called(urgency), relaxed);
 }
 
 void Team::steal(Urgency call) noexcept {

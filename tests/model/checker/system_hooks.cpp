@@ -71,6 +71,9 @@ pthread_t __wrap_pthread_self() { return model::current_thread() + 1; }
 int __wrap_pthread_sigmask(int, const void*, void*) { return 0; }
 int __wrap_pthread_atfork(void (*)(), void (*)(), void (*)()) { return 0; }
 int __wrap_prctl(int) { return 0; }
+int __wrap_sched_getscheduler(pid_t) { return SCHED_OTHER; }
+int __wrap_getpriority(int, id_t) { return 0; }
+int __wrap_pthread_getattr_np(pthread_t, void*) { return ENOSYS; }
 
 int __wrap_sched_getaffinity(pid_t, std::size_t size, cpu_set_t* mask) {
   for (unsigned cpu = 0; cpu < model::cpu_count(); ++cpu) CPU_SET_S(cpu, size, mask);

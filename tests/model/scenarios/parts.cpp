@@ -36,11 +36,11 @@ SCENARIO(a_producer_that_takes_the_last_slot_finds_its_own_block, .late_loads_ev
       });
 }
 
-SCENARIO(a_census_never_finds_the_head_past_the_tail) {
+SCENARIO(a_count_never_finds_the_head_past_the_tail) {
   detail::SlotQueue queue;
   queue.set_open(true);
   queue.claim(/*more=*/1).slot->put([] {});
-  at_once([&] { CHECK(queue.census().entries >= 0); },
+  at_once([&] { CHECK(queue.counts().entries >= 0); },
           [&] {
             queue.try_claim().slot->put([] {});
             detail::SlotQueue::Reader reader;

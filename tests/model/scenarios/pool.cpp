@@ -190,7 +190,7 @@ SCENARIO(a_pool_ends_after_an_adapter_has_left_its_decorator) {
   ThreadPool pool(std::move(options));
   const auto handle = detail::PoolAccess::pool(pool);
   Task task = [] {};
-  at_once([&] { handle->dress_unless_shut_down(task); },
+  at_once([&] { handle->wrap_unless_shut_down(task); },
           [&] {
             dawdle();
             pool.close();

@@ -13,6 +13,7 @@ class CREWPOOL_API FutureSet {
  public:
   enum class Mode {
     queue,  // they are handed out as they settle
+    race,   // the same, but one result may be all that is wanted
     group   // they leave as they finish, and a failure cancels the rest
   };
 

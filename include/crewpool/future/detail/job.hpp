@@ -34,6 +34,9 @@ class PoolQueue : public JobQueue {
   virtual void tombstone_lost() noexcept = 0;
   // The calling worker has taken a queued job, because it is waiting for it.
   virtual void run_out_of_turn(Task job) noexcept = 0;
+  // For one of its workers. Returns once `awaited` has moved on, or no other worker is on its way
+  // to the queue's entries.
+  virtual void let_free_workers_take(const FutureState& awaited) noexcept = 0;
 
  protected:
   ~PoolQueue() = default;
@@ -100,6 +103,8 @@ class CREWPOOL_API QueuedJob : public Job {
   bool leave_queue() noexcept { return dequeue(/*starts=*/false); }
 
   bool help() override;
+  int priority() const noexcept final { return priority_.load(relaxed); }
+  void set_priority(int priority) noexcept { priority_.store(priority, relaxed); }
 
  protected:
   using Job::Job;
@@ -118,6 +123,7 @@ class CREWPOOL_API QueuedJob : public Job {
   // Published with `queued`, and safe to follow only for whoever clears that. Null while a user has
   // the job's task.
   Atomic<JobQueue*> queue_{nullptr};
+  Atomic<int> priority_{0};  // relaxed: it guards no data
 };
 
 // One that asks its executor how it is getting on. A pool's plain jobs need none.
@@ -167,6 +173,10 @@ class CREWPOOL_API JobRef : BytewiseMovable {
   void detach() noexcept { job_ = nullptr; }
 
   Job& job() const noexcept { return *job_; }
+  int priority() const noexcept { return spent() ? 0 : job_->priority(); }
+  void set_priority(int priority) noexcept {
+    if (!spent() && job_->can_be_queued()) static_cast<QueuedJob*>(job_)->set_priority(priority);
+  }
   bool spent() const noexcept { return job_ == nullptr; }
   bool is_inside(const Job& job) const noexcept { return role_ == Role::inner && job_ == &job; }
   bool unshared() const noexcept { return role_ == Role::unshared; }

@@ -153,6 +153,8 @@ class CREWPOOL_API FutureState : public Recycled {
   virtual bool is_advancing() noexcept { return !word().ready(); }
   // Whether it can only get a value from a task of `executor`.
   virtual bool completes_on(const ExecutorHooks& /*executor*/) const noexcept { return false; }
+  // That of its task in a custom queue, which its continuations inherit.
+  virtual int priority() const noexcept { return 0; }
   virtual std::optional<WallInstant> scheduled_for() const noexcept { return std::nullopt; }
 
  protected:

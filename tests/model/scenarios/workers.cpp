@@ -35,7 +35,7 @@ void offer_while_starts_fail(ThreadPool& pool, const std::function<void()>& mean
   CHECK(runs.of == accepted);
 }
 
-PoolOptions fleeting_crew() {
+PoolOptions fleeting_workers() {
   return {.core_threads = 0,
           .max_threads = 1 + model::choose(2),
           .queue_capacity = model::choose(2),
@@ -69,12 +69,12 @@ SCENARIO(prestart_replaces_no_worker_that_retires_meanwhile) {
 }
 
 SCENARIO(a_failed_start_strands_neither_task_nor_submitter) {
-  ThreadPool pool(fleeting_crew());
+  ThreadPool pool(fleeting_workers());
   offer_while_starts_fail<4>(pool);
 }
 
 SCENARIO(a_refused_task_runs_once_on_its_caller) {
-  PoolOptions options = fleeting_crew();
+  PoolOptions options = fleeting_workers();
   if (model::choose(2) == 0) {
     options.when_full = WhenFull::caller_runs;
   } else {
@@ -85,7 +85,7 @@ SCENARIO(a_refused_task_runs_once_on_its_caller) {
 }
 
 SCENARIO(a_pool_terminates_though_a_start_fails_as_it_shuts_down) {
-  ThreadPool pool(fleeting_crew());
+  ThreadPool pool(fleeting_workers());
   offer_while_starts_fail<2>(pool, [&] {
     pool.shutdown();
     CHECK(pool.await_termination(Duration::never()));
@@ -94,7 +94,7 @@ SCENARIO(a_pool_terminates_though_a_start_fails_as_it_shuts_down) {
 
 SCENARIO(a_pause_falls_quiet_though_a_start_fails) {
   Count resumed;
-  ThreadPool pool(fleeting_crew());
+  ThreadPool pool(fleeting_workers());
   offer_while_starts_fail<2>(pool, [&] {
     pool.pause([&] {
       pool.resume();
@@ -105,7 +105,7 @@ SCENARIO(a_pause_falls_quiet_though_a_start_fails) {
 }
 
 SCENARIO(a_due_job_tries_again_for_a_thread) {
-  ThreadPool pool(fleeting_crew());
+  ThreadPool pool(fleeting_workers());
   Scheduler scheduler(pool);
   ScheduledFuture<Capture> first = scheduler.schedule(100us, capture);
   ScheduledFuture<Capture> second = scheduler.schedule(100us, capture);

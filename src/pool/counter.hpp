@@ -7,7 +7,7 @@
 namespace crewpool::detail {
 
 // A count that one thread adds to and any thread reads, so adding needs no atomic operation.
-class Tally {
+class Counter {
  public:
   void add(std::uint64_t amount = 1) noexcept { count_.store(read() + amount, relaxed); }
   // Relaxed: a worker goes idle after it counts, so the queue's head orders a reading at rest.

@@ -14,7 +14,7 @@ namespace crewpool::detail {
 // Short tasks seem slow while two workers fight over the queue's cache lines, so the only way to
 // know is to stand by for a few microseconds and compare. That wastes them if tasks are long, so it
 // is tried the more rarely the less it pays.
-class Restraint {
+class ContentionEstimate {
  public:
   using Span = std::chrono::nanoseconds;
   struct Reading {

@@ -1,0 +1,42 @@
+#pragma once
+
+// The one lock that a pool's parts share. Tasks pass through the queue's two lock-free ends, and
+// everything else is ordinary code under this lock. Each unlock has its owner work out what those
+// ends may now do and whom to wake, so that no other code has to remember to.
+
+#include <mutex>
+
+#include "platform/mutex.hpp"
+
+namespace crewpool::detail {
+
+class PoolMutex {
+ public:
+  class Owner {
+   public:
+    virtual void before_unlock() noexcept = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  explicit PoolMutex(Owner& owner) noexcept : owner_(owner) {}
+
+  void lock() noexcept { mutex_.lock(); }
+  void unlock() noexcept {
+    owner_.before_unlock();
+    mutex_.unlock();
+  }
+
+  // For wait lists, and for a holder that changes nothing that the owner looks at.
+  Mutex& plain() noexcept { return mutex_; }
+
+ private:
+  Owner& owner_;
+  Mutex mutex_;
+};
+
+// A function that takes one needs it held, and may release it meanwhile.
+using PoolLock = std::unique_lock<PoolMutex>;
+
+}  // namespace crewpool::detail
