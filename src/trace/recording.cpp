@@ -86,7 +86,7 @@ void Recording::stop() {
 
 TraceLog Recording::log() {
   if (inherited()) throw_inherited("the trace of pool", name_);
-  TraceLog log{name_, origin_};
+  TraceLog log{name_, began_};
   log.events.reserve(capacity_);
   std::unique_lock lock(mutex_);
   log.dropped = dropped_;

@@ -40,7 +40,7 @@ class Recording final : SpanListener {
   const std::weak_ptr<Pool> pool_;
   const std::shared_ptr<Monitor> monitor_;
   const std::string name_;
-  const Instant origin_ = now();
+  const Instant began_ = now();
   const std::size_t capacity_;
 
   // Guarded by mutex_, which workers take inside the monitor's lock on its listeners.
