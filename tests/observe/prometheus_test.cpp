@@ -248,13 +248,14 @@ TEST(Registry, TakesThousandsOfOneNameForAFewLooksEach) {
 
   registry.add("other", subjects.back());
   registry.add("same", subjects.front() = std::make_shared<Subject>(&looks));
-  const auto members = registry.members();
+  auto members = registry.members();
   ASSERT_EQ(members.size(), count);
   EXPECT_EQ(members.front().label, "same#2");
   EXPECT_EQ(members[count - 2].label, "same#5000");
   EXPECT_EQ(members.back().label, "same");
 
   subjects[6] = nullptr;
+  members.clear();
   registry.members();
   registry.add("same", subjects[6] = std::make_shared<Subject>(&looks));
   EXPECT_EQ(registry.members().back().label, "same#7");

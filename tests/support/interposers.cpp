@@ -81,21 +81,33 @@ struct Hoard::Held {
   std::size_t size;
 };
 
-Hoard::Hoard() {
+template <class Slabs>
+Hoard::Held* Hoard::take_all() {
   const Shortage only_spares(Resource::heap);
+  Held* first = nullptr;
   for (std::size_t size = sizeof(Held); size <= 512; size += 8) {
     try {
-      for (;;) first_ = ::new (detail::Recycled::operator new(size)) Held{first_, size};
+      for (;;) first = ::new (Slabs::operator new(size)) Held{first, size};
     } catch (const std::bad_alloc&) {
     }
   }
+  return first;
 }
 
-Hoard::~Hoard() {
-  while (first_ != nullptr) {
-    Held* held = std::exchange(first_, first_->next);
-    detail::Recycled::operator delete(held, held->size);
+template <class Slabs>
+void Hoard::give_back(Held* next) {
+  while (next != nullptr) {
+    Held* held = std::exchange(next, next->next);
+    Slabs::operator delete(held, held->size);
   }
+}
+
+Hoard::Hoard()
+    : ordinary_(take_all<detail::Recycled>()), bulk_(take_all<detail::RecycledInBulk>()) {}
+
+Hoard::~Hoard() {
+  give_back<detail::Recycled>(ordinary_);
+  give_back<detail::RecycledInBulk>(bulk_);
 }
 
 void step_wall_clock(std::chrono::seconds by) { wall_offset.fetch_add(by.count(), relaxed); }

@@ -40,7 +40,13 @@ class Hoard {
 
  private:
   struct Held;
-  Held* first_ = nullptr;
+  template <class Slabs>
+  static Held* take_all();
+  template <class Slabs>
+  static void give_back(Held* next);
+
+  Held* ordinary_;
+  Held* bulk_;
 };
 
 // Sets the wall clock for this process alone. As in the kernel, futex waits that end at a time on
