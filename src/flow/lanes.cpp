@@ -181,7 +181,8 @@ void Lanes::take_place_when_full(Lock& lock) {
                    " executor on pool " + in_quotes(pool_->name()) + " is full (queued " +
                    std::to_string(waiting()) + ")");
   }
-  if (this_thread.pool == pool_.get()) {  // it could be waiting for itself
+  WaitForEdge edge;
+  if (!edge.try_add(WaitForNode::of_this_thread, pool_->wait_for_node())) {  // it would deadlock
     ++taken_;
     return;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <latch>
 #include <numeric>
 
 #include "future/fixture.hpp"
@@ -250,6 +251,27 @@ TEST_F(Keyed, IdleKeysAreForgottenAndTheBoundCoversAllKeys) {
   pool.resume();
   pool.wait_idle();
   EXPECT_EQ(keyed.busy_keys(), 0U);
+}
+
+TEST(SerialCycle, FullExecutorsOfTwoPoolsThatSubmitToEachOtherGoOn) {
+  ThreadPool left_pool(1);
+  ThreadPool right_pool(1);
+  SerialExecutor left(left_pool, {.capacity = 1});
+  SerialExecutor right(right_pool, {.capacity = 1});
+  std::latch both_run(2);
+  std::latch all_ran(6);
+  const auto flood = [&](SerialExecutor& other) {
+    return [&] {
+      both_run.arrive_and_wait();
+      for (int i = 0; i < 3; ++i) other.execute([&] { all_ran.count_down(); });
+    };
+  };
+  left.execute(flood(right));
+  right.execute(flood(left));
+  all_ran.wait();
+  left_pool.wait_idle();
+  right_pool.wait_idle();
+  EXPECT_EQ(left.queued() + right.queued(), 0U);
 }
 
 }  // namespace

@@ -72,7 +72,7 @@ int __wrap_pthread_sigmask(int, const void*, void*) { return 0; }
 int __wrap_pthread_atfork(void (*)(), void (*)(), void (*)()) { return 0; }
 int __wrap_prctl(int) { return 0; }
 int __wrap_sched_getscheduler(pid_t) { return SCHED_OTHER; }
-int __wrap_getpriority(int, id_t) { return 0; }
+int __wrap_getpriority(int, unsigned) { return 0; }
 int __wrap_pthread_getattr_np(pthread_t, void*) { return ENOSYS; }
 
 int __wrap_sched_getaffinity(pid_t, std::size_t size, cpu_set_t* mask) {

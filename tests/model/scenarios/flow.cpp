@@ -30,7 +30,8 @@ SCENARIO(a_permit_goes_to_its_waiter_or_past_it_if_that_is_cancelled, .effort = 
   at_once([&] { held.reset(); }, [&] { cancelled = first.cancel(); });
   CHECK(second.done() == cancelled);
   CHECK(cancelled || first.get());
-  CHECK(second.get() && semaphore.try_acquire());
+  CHECK(second.get());
+  CHECK(semaphore.try_acquire());
 }
 
 SCENARIO(a_permit_may_come_back_while_its_semaphore_is_destroyed, .effort = 0.25) {
