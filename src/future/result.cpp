@@ -53,6 +53,14 @@ void Result::dismiss() noexcept {
   if (failure_) failure_->seen.store(true, relaxed);
 }
 
+void Result::dismiss_if_cancelled() noexcept try {
+  if (failure_) std::rethrow_exception(failure_->error);
+} catch (const Cancelled&) {
+  dismiss();
+} catch (...) {
+  // It is reported.
+}
+
 void Result::report_now() noexcept {
   if (failure_) failure_->report();
 }

@@ -88,7 +88,7 @@ bool FutureState::conclude(Result& result, Stage next) noexcept {
     if (outcome != Outcome::pending) {
       const TaskScope discarding(this);
       drop_value();
-      if (!reports_late_failure()) result.dismiss();
+      reports_late_failure() ? result.dismiss_if_cancelled() : result.dismiss();
       result = {};
     }
     if (!ends) return false;

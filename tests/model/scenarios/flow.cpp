@@ -39,7 +39,11 @@ SCENARIO(a_permit_may_come_back_while_its_semaphore_is_destroyed, .effort = 0.25
   std::optional<Permit> held = semaphore->try_acquire();
   Future<Permit> waiter = model::choose(2) == 0 ? semaphore->acquire() : Future<Permit>();
   at_once([&] { held.reset(); }, [&] { semaphore.reset(); });
-  CHECK(!waiter.valid() || waiter.done());
+  try {
+    CHECK(!waiter.valid() || (waiter.done() && waiter.get()));
+  } catch (const Rejected&) {
+    // The destructor came first.
+  }
 }
 
 SCENARIO(an_item_goes_to_its_receiver_or_stays_if_that_is_cancelled, .effort = 0.5) {
@@ -61,6 +65,12 @@ SCENARIO(an_item_is_received_or_taken_back_and_never_both, .effort = 0.5) {
   });
   at_once([&] { received = channel.try_receive(); }, [&] { kept = sending.take_back(); });
   CHECK(received.has_value() != kept.has_value() && **(received ? received : kept) == 1);
+  try {
+    sending.get();
+    CHECK(received);
+  } catch (const std::runtime_error&) {
+    CHECK(kept);  // cancelled, or the channel was closed
+  }
 }
 
 SCENARIO(a_select_over_two_channels_loses_no_item, .effort = 0.5) {

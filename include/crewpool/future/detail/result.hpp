@@ -30,6 +30,7 @@ class CREWPOOL_API Result {
 
   // Its failure is dealt with, and need not reach on_error.
   void dismiss() noexcept;
+  void dismiss_if_cancelled() noexcept;  // if its exception is a Cancelled
   void report_now() noexcept;
   // A step has taken it over. It goes to `sink`, if it has none of its own.
   void pass_to_step(const std::shared_ptr<const ErrorSink>& sink) noexcept;
