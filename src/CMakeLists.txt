@@ -32,7 +32,7 @@ add_library(crewpool
   future/coroutine_state.cpp
   future/current_task.cpp
   future/executor_hooks.cpp
-  future/frontier.cpp
+  future/wait_helper.cpp
   future/future_set.cpp
   future/graph.cpp
   future/input.cpp
@@ -99,9 +99,9 @@ add_library(crewpool
   schedule/timer_store.cpp
   schedule/timetable.cpp
   flow/channel.cpp
-  flow/lane_hooks.cpp
-  flow/lane_turns.cpp
-  flow/lanes.cpp
+  flow/strand_hooks.cpp
+  flow/strand_runs.cpp
+  flow/strands.cpp
   flow/rate_limiter.cpp
   flow/retry.cpp
   flow/semaphore.cpp

@@ -9,7 +9,7 @@ namespace crewpool::detail {
 OperationState::OperationState(Task cancel) noexcept
     : FutureState(Stage::running),
       cancel_(std::move(cancel)),
-      errors_(this_thread.host != nullptr ? this_thread.host->errors : nullptr) {}
+      errors_(this_thread.runner != nullptr ? this_thread.runner->errors : nullptr) {}
 
 void OperationState::complete(Result result) noexcept {
   const SideWork not_this_threads_task;

@@ -19,21 +19,21 @@ struct Zone::Edition {
 };
 
 const Zone::Edition& Zone::newest_edition(const std::string& name) {
-  struct Shelf {
+  struct Cache {
     std::mutex mutex;
     std::map<std::pair<std::string, std::string>, Edition> editions;
   };
   // Never emptied, so that a reader needs no count, and a static's destructor can use a Cron.
-  static Shelf& shelf = *new Shelf;
+  static Cache& cache = *new Cache;
 
-  const std::scoped_lock lock(shelf.mutex);
+  const std::scoped_lock lock(cache.mutex);
   const std::chrono::tzdb& database = std::chrono::get_tzdb();
   const std::pair key(database.version, name);
-  if (const auto found = shelf.editions.find(key); found != shelf.editions.end()) {
+  if (const auto found = cache.editions.find(key); found != cache.editions.end()) {
     return found->second;
   }
   Edition edition{database.version, Offsets(*database.locate_zone(name))};
-  return shelf.editions.emplace(key, std::move(edition)).first->second;
+  return cache.editions.emplace(key, std::move(edition)).first->second;
 }
 
 Zone::Zone(std::string name) : name_(std::move(name)) {

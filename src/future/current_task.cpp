@@ -26,17 +26,17 @@ void deliver_cancellation() {
 }
 
 void note_ending(const FutureState& state, Outcome outcome) noexcept {
-  Host* host = this_thread.host;
-  if (host == nullptr) return;
+  Runner* runner = this_thread.runner;
+  if (runner == nullptr) return;
   const CurrentTask* task = this_thread.task;
   const StateWord word = state.word();
   const bool runs_no_more_user_code = word.pending() && !word.has(StateWord::listened) &&
                                       word.references() > 1 && task != nullptr &&
                                       task->is_whole_task && this_thread.context == nullptr;
-  if (runs_no_more_user_code && !host->has_task_hooks) host->progress.finish();
-  host->ends_unhindered.store(runs_no_more_user_code, relaxed);
-  host->ending.store(outcome == Outcome::failed ? Host::Ending::failed : Host::Ending::normal,
-                     relaxed);
+  if (runs_no_more_user_code && !runner->has_task_hooks) runner->progress.finish();
+  runner->ends_unhindered.store(runs_no_more_user_code, relaxed);
+  runner->ending.store(outcome == Outcome::failed ? Runner::Ending::failed : Runner::Ending::normal,
+                       relaxed);
 }
 
 }  // namespace crewpool::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-// The frontiers of a queue's members. They last from one take to the next, so a worker that takes
+// The helpers of a queue's members. They last from one take to the next, so a worker that takes
 // looks only at the members behind which something has changed, however many are pending.
 
 #include <crewpool/platform/link.hpp>
@@ -10,7 +10,7 @@
 #include <new>
 #include <utility>
 
-#include "future/frontier.hpp"
+#include "future/wait_helper.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {
@@ -65,7 +65,7 @@ class Followers {
     bool ran = false;
     try {
       const Unlocked unlocked(lock);
-      ran = follower->frontier.help_once();
+      ran = follower->helper.help_once();
     } catch (const std::bad_alloc&) {
       // The member is left to the pool's other workers.
     }
@@ -79,7 +79,7 @@ class Followers {
  private:
   struct Follower final : Link, Listener {
     Follower(Followers& set, FutureState& member) noexcept
-        : owner(set), frontier(member, Event::settled, this) {}
+        : owner(set), helper(member, Event::settled, this) {}
 
     void notify() noexcept override {
       const std::lock_guard lock(owner.mutex_);
@@ -93,7 +93,7 @@ class Followers {
     bool is_in_use = false;  // by a worker, without the lock
     bool has_changed = false;
     bool is_removed = false;
-    Frontier frontier;
+    WaitHelper helper;
   };
 
   // It may hold the last reference to a result.

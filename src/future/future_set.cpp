@@ -11,9 +11,9 @@
 
 #include "future/coroutine_start.hpp"
 #include "future/followers.hpp"
-#include "future/frontier.hpp"
 #include "future/places.hpp"
 #include "future/trampoline.hpp"
+#include "future/wait_helper.hpp"
 #include "platform/wait_list.hpp"
 #include "task/this_thread.hpp"
 
@@ -67,7 +67,8 @@ class FutureSet::Members final : Listener {
     const bool is_race = mode_ == Mode::race && size_ <= largest_race;
     const bool follows = helps && !is_race && mode_ != Mode::group && followers_.serve_this_pool();
     while (settled_.alone() && outstanding_ > 0) {
-      if (follows && !followed_.alone() && follow(static_cast<Member&>(*followed_.previous()))) continue;
+      if (follows && !followed_.alone() && follow(static_cast<Member&>(*followed_.previous())))
+        continue;
       if (follows && followers_.has_changed()) {
         followers_.help_once(lock);
       } else if (helps && !is_race && !untried_.alone()) {
@@ -75,7 +76,7 @@ class FutureSet::Members final : Listener {
         auto& newest = static_cast<Member&>(*untried_.previous());
         Ref<FutureState> future = move_member(newest, newest.may_have_inputs ? followed_ : tried_);
         const Unlocked unlocked(lock);
-        if (Frontier::may_help(*future)) future->help();
+        if (WaitHelper::may_help(*future)) future->help();
         future = {};
       } else if (deadline == long_ago || !await_news(lock, deadline, helps, follows)) {
         break;

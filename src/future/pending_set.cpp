@@ -6,9 +6,9 @@
 #include <ranges>
 #include <utility>
 
-#include "future/frontier.hpp"
 #include "future/graph.hpp"
 #include "future/trampoline.hpp"
+#include "future/wait_helper.hpp"
 
 namespace crewpool::detail {
 
@@ -108,7 +108,7 @@ PendingSet::Outlook PendingSet::search_graph(Look how) {
     if (!state) break;
     if (!seen.insert(state.get()).second || is_blocked(*state)) continue;
     if (state->word().reached(awaited) ||
-        (how == Look::help && Frontier::may_help(*state) && state->help()) ||
+        (how == Look::help && WaitHelper::may_help(*state) && state->help()) ||
         (!search.expand(*state) && state->is_advancing())) {
       advancing = true;
     }

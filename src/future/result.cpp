@@ -28,7 +28,7 @@ void Result::Delete::operator()(Failure* failure) const noexcept { delete failur
 Result Result::of(std::exception_ptr error) noexcept {
   if (is_own_cancellation(error)) return Outcome::cancelled;
   Result result = Outcome::failed;
-  auto sink = this_thread.host != nullptr ? this_thread.host->errors : nullptr;
+  auto sink = this_thread.runner != nullptr ? this_thread.runner->errors : nullptr;
   result.failure_.reset(new (std::nothrow) Failure{error, sink});
   // With no memory to keep it, it is reported now, and the reader gets std::bad_alloc.
   if (!result.failure_) const Failure unkept{std::move(error), std::move(sink)};

@@ -126,8 +126,8 @@ void FutureState::leave_stopping_to_body() noexcept {
 
 Result FutureState::result_of_throw() const noexcept {
   Result result = Result::of(caught());
-  const Host* host = this_thread.host;
-  if (settled() || (host != nullptr && host->stop.stop_requested())) result.dismiss();
+  const Runner* runner = this_thread.runner;
+  if (settled() || (runner != nullptr && runner->stop.stop_requested())) result.dismiss();
   return result;
 }
 

@@ -86,8 +86,8 @@ class Suspension::Resumption final : public Holding<void, Step> {
       resume();
     }
     // A coroutine that has concluded has noted the ending itself.
-    const Host* host = this_thread.host;
-    if (host != nullptr && host->ending.load(relaxed) == Host::Ending::none) {
+    const Runner* runner = this_thread.runner;
+    if (runner != nullptr && runner->ending.load(relaxed) == Runner::Ending::none) {
       note_ending(*this, Outcome::value);
     }
     finish(Outcome::value);
@@ -110,8 +110,8 @@ class Suspension::Resumption final : public Holding<void, Step> {
     const Pending waited_for = std::move(waited_for_);
     const Pending by_its_pool = std::move(unwinding_);
     const TaskScope unwinding(this);
-    Host for_its_errors{{}, executor_ ? executor_->errors() : nullptr};
-    const Override as_host(this_thread.host, &for_its_errors);
+    Runner for_its_errors{{}, executor_ ? executor_->errors() : nullptr};
+    const Override as_runner(this_thread.runner, &for_its_errors);
     std::exception_ptr error = std::move(awaiter_.error_);
     const bool has_ended = executor_ && executor_->has_ended();
     if (!error) {

@@ -7,10 +7,10 @@
 
 #include "future/blocked_wait.hpp"
 #include "future/coroutine_start.hpp"
-#include "future/frontier.hpp"
 #include "future/graph.hpp"
 #include "future/places.hpp"
 #include "future/trampoline.hpp"
+#include "future/wait_helper.hpp"
 #include "platform/os.hpp"
 #include "platform/spin.hpp"
 #include "task/this_thread.hpp"
@@ -33,9 +33,9 @@ void let_worker_get_ahead() noexcept {
 void wait_as_worker(FutureState& state, Event event) {
   const auto done = [&] { return state.word().reached(event); };
   state.refuse_if_inherited();
-  if (Frontier::may_help(state) && state.help() && done()) return;
+  if (WaitHelper::may_help(state) && state.help() && done()) return;
   if (spin_briefly(done)) return;
-  Frontier(state, event).help_until_reached();
+  WaitHelper(state, event).help_until_reached();
 }
 
 // A thread never waits for itself.

@@ -69,7 +69,7 @@ void PoolParts::run_worker(Worker& self) {
   self.stack.start();
   lifecycle.adopt_this_thread();
   {
-    const Override as_host(this_thread.host, &self);
+    const Override as_runner(this_thread.runner, &self);
     const Override as_worker(Worker::current, &self);
     const Override as_pool(this_thread.pool, &pool);
     const Override as_executor(this_thread.executor, &executor);

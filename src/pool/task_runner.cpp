@@ -54,7 +54,7 @@ std::exception_ptr TaskRunner::attempt(Body&& body) const {
 void TaskRunner::run(Worker& self, Task& task) const {
   const bool threw = is_plain_ ? run_bare(task) : run_with_options(self, task);
   self.completed.add();
-  if (threw || self.ending.load(relaxed) == Host::Ending::failed) self.failed.add();
+  if (threw || self.ending.load(relaxed) == Runner::Ending::failed) self.failed.add();
 }
 
 bool TaskRunner::run_bare(Task& task) const {
@@ -76,7 +76,7 @@ bool TaskRunner::run_bare(Task& task) const {
   }
   self.monitor->task_began(run, std::exchange(self.since_last_task, {.was_held_up = false}));
   const bool threw = has_task_hooks_ ? run_with_hooks(task) : run_bare(task);
-  self.monitor->task_ended(threw || self.ending.load(relaxed) == Host::Ending::failed);
+  self.monitor->task_ended(threw || self.ending.load(relaxed) == Runner::Ending::failed);
   return threw;
 }
 
@@ -102,8 +102,8 @@ bool TaskRunner::run_bare(Task& task) const {
 
 // What a task throws after it was asked to stop is part of stopping.
 void TaskRunner::report_from_task(const std::exception_ptr& error) const noexcept {
-  const Host* host = this_thread.host;
-  if (host == nullptr || !host->stop.stop_requested()) errors_->report(error);
+  const Runner* runner = this_thread.runner;
+  if (runner == nullptr || !runner->stop.stop_requested()) errors_->report(error);
 }
 
 void TaskRunner::call_hook(const std::function<void()>& hook) const {
@@ -122,8 +122,8 @@ void TaskRunner::with_enough_stack(Task& task, Run run_it) const noexcept {
   if (Worker::current == nullptr || !Worker::current->stack.is_low()) [[likely]] {
     return run_it();
   }
-  const bool is_replaceable = !options_.thread_factory && !options_.on_thread_start &&
-                              !options_.on_thread_stop;
+  const bool is_replaceable =
+      !options_.thread_factory && !options_.on_thread_start && !options_.on_thread_stop;
   if (is_replaceable && continue_on_new_thread(std::ref(run_it))) return;
   JobRef* job = job_of(task);
   job != nullptr ? fail_for_lack_of_stack(*job) : run_it();
@@ -163,22 +163,23 @@ void TaskRunner::with_enough_stack(Task& task, Run run_it) const noexcept {
 void TaskRunner::run_while_waiting(Worker& self, Task& task) const noexcept {
   const JobRef* job = job_of(task);
   const Override its_priority(self.priority, job != nullptr ? job->priority() : 0);
-  const Override as_host(this_thread.host, &self);
+  const Override as_runner(this_thread.runner, &self);
   const Override as_executor(this_thread.executor, executor_);
   const Override nested(self.has_task_waiting, true);
   const TaskScope not_the_waiters(nullptr);
   with_enough_stack(task, [&] { run(self, task); });
-  self.ending.store(Host::Ending::none, relaxed);  // the task that waited goes on
+  self.ending.store(Runner::Ending::none, relaxed);  // the task that waited goes on
 }
 
 void TaskRunner::run_in_place(Task& task) const noexcept {
   with_enough_stack(task, [&] { run_bare(task); });
-  if (Host* host = this_thread.host) host->ending.store(Host::Ending::none, relaxed);  // it goes on
+  if (Runner* runner = this_thread.runner)
+    runner->ending.store(Runner::Ending::none, relaxed);  // it goes on
 }
 
 void TaskRunner::run_on_caller(Task& task) const noexcept {
-  Host caller{status_.stop_token(), errors_};
-  const Override as_host(this_thread.host, &caller);
+  Runner caller{status_.stop_token(), errors_};
+  const Override as_runner(this_thread.runner, &caller);
   const Override as_executor(this_thread.executor, executor_);
   const TaskScope not_the_callers(nullptr);
   run_bare(task);

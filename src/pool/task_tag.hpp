@@ -32,7 +32,7 @@ class TaskTag : TaskOps, public Recycled {
   // Makes the task as it was before it got its tag. Null if it has none.
   static Pointer take(Task& task) noexcept {
     const TaskOps*& ops = TaskAccess::ops(task);
-    if (ops == nullptr || !ops->is_ticket) return nullptr;
+    if (ops == nullptr || !ops->is_tag) return nullptr;
     Pointer tag(static_cast<const TaskTag*>(ops));
     ops = tag->original_;
     return tag;
@@ -46,7 +46,7 @@ class TaskTag : TaskOps, public Recycled {
 
   TaskTag(const TaskOps& original, std::string_view name, Instant queued_at) noexcept
       : TaskOps(original), original_(&original), queued_at_(queued_at), name_(name) {
-    is_ticket = true;
+    is_tag = true;
   }
 
   const TaskOps* original_;

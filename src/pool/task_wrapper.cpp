@@ -66,8 +66,9 @@ Task TaskWrapper::with_deadline(Task task, Duration patience, Job* job) {
 Task TaskWrapper::with_name(Task task, std::string_view name) {
   Context context = std::move(TaskAccess::context(task));  // the hooks look for it on the outside
   Task named = [task = std::move(task), name = TaskName(name)]() mutable {
-    // Under another host, as with caller_runs, the run that the monitor sees is not this task's.
-    if (Worker* self = Worker::current; self != nullptr && this_thread.host == self && self->monitor) {
+    // Under another runner, as with caller_runs, the run that the monitor sees is not this task's.
+    if (Worker* self = Worker::current;
+        self != nullptr && this_thread.runner == self && self->monitor) {
       self->monitor->task_named(name.view());
     }
     task();

@@ -23,7 +23,7 @@ struct FirstTask : Slot {
 };
 
 // What the parts of a pool share about one worker. Its thread owns it.
-struct alignas(false_sharing_range) Worker : Link, Host {
+struct alignas(false_sharing_range) Worker : Link, Runner {
   // Set while the thread takes tasks.
   static inline constinit thread_local Worker* current = nullptr;
 

@@ -71,7 +71,7 @@ bool WorkerLender::begin_piece() noexcept {
   if (queue_.backlog() > 0) return false;
   workers_.count_piece();
   Worker::current->progress.begin();
-  Worker::current->ending.store(Host::Ending::none, relaxed);  // its readers hold the lock
+  Worker::current->ending.store(Runner::Ending::none, relaxed);  // its readers hold the lock
   return true;
 }
 
@@ -80,12 +80,12 @@ void WorkerLender::end_piece() noexcept {
   Worker& self = *Worker::current;
   self.progress.finish();
   self.ends_unhindered.store(true, relaxed);
-  self.ending.store(Host::Ending::normal, relaxed);
+  self.ending.store(Runner::Ending::normal, relaxed);
 }
 
 void WorkerLender::end_stealing() noexcept {
   const PoolLock lock(mutex_);
-  Worker::current->ending.store(Host::Ending::none, relaxed);  // its readers hold the lock
+  Worker::current->ending.store(Runner::Ending::none, relaxed);  // its readers hold the lock
   queue_.slots().set_idle(Worker::current->reader, true);
 }
 

@@ -58,7 +58,7 @@ Slot* WorkerLoop::next_slot() {
     const auto [slot, miss] = slots_.try_take(self_.reader);
     // Its last task is behind it once the head counts it as busy with another, or as idle.
     if (slot != nullptr || self_.reader.idle) [[likely]] {
-      self_.ending.store(Host::Ending::none, release);  // pairs with WorkerSet::finishing()
+      self_.ending.store(Runner::Ending::none, release);  // pairs with WorkerSet::finishing()
     }
     if (slot != nullptr) [[likely]] {
       return slot;
@@ -155,7 +155,7 @@ Slot* WorkerLoop::next_slot() {
 // False if the worker has left the pool.
 [[gnu::noinline]] bool WorkerLoop::take_or_sleep(Slot*& taken) {
   PoolLock lock(pool_.mutex);
-  self_.ending.store(Host::Ending::none, relaxed);  // its readers hold the lock
+  self_.ending.store(Runner::Ending::none, relaxed);  // its readers hold the lock
   if (pool_.status.lets_tasks_start() && !pool_.queue.sweeping() && !must_leave()) {
     taken = slots_.take(self_.reader);
   }

@@ -148,7 +148,8 @@ WorkerSet::Finishing WorkerSet::finishing() const noexcept {
   for_each([&](const Worker& worker) {
     seen.completed += worker.completed.read();
     // Pairs with the release in WorkerLoop::next_slot(), which follows the worker's counting.
-    if (&worker == this_thread.host || worker.ending.load(acquire) == Host::Ending::none) return;
+    if (&worker == this_thread.runner || worker.ending.load(acquire) == Runner::Ending::none)
+      return;
     seen.any = true;
     seen.any_hindered = seen.any_hindered || worker.progress.read().in_task;
     seen.any_unhindered =

@@ -102,8 +102,8 @@ void Series::call_body(CurrentTask& task) noexcept {
   task.async_result = is_async_ ? &run : nullptr;
   task.cancellable = true;
   {
-    Host with_own_token{stop_.get_token(), timetable().pool_client().errors()};
-    const Override as_host(this_thread.host, &with_own_token);
+    Runner with_own_token{stop_.get_token(), timetable().pool_client().errors()};
+    const Override as_runner(this_thread.runner, &with_own_token);
     try {
       body_();
     } catch (...) {

@@ -17,7 +17,7 @@ void Task::operator()() {
 }
 
 std::stop_token detail::ambient_stop_token() noexcept {
-  return this_thread.host != nullptr ? this_thread.host->stop : std::stop_token();
+  return this_thread.runner != nullptr ? this_thread.runner->stop : std::stop_token();
 }
 
 void detail::throw_empty_task() {

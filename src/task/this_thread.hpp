@@ -44,7 +44,7 @@ class TaskProgress {
 };
 
 // Whoever runs tasks: a worker, or a submitter running its own.
-struct Host {
+struct Runner {
   enum class Ending : std::uint8_t { none, normal, failed };
 
   std::stop_token stop;
@@ -61,7 +61,7 @@ struct Host {
 // Trivially destructible, so that access needs no guard and still works during thread exit.
 struct ThisThread {
   const ContextValues* context;  // owns a reference
-  Host* host;
+  Runner* runner;
   PoolQueue* pool;  // the pool that this thread takes tasks from
   CurrentTask* task;
   ExecutorHooks* executor;                   // the one whose task it is running
@@ -81,17 +81,17 @@ inline constinit thread_local ThisThread this_thread{};
 class SideWork {
  public:
   SideWork() noexcept
-      : host_(this_thread.host),
-        ending_(host_ != nullptr ? host_->ending.load(relaxed) : Host::Ending::none) {}
+      : runner_(this_thread.runner),
+        ending_(runner_ != nullptr ? runner_->ending.load(relaxed) : Runner::Ending::none) {}
   ~SideWork() {
-    if (host_ != nullptr) host_->ending.store(ending_, relaxed);
+    if (runner_ != nullptr) runner_->ending.store(ending_, relaxed);
   }
   SideWork(const SideWork&) = delete;
   SideWork& operator=(const SideWork&) = delete;
 
  private:
-  Host* host_;
-  Host::Ending ending_;
+  Runner* runner_;
+  Runner::Ending ending_;
 };
 
 }  // namespace crewpool::detail

@@ -1,7 +1,7 @@
 #pragma once
 
 // The newest events of one pool, in a ring that all its workers share. Rings of their own would
-// spare them a lock, but then memory would grow with the threads, and each lane would begin at a
+// spare them a lock, but then memory would grow with the threads, and each strand would begin at a
 // different time.
 
 #include <memory>

@@ -61,15 +61,15 @@ class JsonWriter {
 
  private:
   void slice(const TaskSpan& span, Json args) {
-    if (lanes_.insert(span.worker).second) {
+    if (strands_.insert(span.worker).second) {
       const std::string thread = pool_ + '-' + std::to_string(span.worker);
       emit({{"ph", "M"},
             {"name", "thread_name"},
             {"tid", span.worker},
             {"args", {{"name", thread}}}});
     }
-    // Slices of a lane may not overlap. One task's end is often the next one's start, and a reader
-    // rounds, so each stops a nanosecond short.
+    // Slices of a strand may not overlap. One task's end is often the next one's start, and a
+    // reader rounds, so each stops a nanosecond short.
     const Instant start = std::max(span.started, origin_);
     const Instant end = std::max(span.ended - Instant::duration(1), start);
     emit({{"ph", "X"},
@@ -100,7 +100,7 @@ class JsonWriter {
   const std::string pool_;
   const Instant origin_;
   const char* separator_ = "\n";
-  std::set<std::uint64_t> lanes_;
+  std::set<std::uint64_t> strands_;
 };
 
 }  // namespace

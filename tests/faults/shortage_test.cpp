@@ -92,8 +92,8 @@ struct Rig {
   }
 
   std::array<std::size_t, 5> state() const {
-    // A lane may be left with a turn that finds nothing to do.
-    return {pool.stats().queued - lanes.busy_keys(), scheduler.stats().pending, lanes.queued(),
+    // A strand may be left with a turn that finds nothing to do.
+    return {pool.stats().queued - strands.busy_keys(), scheduler.stats().pending, strands.queued(),
             inputs[0].valid(), inputs[1].valid()};
   }
 
@@ -112,7 +112,7 @@ struct Rig {
   ManualClock clock;
   ThreadPool pool;
   Scheduler scheduler{pool, {.clock = &clock}};
-  KeyedExecutor<int> lanes{pool};
+  KeyedExecutor<int> strands{pool};
   TaskGroup group{pool};
   std::array<Promise<void>, 3> promises;
   std::vector<Future<void>> inputs;
@@ -140,9 +140,9 @@ const std::vector<Call> calls{
     {"fixed_rate", [](Rig& r) { r.scheduler.schedule_at_fixed_rate(1h, 1h, r.body); }},
     {"fixed_delay", [](Rig& r) { r.scheduler.schedule_with_fixed_delay(1h, 1h, r.body); }},
     {"trigger", [](Rig& r) { r.scheduler.schedule(Hourly(), r.body); }},
-    {"serial_execute", [](Rig& r) { r.lanes.execute(0, r.body); }},
-    {"serial_try_execute", [](Rig& r) { must(r.lanes.try_execute(0, r.body)); }},
-    {"serial_submit", [](Rig& r) { r.lanes.submit(0, r.body); }},
+    {"serial_execute", [](Rig& r) { r.strands.execute(0, r.body); }},
+    {"serial_try_execute", [](Rig& r) { must(r.strands.try_execute(0, r.body)); }},
+    {"serial_submit", [](Rig& r) { r.strands.submit(0, r.body); }},
     {"spawn", [](Rig& r) { r.group.spawn(r.body); }},
     {"then", [](Rig& r) { std::move(r.inputs[0]).then(r.pool, r.body); }},
     {"then_at_once", [](Rig& r) { r.result = ready_future().then(r.pool, r.body); }},
@@ -196,7 +196,7 @@ TEST(EachRequest, OfAConstructorMayFail) {
       ThreadPool pool({.core_threads = 2, .prestart = true, .metrics = true});
       const Scheduler on_that_pool(pool);
       const Watchdog watchdog(pool);
-      const KeyedExecutor<int> lanes(pool);
+      const KeyedExecutor<int> strands(pool);
       const DelayQueue<int> queue;
     });
     EXPECT_TRUE(built || Shortage::struck());
@@ -415,13 +415,13 @@ TEST_F(NoMemory, ACoroutineThatCannotSuspendOutlastsTheBodyThatItAwaits) {
 }
 
 TEST_F(NoMemory, ManyKeysFinishAndAreForgotten) {
-  KeyedExecutor<int> lanes(pool);
+  KeyedExecutor<int> strands(pool);
   std::atomic<int> runs = 0;
   pool.pause();
-  for (int key = 0; key < 3000; ++key) lanes.execute(key, [&] { ++runs; });
+  for (int key = 0; key < 3000; ++key) strands.execute(key, [&] { ++runs; });
   without_memory([&] { pool.close(); });
   EXPECT_EQ(runs, 3000);
-  EXPECT_EQ(lanes.busy_keys(), 0U);
+  EXPECT_EQ(strands.busy_keys(), 0U);
 }
 
 }  // namespace

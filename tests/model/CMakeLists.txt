@@ -6,7 +6,7 @@ list(REMOVE_ITEM library_sources platform/cgroup.cpp)
 list(TRANSFORM library_sources PREPEND ${PROJECT_SOURCE_DIR}/src/)
 set(scenarios scenarios/support.cpp scenarios/checker.cpp scenarios/pool.cpp
   scenarios/futures.cpp scenarios/timers.cpp scenarios/trees.cpp scenarios/parts.cpp
-  scenarios/sweeps.cpp scenarios/lanes.cpp scenarios/slabs.cpp scenarios/endings.cpp
+  scenarios/sweeps.cpp scenarios/strands.cpp scenarios/slabs.cpp scenarios/endings.cpp
   scenarios/workers.cpp scenarios/forks.cpp scenarios/waiting.cpp)
 set(protocols scenarios/settling.cpp scenarios/cancellation.cpp scenarios/async_bodies.cpp
   scenarios/drains.cpp scenarios/flow.cpp scenarios/locks.cpp)

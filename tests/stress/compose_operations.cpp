@@ -1,4 +1,4 @@
-// Random graphs of futures and coroutines, groups, loops and lanes, from outside and on workers.
+// Random graphs of futures and coroutines, groups, loops and strands, from outside and on workers.
 
 #include <crewpool/platform/override.hpp>
 
@@ -88,13 +88,13 @@ struct Composer : std::enable_shared_from_this<Composer> {
   static constexpr std::size_t keys = 3;
 
   Composer(Round& round, Scheduler& timers)
-      : pool(round.pool()), scheduler(timers), lanes(pool, {.capacity = 16}) {}
+      : pool(round.pool()), scheduler(timers), strands(pool, {.capacity = 16}) {}
 
   Future<Parcel> source(Actor& actor) {
     if (actor.random.one_in(8)) return ready_future(std::make_unique<int>(contents));
     if (!actor.random.one_in(3)) return pool.submit(Probe(actor, Probe::Errors::counted));
     const std::size_t key = actor.random.below(keys);
-    return lanes.submit(
+    return strands.submit(
         key, [self = shared_from_this(), key, probe = Probe(actor, Probe::Errors::uncounted)] {
           expect(self->inside[key].exchange(1, std::memory_order_relaxed) == 0, "a key runs alone");
           ++self->runs[key];
@@ -230,10 +230,10 @@ struct Composer : std::enable_shared_from_this<Composer> {
     expect(std::ranges::count(room, 1) == std::ssize(visits), "a loop visits each element once");
   }
 
-  void offer_to_a_lane(Actor& actor) {
+  void offer_to_a_strand(Actor& actor) {
     Probe probe(actor, Probe::Errors::none);
     try {
-      const bool admitted = lanes.try_execute(actor.random.below(keys), std::move(probe));
+      const bool admitted = strands.try_execute(actor.random.below(keys), std::move(probe));
       // NOLINTNEXTLINE(bugprone-use-after-move, clang-analyzer-cplusplus.Move): what it checks
       expect(admitted || probe.record() != nullptr, "a body that is turned down is not moved from");
     } catch (const Rejected&) {
@@ -245,7 +245,7 @@ struct Composer : std::enable_shared_from_this<Composer> {
     actor.round.ledger.scheduled.add();
     finish(actor.round, [&] {
       const std::size_t choice = actor.random.below(9);
-      if (choice == 3) return offer_to_a_lane(actor);
+      if (choice == 3) return offer_to_a_strand(actor);
       if (choice == 0) return use_a_queue(actor);
       if (choice == 1) return use_a_group(actor);
       if (choice == 2) return use_a_loop(actor);
@@ -265,9 +265,10 @@ struct Composer : std::enable_shared_from_this<Composer> {
 
   ThreadPool& pool;
   Scheduler& scheduler;  // only for operations, which it outlives
-  KeyedExecutor<std::size_t> lanes;
+  KeyedExecutor<std::size_t> strands;
   std::array<std::atomic<int>, keys> inside{};
-  std::array<std::size_t, keys> runs{};  // plain, so that ThreadSanitizer checks what a lane orders
+  std::array<std::size_t, keys>
+      runs{};  // plain, so that ThreadSanitizer checks what a strand orders
 };
 
 }  // namespace

@@ -23,18 +23,18 @@ class LimitedExecutor : public OrderedExecutor {
  public:
   /// Throws std::invalid_argument for a bad option.
   LimitedExecutor(ThreadPool& pool, const LimitedOptions& options)
-      : OrderedExecutor(detail::LaneExecutor(pool, {options.capacity, options.when_full},
-                                             options.concurrency)) {}
+      : OrderedExecutor(detail::StrandExecutor(pool, {options.capacity, options.when_full},
+                                               options.concurrency)) {}
 
   /// Changes the limit. It interrupts no task. Throws std::invalid_argument for 0.
-  void set_concurrency(std::size_t concurrency) { lanes().set_concurrency(concurrency); }
+  void set_concurrency(std::size_t concurrency) { strands().set_concurrency(concurrency); }
 
   /// Its counts.
   FlowStats stats() const { return crewpool_source()->stats(); }
 
  private:
   friend struct detail::FlowAccess;
-  std::shared_ptr<detail::FlowSource> crewpool_source() const { return lanes().source(); }
+  std::shared_ptr<detail::FlowSource> crewpool_source() const { return strands().source(); }
 };
 
 }  // namespace crewpool

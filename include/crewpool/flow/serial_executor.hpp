@@ -23,14 +23,14 @@ struct SerialOptions {
 
 namespace detail {
 
-class Lanes;
+class Strands;
 
 // All three executors, with keys as numbers.
-class CREWPOOL_API LaneExecutor {
+class CREWPOOL_API StrandExecutor {
  public:
   // With a concurrency, the only key is 0.
-  LaneExecutor(ThreadPool& pool, const SerialOptions& options,
-               std::optional<std::size_t> concurrency = {});
+  StrandExecutor(ThreadPool& pool, const SerialOptions& options,
+                 std::optional<std::size_t> concurrency = {});
   void set_concurrency(std::size_t concurrency) const;
   std::shared_ptr<FlowSource> source() const;
 
@@ -59,7 +59,7 @@ class CREWPOOL_API LaneExecutor {
  private:
   bool offer(std::size_t key, LazyTask build);
 
-  std::shared_ptr<Lanes> lanes_;
+  std::shared_ptr<Strands> strands_;
 };
 
 }  // namespace detail
@@ -70,21 +70,21 @@ class OrderedExecutor {
   /// As ThreadPool::execute, after its earlier tasks.
   template <Callable F>
   void execute(F&& body) {
-    lanes_.post(0, Task(detail::OneShot{}, std::forward<F>(body)));
+    strands_.post(0, Task(detail::OneShot{}, std::forward<F>(body)));
   }
   /// Never waits for room. When false, `body` is not moved from.
   template <Callable F>
   bool try_execute(F&& body) {
-    return lanes_.try_execute(0, std::forward<F>(body));
+    return strands_.try_execute(0, std::forward<F>(body));
   }
   /// As ThreadPool::submit, after its earlier tasks.
   template <Callable F>
   Future<detail::BodyValue<F>> submit(F&& body) {
-    return lanes_.submit(0, std::forward<F>(body));
+    return strands_.submit(0, std::forward<F>(body));
   }
 
   /// Tasks that have not started.
-  std::size_t queued() const { return lanes_.queued(); }
+  std::size_t queued() const { return strands_.queued(); }
 
   /// @cond MISUSE
   void execute(detail::BadBody<>);
@@ -94,15 +94,16 @@ class OrderedExecutor {
 
  protected:
   /// @cond INTERNAL
-  explicit OrderedExecutor(detail::LaneExecutor lanes) noexcept : lanes_(std::move(lanes)) {}
-  const detail::LaneExecutor& lanes() const noexcept { return lanes_; }
+  explicit OrderedExecutor(detail::StrandExecutor strands) noexcept
+      : strands_(std::move(strands)) {}
+  const detail::StrandExecutor& strands() const noexcept { return strands_; }
   /// @endcond
 
  private:
   friend struct detail::ExecutorAccess;
-  detail::Ref<detail::ExecutorHooks> crewpool_hooks() const { return lanes_.hooks_for_steps(); }
+  detail::Ref<detail::ExecutorHooks> crewpool_hooks() const { return strands_.hooks_for_steps(); }
 
-  detail::LaneExecutor lanes_;
+  detail::StrandExecutor strands_;
 };
 
 /// Runs its tasks on a pool one at a time, in order, each seeing the writes of those before. It
@@ -115,7 +116,7 @@ class SerialExecutor : public OrderedExecutor {
  public:
   /// Throws std::invalid_argument for a bad option.
   explicit SerialExecutor(ThreadPool& pool, const SerialOptions& options = {})
-      : OrderedExecutor(detail::LaneExecutor(pool, options)) {}
+      : OrderedExecutor(detail::StrandExecutor(pool, options)) {}
 };
 
 /// A SerialExecutor for each key: the tasks of one key run in order, and keys run in parallel. A
@@ -127,29 +128,29 @@ class KeyedExecutor {
  public:
   /// Throws std::invalid_argument for a bad option.
   explicit KeyedExecutor(ThreadPool& pool, const SerialOptions& options = {}, Hash hash = {})
-      : lanes_(pool, options), hash_(std::move(hash)) {}
+      : strands_(pool, options), hash_(std::move(hash)) {}
 
   /// As ThreadPool::execute, after the earlier tasks of `key`.
   template <Callable F>
   void execute(const Key& key, F&& body) {
-    const std::size_t lane = hash_(key);  // first: `body` may own the key
-    lanes_.post(lane, Task(detail::OneShot{}, std::forward<F>(body)));
+    const std::size_t strand = hash_(key);  // first: `body` may own the key
+    strands_.post(strand, Task(detail::OneShot{}, std::forward<F>(body)));
   }
   /// Never waits for room. When false, `body` is not moved from.
   template <Callable F>
   bool try_execute(const Key& key, F&& body) {
-    return lanes_.try_execute(hash_(key), std::forward<F>(body));
+    return strands_.try_execute(hash_(key), std::forward<F>(body));
   }
   /// As ThreadPool::submit, after the earlier tasks of `key`.
   template <Callable F>
   Future<detail::BodyValue<F>> submit(const Key& key, F&& body) {
-    return lanes_.submit(hash_(key), std::forward<F>(body));
+    return strands_.submit(hash_(key), std::forward<F>(body));
   }
 
   /// Tasks that have not started.
-  std::size_t queued() const { return lanes_.queued(); }
+  std::size_t queued() const { return strands_.queued(); }
   /// Keys that have a task waiting or running.
-  std::size_t busy_keys() const { return lanes_.busy_keys(); }
+  std::size_t busy_keys() const { return strands_.busy_keys(); }
 
   /// @cond MISUSE
   void execute(const Key&, detail::BadBody<>);
@@ -158,7 +159,7 @@ class KeyedExecutor {
   /// @endcond
 
  private:
-  detail::LaneExecutor lanes_;
+  detail::StrandExecutor strands_;
   [[no_unique_address]] Hash hash_;
 };
 

@@ -43,7 +43,7 @@ class FutureBase {
   bool valid() const noexcept { return state_ && !state_->consumed(); }
 
   /// Blocks until it settles. A worker that waits for a task still queued in its own pool runs
-  /// that task itself.
+  /// that task itself, unless another worker is free.
   void wait() const { detail::wait(state()); }
   /// True once it has settled. Never cancels; a timeout that is not positive only polls.
   bool wait_for(Duration timeout) const {

@@ -27,7 +27,7 @@ enum class Growth {
 
 /// What `execute` and `submit` do when threads and queue are both at their limits.
 enum class WhenFull {
-  block,          ///< Wait for room. The pool's own workers go past the capacity instead.
+  block,          ///< Wait for room. A worker whose wait would deadlock goes past the capacity.
   reject,         ///< Throw Rejected.
   caller_runs,    ///< Run the task on the submitter, without hooks.
   discard,        ///< Drop the task. Its future throws Rejected.

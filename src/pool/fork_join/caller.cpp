@@ -36,14 +36,14 @@ void Caller::before_waiting() noexcept { confirm_start(); }
 Caller::StandIn::StandIn(const Caller& caller) noexcept
     : context_(caller.context_), task_(future_of(caller.task_)) {
   task_.cancellable = caller.cancellable_ != nullptr;
-  const Host* theirs = caller.host_;
-  if (theirs == nullptr || (own_host_ != nullptr && theirs->stop == own_host_->stop)) return;
-  this_thread.host = &host_.emplace(theirs->stop, theirs->errors);
+  const Runner* theirs = caller.runner_;
+  if (theirs == nullptr || (own_runner_ != nullptr && theirs->stop == own_runner_->stop)) return;
+  this_thread.runner = &runner_.emplace(theirs->stop, theirs->errors);
 }
 
 Caller::StandIn::~StandIn() {
   confirm_start();
-  this_thread.host = own_host_;
+  this_thread.runner = own_runner_;
 }
 
 }  // namespace crewpool::detail

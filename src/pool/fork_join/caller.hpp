@@ -47,8 +47,8 @@ class Caller {
    private:
     ContextSwap context_;
     TaskScope task_;
-    Host* const own_host_ = this_thread.host;
-    std::optional<Host> host_;
+    Runner* const own_runner_ = this_thread.runner;
+    std::optional<Runner> runner_;
   };
 
  private:
@@ -56,7 +56,7 @@ class Caller {
 
   const ThisThread& thread_ = this_thread;  // quicker to reach than a thread-local
   CurrentTask* task_ = this_thread.task;
-  const Host* host_ = this_thread.host;
+  const Runner* runner_ = this_thread.runner;
   const FutureState* cancellable_;
   Context context_ = Context::current();
 };

@@ -1,4 +1,4 @@
-// Bodies that return a future: on a pool, in a loop of continuations, in a lane and in a series.
+// Bodies that return a future: on a pool, in a loop of continuations, in a strand and in a series.
 
 #include "scenarios/outcomes.hpp"
 
@@ -52,7 +52,7 @@ SCENARIO(a_loop_that_forwards_keeps_the_timeout_of_a_step, .effort = 0.25) {
   outer.cancel_and_wait();
 }
 
-// Tasks that hold a lane across a wait. The count is plain, so any overlap is a race.
+// Tasks that hold a strand across a wait. The count is plain, so any overlap is a race.
 struct Journal {
   explicit Journal(std::size_t threads) : pool(expecting_no_error(threads)) {}
 
@@ -72,7 +72,7 @@ struct Journal {
   SerialExecutor serial{pool};
 };
 
-SCENARIO(a_lane_parks_while_its_holder_waits_and_then_goes_on, .effort = 0.5) {
+SCENARIO(a_strand_parks_while_its_holder_waits_and_then_goes_on, .effort = 0.5) {
   Journal journal(one_or_two());
   Promise<Capture> promise;
   journal.hold_across(promise.get_future());
@@ -85,7 +85,7 @@ SCENARIO(a_lane_parks_while_its_holder_waits_and_then_goes_on, .effort = 0.5) {
   CHECK(journal.read().get() == 4);
 }
 
-SCENARIO(a_cancelled_holder_frees_its_lane_once_it_has_unwound, .effort = 0.5) {
+SCENARIO(a_cancelled_holder_frees_its_strand_once_it_has_unwound, .effort = 0.5) {
   Journal journal(one_or_two());
   Promise<Capture> promise;
   Future<void> holder = journal.hold_across(promise.get_future());
@@ -105,7 +105,7 @@ SCENARIO(a_worker_that_waits_behind_a_holder_runs_what_that_needs, .effort = 0.5
   CHECK(journal.pool.submit(waits).get() == 2);
 }
 
-SCENARIO(a_closing_pool_finishes_a_parked_lane_that_another_pool_feeds, .effort = 0.25) {
+SCENARIO(a_closing_pool_finishes_a_parked_strand_that_another_pool_feeds, .effort = 0.25) {
   Journal journal(one_or_two());
   ThreadPool other(expecting_no_error(1));
   journal.hold_across(other.submit([] {
@@ -117,7 +117,7 @@ SCENARIO(a_closing_pool_finishes_a_parked_lane_that_another_pool_feeds, .effort 
   CHECK(last.done() && last.get() == 2);
 }
 
-SCENARIO(a_holder_that_waits_for_a_later_task_of_its_lane_is_told, .effort = 0.25) {
+SCENARIO(a_holder_that_waits_for_a_later_task_of_its_strand_is_told, .effort = 0.25) {
   Journal journal(one_or_two());
   const auto waits_for_itself = [&]() -> Future<bool> {
     Future<int> later = journal.read();

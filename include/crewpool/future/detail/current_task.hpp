@@ -54,7 +54,7 @@ class TaskScope : public CurrentTask {
 // Throws Cancelled if a wait that began now would.
 CREWPOOL_API void deliver_cancellation();
 
-// Tells this thread's host that its task ends with the finish() of `state` that comes next.
+// Tells this thread's runner that its task ends with the finish() of `state` that comes next.
 CREWPOOL_API void note_ending(const FutureState& state, Outcome outcome) noexcept;
 
 }  // namespace crewpool::detail

@@ -1,6 +1,6 @@
-// Tasks coming into the lanes.
+// Tasks coming into the strands.
 
-#include "flow/lanes.hpp"
+#include "flow/strands.hpp"
 
 #include <algorithm>
 #include <stop_token>
@@ -13,7 +13,7 @@
 
 namespace crewpool::detail {
 
-Lanes::Lanes(ThreadPool& pool, const SerialOptions& options)
+Strands::Strands(ThreadPool& pool, const SerialOptions& options)
     : pool_(PoolAccess::pool(pool)),
       capacity_(static_cast<std::int64_t>(std::min<std::uint64_t>(options.capacity, INT64_MAX))),
       blocks_(options.when_full == WhenFull::block) {
@@ -24,7 +24,7 @@ Lanes::Lanes(ThreadPool& pool, const SerialOptions& options)
   }
 }
 
-void Lanes::post(std::size_t key, Task& task) {
+void Strands::post(std::size_t key, Task& task) {
   require_body(task);
   if (!pool_->would_admit()) std::rethrow_exception(pool_->rejection("is shut down"));
   pool_->wrap(task);
@@ -40,22 +40,22 @@ void Lanes::post(std::size_t key, Task& task) {
   append(lock, key, entry);
 }
 
-// The lane has its turn before the task is built, so that a refused body is never moved from.
-bool Lanes::offer(std::size_t key, LazyTask build) {
+// The strand has its turn before the task is built, so that a refused body is never moved from.
+bool Strands::offer(std::size_t key, LazyTask build) {
   if (!pool_->would_admit()) return false;
   auto entry = std::make_unique_for_overwrite<Entry>();
   Lock lock(mutex_);
   if (!has_room()) return false;
-  const auto [lane_of_key, is_new] = is_limited_ ? std::pair(&backlog_, false) : emplace(key);
-  Lane& lane = *lane_of_key;
+  const auto [strand_of_key, is_new] = is_limited_ ? std::pair(&backlog_, false) : emplace(key);
+  Strand& strand = *strand_of_key;
   ++taken_;
-  if (is_limited_ && !open_lane(lock)) return lock.unlock(), free_place(), false;
-  ++lane.promised;
+  if (is_limited_ && !open_strand(lock)) return lock.unlock(), free_place(), false;
+  ++strand.promised;
   if (!is_new) {
     lock.unlock();
-  } else if (!queue_turn(lock, key, lane)) {
-    --lane.promised;
-    finish_here(lock, key, lane);  // as in append()
+  } else if (!queue_turn(lock, key, strand)) {
+    --strand.promised;
+    finish_here(lock, key, strand);  // as in append()
     free_place();
     return false;
   }
@@ -66,116 +66,116 @@ bool Lanes::offer(std::size_t key, LazyTask build) {
   } catch (...) {
     free_place();
     lock.lock();
-    --lane.promised;
+    --strand.promised;
     lock.unlock();
     throw;
   }
   lock.lock();
-  --lane.promised;
-  lane.waiting.push(std::move(entry));
+  --strand.promised;
+  strand.waiting.push(std::move(entry));
   return true;
 }
 
-bool Lanes::resume(const LaneHooks& through, Task& step, Ref<FutureState>& ahead) noexcept try {
+bool Strands::resume(const StrandHooks& through, Task& step, Ref<FutureState>& ahead) noexcept try {
   if (pool_->inherited()) return false;
   const auto outlives_the_turn = shared_from_this();
   const std::size_t key = through.key();
   auto entry = std::make_unique_for_overwrite<Entry>();
   Lock lock(mutex_);
   const bool needs_own_place = concurrency_ > 1 && !job_of(step)->job().is_step();
-  if (const Lane* own = find(key);
+  if (const Strand* own = find(key);
       is_limited_ && (own == nullptr || own->held_through != &through || needs_own_place)) {
     if (own != nullptr && own->holder != nullptr && concurrency_ == 1)
       ahead = another_ref(*own->holder);
-    if (!open_lane(lock)) return false;
+    if (!open_strand(lock)) return false;
     ++taken_;
     entry->task = std::move(step);
     backlog_.waiting.push(std::move(entry));
     return true;
   }
-  const auto [lane_of_key, is_new] = emplace(key);
-  Lane& lane = *lane_of_key;
-  const bool is_holders = lane.held_through == &through;
-  if (lane.holder != nullptr && !is_holders) ahead = another_ref(*lane.holder);
+  const auto [strand_of_key, is_new] = emplace(key);
+  Strand& strand = *strand_of_key;
+  const bool is_holders = strand.held_through == &through;
+  if (strand.holder != nullptr && !is_holders) ahead = another_ref(*strand.holder);
   ++taken_;
   entry->task = std::move(step);
-  (is_holders ? lane.steps : lane.waiting).push(std::move(entry));
-  const bool needs_turn = is_new || (is_holders && std::exchange(lane.parked, false));
-  if (!needs_turn || queue_turn(lock, key, lane)) return true;
+  (is_holders ? strand.steps : strand.waiting).push(std::move(entry));
+  const bool needs_turn = is_new || (is_holders && std::exchange(strand.parked, false));
+  if (!needs_turn || queue_turn(lock, key, strand)) return true;
 
   // Its entry is the first, in whichever list a release has left it.
-  step = std::move(lane.runnable().pop()->task);
-  go_on_without_turn(lock, key, lane);
+  step = std::move(strand.runnable().pop()->task);
+  go_on_without_turn(lock, key, strand);
   free_place();
   return false;
 } catch (const std::bad_alloc&) {
   return false;
 }
 
-std::pair<Lanes::Lane*, bool> Lanes::emplace(std::size_t key) {
-  const auto [found, is_new] = lanes_.try_emplace(key);
+std::pair<Strands::Strand*, bool> Strands::emplace(std::size_t key) {
+  const auto [found, is_new] = strands_.try_emplace(key);
   return {&found->second, is_new};
 }
 
-// A limited executor that allows one lane has that one for every key.
-Lanes::Lane* Lanes::find(std::size_t key) noexcept {
-  if (is_limited_ && concurrency_ == 1 && lanes_.size() == 1) return &lanes_.begin()->second;
-  const auto found = lanes_.find(key);
-  return found != lanes_.end() ? &found->second : nullptr;
+// A limited executor that allows one strand has that one for every key.
+Strands::Strand* Strands::find(std::size_t key) noexcept {
+  if (is_limited_ && concurrency_ == 1 && strands_.size() == 1) return &strands_.begin()->second;
+  const auto found = strands_.find(key);
+  return found != strands_.end() ? &found->second : nullptr;
 }
 
-// Sees to it that a lane will take the next entry of the backlog. May release the lock meanwhile.
-bool Lanes::open_lane(Lock& lock) noexcept {
-  if (lanes_.size() >= concurrency_) return ++totals_.waits, true;
+// Sees to it that a strand will take the next entry of the backlog. May release the lock meanwhile.
+bool Strands::open_strand(Lock& lock) noexcept {
+  if (strands_.size() >= concurrency_) return ++totals_.waits, true;
   const std::size_t key = ++last_key_;
-  Lane* lane = nullptr;
+  Strand* strand = nullptr;
   try {
-    lane = emplace(key).first;
+    strand = emplace(key).first;
   } catch (const std::bad_alloc&) {
-    return !lanes_.empty();
+    return !strands_.empty();
   }
   ++backlog_.promised;
-  const bool has_turn = queue_turn(lock, key, *lane);
+  const bool has_turn = queue_turn(lock, key, *strand);
   if (has_turn) lock.lock();
   --backlog_.promised;
   if (has_turn) return true;
-  go_on_without_turn(lock, key, *lane);  // others may have counted on it meanwhile
+  go_on_without_turn(lock, key, *strand);  // others may have counted on it meanwhile
   lock.lock();
   return false;
 }
 
-void Lanes::set_concurrency(std::size_t concurrency) {
+void Strands::set_concurrency(std::size_t concurrency) {
   if (concurrency == 0) throw_invalid("concurrency", "0", "it must be at least 1");
   const auto outlives_the_turns = shared_from_this();
   Lock lock(mutex_);
   if (!is_limited_) is_limited_ = true;
   concurrency_ = concurrency;
-  open_lanes(lock, static_cast<std::size_t>(waiting()));
+  open_strands(lock, static_cast<std::size_t>(waiting()));
 }
 
-void Lanes::open_lanes(Lock& lock, std::size_t most) noexcept {
-  while (most > 0 && lanes_.size() < concurrency_ && open_lane(lock)) --most;
+void Strands::open_strands(Lock& lock, std::size_t most) noexcept {
+  while (most > 0 && strands_.size() < concurrency_ && open_strand(lock)) --most;
 }
 
-bool Lanes::is_serial() noexcept {
+bool Strands::is_serial() noexcept {
   const Lock lock(mutex_);
-  return concurrency_ == 1 && (!is_limited_ || lanes_.size() <= 1);
+  return concurrency_ == 1 && (!is_limited_ || strands_.size() <= 1);
 }
 
-FlowStats Lanes::stats() {
+FlowStats Strands::stats() {
   const Lock lock(mutex_);
-  return {concurrency_, lanes_.size(), static_cast<std::size_t>(waiting()), totals_.waits,
+  return {concurrency_, strands_.size(), static_cast<std::size_t>(waiting()), totals_.waits,
           totals_.cancelled};
 }
 
-bool Lanes::has_room() noexcept {
+bool Strands::has_room() noexcept {
   if (taken_ - known_freed_ >= capacity_) known_freed_ = freed_.load(relaxed) / 2;
   return taken_ - known_freed_ < capacity_;
 }
 
-std::int64_t Lanes::waiting() const noexcept { return taken_ - freed_.load(relaxed) / 2; }
+std::int64_t Strands::waiting() const noexcept { return taken_ - freed_.load(relaxed) / 2; }
 
-void Lanes::take_place_when_full(Lock& lock) {
+void Strands::take_place_when_full(Lock& lock) {
   if (!blocks_) {
     throw Rejected("crewpool: a " + std::string(is_limited_ ? "limited" : "serial") +
                    " executor on pool " + in_quotes(pool_->name()) + " is full (queued " +
@@ -197,7 +197,7 @@ void Lanes::take_place_when_full(Lock& lock) {
 }
 
 // After a shutdown the waiting tasks make room by running. After a stop they may never.
-bool Lanes::await_place() {
+bool Strands::await_place() {
   const std::stop_callback on_stop(pool_->stop_token(), [this] {
     const Lock lock(mutex_);
     blocked_.wake_all();
@@ -213,13 +213,13 @@ bool Lanes::await_place() {
 }
 
 // The entry has its place. If this throws, the place is freed and the entry is the caller's again.
-void Lanes::append(Lock& lock, std::size_t key, std::unique_ptr<Entry>& entry) {
-  if (is_limited_ && !open_lane(lock)) {
+void Strands::append(Lock& lock, std::size_t key, std::unique_ptr<Entry>& entry) {
+  if (is_limited_ && !open_strand(lock)) {
     lock.unlock();
     free_place();
     std::rethrow_exception(pool_->rejection("could not take a limited executor's task"));
   }
-  const auto [lane_of_key, is_new] = [&] {
+  const auto [strand_of_key, is_new] = [&] {
     try {
       return is_limited_ ? std::pair(&backlog_, false) : emplace(key);
     } catch (...) {
@@ -228,67 +228,67 @@ void Lanes::append(Lock& lock, std::size_t key, std::unique_ptr<Entry>& entry) {
       throw;
     }
   }();
-  Lane& lane = *lane_of_key;
+  Strand& strand = *strand_of_key;
   if (JobRef* job = job_of(entry->task); job != nullptr && job->unshared()) job->enqueue(*this);
   if (!is_new) [[likely]] {
-    return lane.waiting.push(std::move(entry));
+    return strand.waiting.push(std::move(entry));
   }
 
   // Once it has a turn, its task may destroy the executor.
   const auto outlives_the_turn = shared_from_this();
   Lock released_first = std::move(lock);
-  lane.waiting.push(std::move(entry));
-  if (queue_turn(released_first, key, lane)) return;
+  strand.waiting.push(std::move(entry));
+  if (queue_turn(released_first, key, strand)) return;
   // The pool has shut down just now, or has no thread. Tasks that came in behind this one were
   // accepted, so they run here.
-  entry = lane.waiting.pop();
-  finish_here(released_first, key, lane);
-  leave_lane(*entry);
+  entry = strand.waiting.pop();
+  finish_here(released_first, key, strand);
+  leave_strand(*entry);
   std::rethrow_exception(pool_->rejection("could not take a serial executor's task"));
 }
 
-void Lanes::free_place() noexcept {
+void Strands::free_place() noexcept {
   if ((freed_.fetch_add(2, relaxed) & 1) == 0) return;
   const Lock lock(mutex_);
   freed_.fetch_and(~std::int64_t{1}, relaxed);
   blocked_.wake_all();
 }
 
-void Lanes::job_stopped(QueuedJob& job, StateWord before) noexcept {
+void Strands::job_stopped(QueuedJob& job, StateWord before) noexcept {
   if (!pool_->inherited()) forget_cancelled();
   job.stop_body(before);
 }
 
 // Cancelled entries would pile up behind a slow task, so they are purged at constant cost for each.
-void Lanes::forget_cancelled() noexcept {
+void Strands::forget_cancelled() noexcept {
   free_place();
   Entries dead;
   Lock lock(mutex_);
   ++totals_.cancelled;
   if (++cancelled_since_purge_ < std::max(tombstones_worth_a_purge, waiting())) return;
   cancelled_since_purge_ = 0;
-  const auto purge = [&](Lane& lane) {
+  const auto purge = [&](Strand& strand) {
     Entries all;
-    all.append(lane.waiting);
+    all.append(strand.waiting);
     while (auto entry = all.pop()) {
       const JobRef* job = job_of(entry->task);
-      (job != nullptr && job->is_tombstone() ? dead : lane.waiting).push(std::move(entry));
+      (job != nullptr && job->is_tombstone() ? dead : strand.waiting).push(std::move(entry));
     }
   };
   purge(backlog_);
-  for (auto& [key, lane] : lanes_) purge(lane);
+  for (auto& [key, strand] : strands_) purge(strand);
   lock.unlock();
-  while (const auto entry = dead.pop()) leave_lane(*entry);
+  while (const auto entry = dead.pop()) leave_strand(*entry);
 }
 
-std::size_t Lanes::queued() {
+std::size_t Strands::queued() {
   const Lock lock(mutex_);
   return static_cast<std::size_t>(waiting());
 }
 
-std::size_t Lanes::busy_keys() {
+std::size_t Strands::busy_keys() {
   const Lock lock(mutex_);
-  return lanes_.size();
+  return strands_.size();
 }
 
 }  // namespace crewpool::detail

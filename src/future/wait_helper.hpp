@@ -23,12 +23,12 @@
 namespace crewpool::detail {
 
 // For one worker at a time.
-class Frontier final : FutureState::Inputs {
+class WaitHelper final : FutureState::Inputs {
  public:
   // `on_change` is told whenever help_once() may have something to do, under a lock of a future.
-  Frontier(FutureState& goal, Event event, Listener* on_change = nullptr) noexcept
+  WaitHelper(FutureState& goal, Event event, Listener* on_change = nullptr) noexcept
       : goal_(another_ref(goal)), event_(event), on_change_(on_change) {}
-  ~Frontier() { remove(roots_); }
+  ~WaitHelper() { remove(roots_); }
 
   // Under a timeout a worker only waits, since it could not leave a task that it had started.
   static bool may_help(const FutureState& state) noexcept {
@@ -50,11 +50,11 @@ class Frontier final : FutureState::Inputs {
   struct Changed : Link {};
   struct Racing : Link {};
   struct Node final : Sibling, Changed, Racing, Listener, Recycled {
-    Node(Frontier& tree, Ref<FutureState>& future, Event event, Contest within) noexcept
-        : frontier(tree), state(std::move(future)), awaited(event), contest(within) {}
+    Node(WaitHelper& tree, Ref<FutureState>& future, Event event, Contest within) noexcept
+        : helper(tree), state(std::move(future)), awaited(event), contest(within) {}
     void notify() noexcept override;
 
-    Frontier& frontier;
+    WaitHelper& helper;
     const Ref<FutureState> state;
     const Event awaited;
     const Contest contest;

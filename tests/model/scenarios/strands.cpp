@@ -17,7 +17,7 @@ SCENARIO(a_submitter_that_a_serial_executor_blocks_gets_its_room) {
   CHECK(serial.queued() == 0);
 }
 
-SCENARIO(a_lane_keeps_its_order_through_a_purge_and_a_pause) {
+SCENARIO(a_strand_keeps_its_order_through_a_purge_and_a_pause) {
   int next = 0;
   ThreadPool pool(2);
   SerialExecutor serial(pool);
@@ -39,7 +39,7 @@ SCENARIO(a_lane_keeps_its_order_through_a_purge_and_a_pause) {
   CHECK(next == 3 && serial.queued() == 0);
 }
 
-SCENARIO(a_waiting_worker_runs_the_lane_of_its_task) {
+SCENARIO(a_waiting_worker_runs_the_strand_of_its_task) {
   int runs = 0;
   Count met;
   ThreadPool pool(2);
@@ -53,7 +53,7 @@ SCENARIO(a_waiting_worker_runs_the_lane_of_its_task) {
     serial.execute(count);
     own.get();
     met.add();
-    met.await(2);  // so the lane is left to the other
+    met.await(2);  // so the strand is left to the other
   };
   pool.execute(waits);
   pool.execute(waits);

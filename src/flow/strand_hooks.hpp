@@ -10,15 +10,15 @@
 
 namespace crewpool::detail {
 
-class Lanes;
+class Strands;
 
-// One lane, as the steps that go to it see it. While an async body holds the lane through these
+// One strand, as the steps that go to it see it. While an async body holds the strand through these
 // very hooks, their steps go ahead of the tasks that wait.
-class LaneHooks : public ExecutorHooks, public Recycled {
+class StrandHooks : public ExecutorHooks, public Recycled {
  public:
-  LaneHooks(std::shared_ptr<Lanes> lanes, std::size_t key) noexcept
-      : lanes_(std::move(lanes)), key_(key) {}
-  virtual ~LaneHooks() = default;
+  StrandHooks(std::shared_ptr<Strands> strands, std::size_t key) noexcept
+      : strands_(std::move(strands)), key_(key) {}
+  virtual ~StrandHooks() = default;
 
   std::size_t key() const noexcept { return key_; }
 
@@ -50,7 +50,7 @@ class LaneHooks : public ExecutorHooks, public Recycled {
   Ref<FutureState> place_holder() noexcept final;
 
  protected:
-  const std::shared_ptr<Lanes> lanes_;
+  const std::shared_ptr<Strands> strands_;
   const std::size_t key_;
 
  private:
@@ -59,25 +59,25 @@ class LaneHooks : public ExecutorHooks, public Recycled {
   Atomic<std::size_t> references_{1};
 };
 
-// Is this thread's executor while it runs a lane's tasks. Few tasks ever ask for hooks to keep.
-class RunningLane final : public LaneHooks {
+// Is this thread's executor while it runs a strand's tasks. Few tasks ever ask for hooks to keep.
+class RunningStrand final : public StrandHooks {
  public:
-  RunningLane(std::shared_ptr<Lanes> lanes, std::size_t key) noexcept
-      : LaneHooks(std::move(lanes), key) {}
+  RunningStrand(std::shared_ptr<Strands> strands, std::size_t key) noexcept
+      : StrandHooks(std::move(strands), key) {}
 
-  // Whether a task has taken hold of the lane since the last call.
+  // Whether a task has taken hold of the strand since the last call.
   bool was_taken() noexcept { return std::exchange(was_taken_, false); }
-  static bool includes(const Lanes& lanes, std::size_t key) noexcept;
+  static bool includes(const Strands& strands, std::size_t key) noexcept;
 
  private:
-  Ref<ExecutorHooks> share() override { return Ref<LaneHooks>(new LaneHooks(lanes_, key_)); }
+  Ref<ExecutorHooks> share() override { return Ref<StrandHooks>(new StrandHooks(strands_, key_)); }
   Ref<ExecutorHooks> hold_place(FutureState& holder) override;
 
-  static inline constinit thread_local const RunningLane* innermost = nullptr;
+  static inline constinit thread_local const RunningStrand* innermost = nullptr;
 
   bool was_taken_ = false;
-  const RunningLane* const outer_ = innermost;
-  const Override<const RunningLane*> as_innermost_{innermost, this};
+  const RunningStrand* const outer_ = innermost;
+  const Override<const RunningStrand*> as_innermost_{innermost, this};
   const Override<ExecutorHooks*> as_executor_{this_thread.executor, this};
 };
 

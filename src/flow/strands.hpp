@@ -1,20 +1,20 @@
 #pragma once
 
-// The machinery behind the serial executors. A lane is the waiting tasks of one key, and exists
+// The machinery behind the serial executors. A strand is the waiting tasks of one key, and exists
 // only while it has some. It then has one turn, which is either in the pool's queue or being taken
 // by a worker, so its tasks never overlap.
 //
-// A task that returns a future holds the lane until that settles. Meanwhile only its own steps run,
-// and with none to run the lane is parked: it has no turn.
+// A task that returns a future holds the strand until that settles. Meanwhile only its own steps
+// run, and with none to run the strand is parked: it has no turn.
 //
-// A limited executor has up to so many lanes, which take their tasks one at a time from one
+// A limited executor has up to so many strands, which take their tasks one at a time from one
 // backlog.
 //
 // Submitters append under a lock. The worker takes the whole list at once, and counts the tasks
-// that it starts on a cache line of its own, which submitters read only when the lanes look full.
+// that it starts on a cache line of its own, which submitters read only when the strands look full.
 //
-//   lanes.cpp       tasks coming in
-//   lane_turns.cpp  tasks going out
+//   strands.cpp       tasks coming in
+//   strand_runs.cpp  tasks going out
 
 #include <crewpool/flow/serial_executor.hpp>
 
@@ -25,30 +25,32 @@
 #include <unordered_map>
 #include <vector>
 
-#include "flow/lane_hooks.hpp"
+#include "flow/strand_hooks.hpp"
 #include "platform/wait_list.hpp"
 #include "pool/pool.hpp"
 
 namespace crewpool::detail {
 
-class Lanes final : public JobQueue, public FlowSource, public std::enable_shared_from_this<Lanes> {
+class Strands final : public JobQueue,
+                      public FlowSource,
+                      public std::enable_shared_from_this<Strands> {
  public:
-  Lanes(ThreadPool& pool, const SerialOptions& options);
+  Strands(ThreadPool& pool, const SerialOptions& options);
 
   void post(std::size_t key, Task& task);
   bool offer(std::size_t key, LazyTask build);
-  // Runs a lane here until `goal` has settled, if this is a worker and the lane awaits one.
+  // Runs a strand here until `goal` has settled, if this is a worker and the strand awaits one.
   bool run_until(std::size_t key, FutureState& goal) noexcept;
   // Admits a step, past the capacity if need be. `ahead` gets the holder that it must wait for.
-  bool resume(const LaneHooks& through, Task& step, Ref<FutureState>& ahead) noexcept;
+  bool resume(const StrandHooks& through, Task& step, Ref<FutureState>& ahead) noexcept;
 
   struct Holder {
     Ref<FutureState> job;
-    const LaneHooks* through = nullptr;
+    const StrandHooks* through = nullptr;
   };
   Holder holder_of(std::size_t key) noexcept;  // the one that all its waiting tasks wait for
-  std::vector<Ref<FutureState>> holders(std::size_t key, const LaneHooks& except);
-  // Whether the lane `running` is one that could run the tasks of `key`, and whether no other
+  std::vector<Ref<FutureState>> holders(std::size_t key, const StrandHooks& except);
+  // Whether the strand `running` is one that could run the tasks of `key`, and whether no other
   // could.
   bool serves(std::size_t running, std::size_t key) const noexcept {
     return is_limited_ || running == key;
@@ -58,8 +60,8 @@ class Lanes final : public JobQueue, public FlowSource, public std::enable_share
   void set_concurrency(std::size_t concurrency);
   FlowStats stats() override;
   bool disowned() override { return false; }  // its tasks keep it, and its series, alive
-  // By the lane's running task. False if that has a holder already.
-  bool hold(LaneHooks& through, FutureState& job) noexcept;
+  // By the strand's running task. False if that has a holder already.
+  bool hold(StrandHooks& through, FutureState& job) noexcept;
   void let_overtake(std::size_t key, Job& step) noexcept;
   void release(std::size_t key) noexcept;
 
@@ -69,7 +71,7 @@ class Lanes final : public JobQueue, public FlowSource, public std::enable_share
 
  private:
   using Lock = std::unique_lock<Mutex>;
-  class Turn;
+  class DrainTask;
 
   struct Entry : Recycled {
     Task task;
@@ -116,25 +118,25 @@ class Lanes final : public JobQueue, public FlowSource, public std::enable_share
     Entry** end_ = &first_;
   };
 
-  struct Lane {
+  struct Strand {
     Entries& runnable() noexcept { return holder != nullptr ? steps : waiting; }
 
     Entries waiting;
     Entries steps;  // the holder's
     FutureState* holder = nullptr;
-    LaneHooks* held_through = nullptr;
+    StrandHooks* held_through = nullptr;
     bool parked = false;
     std::size_t promised = 0;  // tasks that offer() is building, which its turn waits for
     std::uint64_t turn = 0;  // the number of the turn that is in the pool's queue; 0 while it runs
     std::vector<Ref<FutureState>> wanted;  // by workers that could not run them, and may be asleep
   };
 
-  // lanes.cpp
-  std::pair<Lane*, bool> emplace(std::size_t key);
-  Lane* find(std::size_t key) noexcept;
-  Lane& source_of(Lane& lane) noexcept { return is_limited_ ? backlog_ : lane; }
-  bool open_lane(Lock& lock) noexcept;
-  void open_lanes(Lock& lock, std::size_t most) noexcept;
+  // strands.cpp
+  std::pair<Strand*, bool> emplace(std::size_t key);
+  Strand* find(std::size_t key) noexcept;
+  Strand& source_of(Strand& strand) noexcept { return is_limited_ ? backlog_ : strand; }
+  bool open_strand(Lock& lock) noexcept;
+  void open_strands(Lock& lock, std::size_t most) noexcept;
 
   bool has_room() noexcept;
   std::int64_t waiting() const noexcept;
@@ -145,22 +147,22 @@ class Lanes final : public JobQueue, public FlowSource, public std::enable_share
   void job_stopped(QueuedJob& job, StateWord before) noexcept override;
   void forget_cancelled() noexcept;
 
-  // lane_turns.cpp
-  void unlock_and_tell_waiting_workers(Lock& lock, Lane& lane) noexcept;
-  void go_on_without_turn(Lock& lock, std::size_t key, Lane& lane) noexcept;
-  bool queue_turn(Lock& lock, std::size_t key, Lane& lane) noexcept;
-  Lane* claim_turn(std::size_t key, std::optional<std::uint64_t> number) noexcept;
+  // strand_runs.cpp
+  void unlock_and_tell_waiting_workers(Lock& lock, Strand& strand) noexcept;
+  void go_on_without_turn(Lock& lock, std::size_t key, Strand& strand) noexcept;
+  bool queue_turn(Lock& lock, std::size_t key, Strand& strand) noexcept;
+  Strand* claim_turn(std::size_t key, std::optional<std::uint64_t> number) noexcept;
   enum class Start { run, skip_one };
   void take_turn(std::size_t key, std::uint64_t number, Start start) noexcept;
   template <class GivesWay>
-  void drive(Lock& lock, std::size_t key, Lane& lane, GivesWay gives_way) noexcept;
-  void return_to_backlog(Lock& lock, Lane& lane, bool is_held) noexcept;
-  void leave(Lock& lock, std::size_t key, Lane& lane) noexcept;
-  void skip(Lock& lock, Lane& lane) noexcept;
-  bool has_more(Lock& lock, Lane& lane) noexcept;
+  void drive(Lock& lock, std::size_t key, Strand& strand, GivesWay gives_way) noexcept;
+  void return_to_backlog(Lock& lock, Strand& strand, bool is_held) noexcept;
+  void leave(Lock& lock, std::size_t key, Strand& strand) noexcept;
+  void skip(Lock& lock, Strand& strand) noexcept;
+  bool has_more(Lock& lock, Strand& strand) noexcept;
   void run(Task& task) noexcept;
-  void finish_here(Lock& lock, std::size_t key, Lane& lane) noexcept;
-  bool leave_lane(Entry& entry) noexcept;
+  void finish_here(Lock& lock, std::size_t key, Strand& strand) noexcept;
+  bool leave_strand(Entry& entry) noexcept;
 
   // Constant.
   const std::shared_ptr<Pool> pool_;
@@ -177,11 +179,11 @@ class Lanes final : public JobQueue, public FlowSource, public std::enable_share
   std::int64_t known_freed_ = 0;
   std::int64_t cancelled_since_purge_ = 0;
   std::uint64_t turns_ = 0;
-  std::unordered_map<std::size_t, Lane> lanes_;
+  std::unordered_map<std::size_t, Strand> strands_;
   WaitList blocked_{mutex_};
 
   // Only for a limited executor.
-  Lane backlog_;
+  Strand backlog_;
   std::size_t concurrency_ = 1;
   std::size_t last_key_ = 0;
   FlowStats totals_;

@@ -1,4 +1,4 @@
-#include "future/frontier.hpp"
+#include "future/wait_helper.hpp"
 
 #include <crewpool/future/detail/current_task.hpp>
 #include <crewpool/future/detail/job.hpp>
@@ -12,27 +12,27 @@
 
 namespace crewpool::detail {
 
-void Frontier::Node::notify() noexcept {
+void WaitHelper::Node::notify() noexcept {
   // The end of an input of a race may free the worker to run another.
-  const bool matters = !state->word().reached(awaited) || contest.race != 0 ||
-                       state.get() == frontier.goal_.get();
+  const bool matters =
+      !state->word().reached(awaited) || contest.race != 0 || state.get() == helper.goal_.get();
   {
-    const std::lock_guard lock(frontier.mutex_);
-    if (Changed::alone()) frontier.changed_.push_back(static_cast<Changed&>(*this));
+    const std::lock_guard lock(helper.mutex_);
+    if (Changed::alone()) helper.changed_.push_back(static_cast<Changed&>(*this));
     if (!matters) return;
-    frontier.must_wake_.store(true, relaxed);
-    frontier.sleeper_.wake_all();
+    helper.must_wake_.store(true, relaxed);
+    helper.sleeper_.wake_all();
   }
-  if (frontier.on_change_ != nullptr && !frontier.reached()) frontier.on_change_->notify();
+  if (helper.on_change_ != nullptr && !helper.reached()) helper.on_change_->notify();
 }
 
-void Frontier::help_until_reached() {
+void WaitHelper::help_until_reached() {
   while (!reached()) {
     if (!help_once() && !reached()) sleep_until_changed();
   }
 }
 
-bool Frontier::help_once() {
+bool WaitHelper::help_once() {
   if (roots_.alone()) {
     Ref<FutureState> goal = another_ref(*goal_);
     add_to(roots_, goal, event_, {});
@@ -45,7 +45,7 @@ bool Frontier::help_once() {
   return false;
 }
 
-Frontier::Node* Frontier::next_changed() noexcept {
+WaitHelper::Node* WaitHelper::next_changed() noexcept {
   const std::lock_guard lock(mutex_);
   changed_.next()->splice_back(found_);  // in front of the first
   if (changed_.alone()) {
@@ -57,7 +57,7 @@ Frontier::Node* Frontier::next_changed() noexcept {
   return &static_cast<Node&>(first);
 }
 
-void Frontier::sleep_until_changed() {
+void WaitHelper::sleep_until_changed() {
   static constinit thread_local Spinner spinner;
   const auto must_wake = [this] { return must_wake_.load(relaxed); };
   Trampoline::notify_postponed();
@@ -69,7 +69,7 @@ void Frontier::sleep_until_changed() {
 }
 
 // Returns whether it ran a task.
-bool Frontier::visit(Node& node) {
+bool WaitHelper::visit(Node& node) {
   remove(node.inputs);
   node.Racing::unlink();
   FutureState& state = *node.state;
@@ -94,7 +94,7 @@ bool Frontier::visit(Node& node) {
 
 // The search for running inputs visits every node behind a race. So that a large race costs
 // constant time for each task, its result serves for a few runs, but never for a decision to sleep.
-bool Frontier::help_in_race() {
+bool WaitHelper::help_in_race() {
   if (untried_.alone()) return false;
   if (runs_before_next_search_ > 0) {
     --runs_before_next_search_;
@@ -104,7 +104,7 @@ bool Frontier::help_in_race() {
   return help_unopposed();
 }
 
-bool Frontier::help_unopposed() {
+bool WaitHelper::help_unopposed() {
   for (Link* link = untried_.next(); link != &untried_ && !reached();) {
     auto& node = static_cast<Node&>(static_cast<Racing&>(*std::exchange(link, link->next())));
     const auto running = running_inputs_.find(node.contest.race);
@@ -119,7 +119,7 @@ bool Frontier::help_unopposed() {
   return false;
 }
 
-void Frontier::find_running_inputs() {
+void WaitHelper::find_running_inputs() {
   constexpr std::size_t nodes_for_each_run = 64;
   for (Link* link = untried_.next(); link != &untried_; link = link->next()) {
     const FutureState& state = *static_cast<Node&>(static_cast<Racing&>(*link)).state;
@@ -145,28 +145,28 @@ void Frontier::find_running_inputs() {
   runs_before_next_search_ = nodes / nodes_for_each_run;
 }
 
-bool Frontier::follows(const FutureState& input, Event awaited) noexcept {
+bool WaitHelper::follows(const FutureState& input, Event awaited) noexcept {
   if (input.word().reached(awaited)) return false;
   visited_->has_inputs = true;
   return may_help(*visited_->state);
 }
 
-Frontier::Contest Frontier::contest_of_input() noexcept {
+WaitHelper::Contest WaitHelper::contest_of_input() noexcept {
   return visited_race_ != 0 ? Contest{visited_race_, ++last_number_} : visited_->contest;
 }
 
-void Frontier::add(Ref<FutureState> input, Event awaited) {
+void WaitHelper::add(Ref<FutureState> input, Event awaited) {
   if (follows(*input, awaited)) add_to(visited_->inputs, input, awaited, contest_of_input());
 }
 
-void Frontier::add_shared(Ref<FutureState> input, Event awaited) {
+void WaitHelper::add_shared(Ref<FutureState> input, Event awaited) {
   follows(*input, awaited);
   if (may_help(*visited_->state) && shared_.insert(input.get()).second) {
     add_to(roots_, input, Event::finished, contest_of_input());
   }
 }
 
-void Frontier::add_to(Link& siblings, Ref<FutureState>& input, Event awaited, Contest contest) {
+void WaitHelper::add_to(Link& siblings, Ref<FutureState>& input, Event awaited, Contest contest) {
   auto* node = new Node(*this, input, awaited, contest);
   siblings.push_back(static_cast<Sibling&>(*node));
   {
@@ -177,7 +177,7 @@ void Frontier::add_to(Link& siblings, Ref<FutureState>& input, Event awaited, Co
 }
 
 // With all that lies behind them.
-void Frontier::remove(Link& nodes) noexcept {
+void WaitHelper::remove(Link& nodes) noexcept {
   // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): it cannot follow the unlinking
   while (!nodes.alone()) {
     auto& node = static_cast<Node&>(static_cast<Sibling&>(*nodes.next()));
