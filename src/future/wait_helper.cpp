@@ -73,7 +73,10 @@ bool WaitHelper::visit(Node& node) {
   remove(node.inputs);
   node.Racing::unlink();
   FutureState& state = *node.state;
-  if (state.word().reached(node.awaited)) return false;
+  if (state.word().reached(node.awaited)) {
+    if (node.is_entrant) tried_.push_back(static_cast<Racing&>(node));
+    return false;
+  }
   const bool is_racing = node.contest.race != 0;
   if (may_help(state)) {
     if (!is_racing && state.help()) return node.notify(), true;
@@ -134,10 +137,10 @@ void WaitHelper::find_running_inputs() {
       const auto& node = static_cast<Node&>(static_cast<Racing&>(*link));
       FutureState& state = *node.state;
       const StateWord word = state.word();
-      if (node.has_inputs || word.ready() || word.reached(node.awaited) || !state.is_advancing() ||
-          (this_thread.task != nullptr && this_thread.task->is_within(state))) {
-        continue;
-      }
+      const bool runs = word.reached(node.awaited)
+                            ? node.is_entrant  // its race is about to hear
+                            : !node.has_inputs && !word.ready() && state.is_advancing();
+      if (!runs || (this_thread.task != nullptr && this_thread.task->is_within(state))) continue;
       const auto entry = running_inputs_.try_emplace(node.contest.race, node.contest.input).first;
       if (entry->second != node.contest.input) entry->second = 0;
     }
@@ -156,7 +159,9 @@ WaitHelper::Contest WaitHelper::contest_of_input() noexcept {
 }
 
 void WaitHelper::add(Ref<FutureState> input, Event awaited) {
-  if (follows(*input, awaited)) add_to(visited_->inputs, input, awaited, contest_of_input());
+  const bool is_entrant = visited_race_ != 0 && may_help(*visited_->state);
+  if (!follows(*input, awaited) && !is_entrant) return;
+  add_to(visited_->inputs, input, awaited, contest_of_input()).is_entrant = is_entrant;
 }
 
 void WaitHelper::add_shared(Ref<FutureState> input, Event awaited) {
@@ -166,7 +171,8 @@ void WaitHelper::add_shared(Ref<FutureState> input, Event awaited) {
   }
 }
 
-void WaitHelper::add_to(Link& siblings, Ref<FutureState>& input, Event awaited, Contest contest) {
+WaitHelper::Node& WaitHelper::add_to(Link& siblings, Ref<FutureState>& input, Event awaited,
+                                     Contest contest) {
   auto* node = new Node(*this, input, awaited, contest);
   siblings.push_back(static_cast<Sibling&>(*node));
   {
@@ -174,6 +180,7 @@ void WaitHelper::add_to(Link& siblings, Ref<FutureState>& input, Event awaited, 
     found_.push_back(static_cast<Changed&>(*node));
   }
   node->state->attach(*node, Listener::Role::watcher);
+  return *node;
 }
 
 // With all that lies behind them.

@@ -8,7 +8,8 @@
 // that waits for it changes too, if there is anything to do.
 //
 // A race is different, since a worker cannot leave a slow input when a fast one wins. It runs a
-// task of one input only while no other input has a task that is running or about to be taken.
+// task of one input only while no other input has a task that is running or about to be taken,
+// and none has settled.
 
 #include <crewpool/future/detail/state.hpp>
 #include <crewpool/platform/link.hpp>
@@ -59,6 +60,7 @@ class WaitHelper final : FutureState::Inputs {
     const Event awaited;
     const Contest contest;
     bool has_inputs = false;
+    bool is_entrant = false;  // an input of a race itself, which its result decides
     Link inputs;
   };
 
@@ -67,7 +69,7 @@ class WaitHelper final : FutureState::Inputs {
   void add_shared(Ref<FutureState> input, Event awaited) override;
   bool follows(const FutureState& input, Event awaited) noexcept;
   Contest contest_of_input() noexcept;
-  void add_to(Link& siblings, Ref<FutureState>& input, Event awaited, Contest contest);
+  Node& add_to(Link& siblings, Ref<FutureState>& input, Event awaited, Contest contest);
   void remove(Link& nodes) noexcept;
   Node* next_changed() noexcept;
   void sleep_until_changed();

@@ -50,5 +50,24 @@ SCENARIO(two_full_pools_that_submit_to_each_other_go_on, .effort = 0.5) {
   ran.await(4);
 }
 
+SCENARIO(a_worker_starts_no_input_of_a_race_that_another_has_won, .effort = 0.5) {
+  Gate fast;
+  Count waiter_ran_it;
+  ThreadPool pool(expecting_no_error(2));
+  Future<void> first = pool.submit([&] { fast.pass(); });
+  fast.entered.await();
+  Future<void> parent = pool.submit([&] {
+    const auto slow = [&, waiter = pool.worker_index()] {
+      if (pool.worker_index() == waiter) waiter_ran_it.add();
+    };
+    auto race = when_any(std::move(first), pool.submit(slow));
+    race.wait();
+  });
+  dawdle();
+  fast.opened.add();
+  parent.get();
+  CHECK(waiter_ran_it.read() == 0);
+}
+
 }  // namespace
 }  // namespace scenarios
