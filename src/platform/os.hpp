@@ -69,7 +69,8 @@ std::size_t smallest_stack() noexcept;
 // Calls `start`, and makes the threads that it starts block asynchronous signals.
 void with_signals_blocked(const std::function<void()>& start);
 
-// For start_thread(). The result undoes what the new thread has inherited of the library's own settings, and then calls `body`.
+// For start_thread(). The result undoes what the new thread has inherited of the library's own
+// settings, and then calls `body`.
 std::function<void()> with_programs_settings(std::function<void()> body);
 
 // Its destructor may find the thread's thread-locals as new: MinGW can free them first.

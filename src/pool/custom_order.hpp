@@ -47,7 +47,7 @@ class CustomOrder {
 
   // Accepted work that the queue offered for eviction. It goes next, oldest first.
   Atomic<bool> has_exempt_{false};  // relaxed: a hint to take the lock
-  Mutex mutex_;                        // guards the list
+  Mutex mutex_;                     // guards the list
   Link exempt_;
 };
 

@@ -34,8 +34,8 @@ constexpr std::chrono::nanoseconds top_of(std::size_t bucket) noexcept {
   return unit * static_cast<std::int64_t>(bucket);
 }
 
-// A histogram that one thread at a time adds to, and any thread reads. All is relaxed, as in Counter:
-// a reading is exact at rest, and otherwise its parts may be a task apart.
+// A histogram that one thread at a time adds to, and any thread reads. All is relaxed, as in
+// Counter: a reading is exact at rest, and otherwise its parts may be a task apart.
 class LiveHistogram {
  public:
   void add(std::chrono::nanoseconds span) noexcept {

@@ -46,7 +46,8 @@ void Submission::post(Task& task, const TaskOptions& how, ThreadPool& owner) {
       [[unlikely]] {
     return post_with_options(task, how, owner);
   }
-  if (const Reservation place = Admission::admit_on_lease(queue_); place.slot != nullptr) [[likely]] {
+  if (const Reservation place = Admission::admit_on_lease(queue_); place.slot != nullptr)
+      [[likely]] {
     return delivery_.deliver_untagged(place, task, how.priority);
   }
   post_without_lease(task, how, owner);

@@ -31,7 +31,8 @@ class Submission {
   bool wrap_unless_shut_down(Task& task) noexcept;
   void wrap_step(Job& step);
   bool resume_work(Task& task) noexcept;
-  Pool::Verdict offer_accepted(LazyTask build, Pool::Batch& batch, const ShutdownGroup* from) noexcept;
+  Pool::Verdict offer_accepted(LazyTask build, Pool::Batch& batch,
+                               const ShutdownGroup* from) noexcept;
   void end_batch(Pool::Batch& batch) noexcept;
 
   bool is_plain() const noexcept { return is_plain_; }  // neither a decorator nor metrics

@@ -30,7 +30,7 @@ const TaskTag* TaskTagger::shared_tag(const TaskOps& ops, std::string_view name)
     std::unique_ptr<TaskTag> first(new TaskTag(ops, name, never));
     first->is_shared_ = true;
     return place.compare_exchange_strong(tag, first.get(), release, relaxed) ? first.release()
-                                                                                : nullptr;
+                                                                             : nullptr;
   }
   return tag->original_ == &ops && tag->name().view() == name ? tag : nullptr;
 }

@@ -126,7 +126,8 @@ TEST(KernelWait, EndsNeitherEarlyNorAtOnceForAFarDeadline) {
 
   const detail::Instant wraps_to_the_past(std::chrono::seconds(std::int64_t{1} << 32));
   const Background waiter([&] {
-    while (word.load(detail::relaxed) == 0) ASSERT_TRUE(detail::os::wait(word, 0, wraps_to_the_past));
+    while (word.load(detail::relaxed) == 0)
+      ASSERT_TRUE(detail::os::wait(word, 0, wraps_to_the_past));
   });
   word.store(1, detail::relaxed);
   detail::os::wake(&word);
