@@ -198,6 +198,12 @@ SCENARIO(a_joint_shutdown_stops_what_outlasts_its_budget, .effort = 0.25) {
   stuck.wait();
   stuck.cancel_and_wait();
   CHECK(second.await_termination(Duration::never()) && destroyed == 1);
+  try {
+    stuck.get();
+  } catch (const Cancelled&) {
+  } catch (const Rejected&) {
+    // Its body asked for the second pool as the budget ran out.
+  }
 }
 
 }  // namespace
