@@ -43,7 +43,7 @@ tests='--checks=-bugprone-suspicious-include,-clang-analyzer-*'
   plan $out/model "$tests" --extra-arg=-Qunused-arguments <<<"$scenarios"
   # These peers need conda-forge or clang's own OpenMP, which linting does without.
   git ls-files 'bench/*.cpp' :!bench/contenders/{asio_flow,folly*,openmp,taskflow}.cpp |
-    plan $out/bench "--extra-arg=-isystem$(pkg-config --variable=includedir libpq)"
+    plan $out/bench "$tests" "--extra-arg=-isystem$(pkg-config --variable=includedir libpq)"
   # OpenTelemetry's test is in a target where that library is found, and cannot be parsed elsewhere.
   git ls-files '*.cpp' ':!bench' ':!tests/model' ':!tests/adapters/opentelemetry_test.cpp' |
     grep -vxF "$in_a_target" | plan $out/files

@@ -207,10 +207,7 @@ void Strands::drive(Lock& lock, std::size_t key, Strand& strand, GivesWay gives_
   bool may_give_way = true;
   for (std::size_t done = 0; has_more(lock, strand);) {
     Entries batch;
-    // The holder may let go during any of its steps, so those come one at a time.
-    strand.holder != nullptr ? batch.push(strand.steps.pop()) : batch.append(strand.waiting);
-    const Ref<StrandHooks> place =
-        strand.holder != nullptr ? another_ref(*strand.held_through) : Ref<StrandHooks>();
+    const Ref<StrandHooks> place = take_batch(strand, batch);
     lock.unlock();
     ExecutorHooks* const executor = place ? place.get() : &running;
     const std::size_t before = done;
@@ -231,6 +228,17 @@ void Strands::drive(Lock& lock, std::size_t key, Strand& strand, GivesWay gives_
     may_give_way = false;
   }
   leave(lock, key, strand);
+}
+
+// Returns the place that the batch runs under, if the strand has a holder. That may let go during
+// any of its steps, so those come one at a time.
+Ref<StrandHooks> Strands::take_batch(Strand& strand, Entries& batch) noexcept {
+  if (strand.holder == nullptr) {
+    batch.append(strand.waiting);
+    return {};
+  }
+  batch.push(strand.steps.pop());
+  return another_ref(*strand.held_through);
 }
 
 // For whichever strand is next. One that is held takes none of them, so others must.

@@ -156,6 +156,7 @@ class Strands final : public JobQueue,
   void take_turn(std::size_t key, std::uint64_t number, Start start) noexcept;
   template <class GivesWay>
   void drive(Lock& lock, std::size_t key, Strand& strand, GivesWay gives_way) noexcept;
+  static Ref<StrandHooks> take_batch(Strand& strand, Entries& batch) noexcept;
   void return_to_backlog(Lock& lock, Strand& strand, bool is_held) noexcept;
   void leave(Lock& lock, std::size_t key, Strand& strand) noexcept;
   void skip(Lock& lock, Strand& strand) noexcept;

@@ -269,7 +269,7 @@ class FutureSet::Members final : Listener {
     std::unique_ptr<Member> gone;
     Lock lock(mutex_);
     member.unlink();
-    followers_.remove(member.follower, lock);
+    Followers::remove(member.follower, lock);
     if (abandoned_ || mode_ == Mode::group) {
       gone.reset(&member);
       --size_;

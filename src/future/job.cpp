@@ -81,7 +81,7 @@ Context Job::wrapper_context() const noexcept {
   if (wrapped()) return TaskAccess::context(std::bit_cast<Wrapper*>(word)->task);
   Context borrowed(std::bit_cast<const ContextValues*>(word & ~std::uintptr_t{context_tag}));
   const OnExit not_ours{[&] { borrowed.detach(); }};
-  return Context(borrowed);
+  return {borrowed};  // a copy
 }
 
 void Job::drop_unrun() noexcept {

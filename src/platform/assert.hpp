@@ -11,6 +11,7 @@ namespace crewpool::detail {
 [[noreturn, gnu::cold, gnu::noinline]] inline void assertion_failed(const char* condition,
                                                                     const char* file,
                                                                     int line) noexcept {
+  // NOLINTNEXTLINE(modernize-use-std-print): that may throw, and every file would compile it
   std::fprintf(stderr, "crewpool: %s:%d: assertion failed: %s\n", file, line, condition);
   std::abort();
 }

@@ -42,7 +42,7 @@ Reservation Admission::admit(PoolLock& lock, AdmissionRequest request) {
   for (;;) {
     queue_.slots().end_lease();
     if (!is_open_to(request)) return {.verdict = Pool::Verdict::shut_down};
-    if (!status_.running()) drain_.count_admission();
+    count_late_admission();
     const std::int64_t backlog = looks_closely ? exact_backlog() : queue_.backlog();
     const bool has_room = backlog < limits_.capacity;
     const bool grows = may_start_thread && wants_thread(backlog);
@@ -75,6 +75,10 @@ Reservation Admission::admit(PoolLock& lock, AdmissionRequest request) {
     wait_for_room(lock, request.wait_until, may_start_thread);
     may_start_thread = true;
   }
+}
+
+void Admission::count_late_admission() noexcept {
+  if (!status_.running()) drain_.count_admission();
 }
 
 bool Admission::is_open_to(const AdmissionRequest& request) const noexcept {

@@ -80,6 +80,7 @@ class Admission {
   bool wants_thread(std::int64_t backlog) const noexcept;
   bool is_drastic(bool grows, bool gives_up) const noexcept;
   Slot* grow(PoolLock& lock, bool& may_grow_again);
+  void count_late_admission() noexcept;
   bool goes_past_capacity(const AdmissionRequest& request, WaitForEdge& edge) noexcept;
   Reservation enqueue();
   Reservation overflow(const AdmissionRequest& request);

@@ -42,6 +42,7 @@ namespace detail {
 [[gnu::noinline]] void CustomOrder::try_push(Task& task, int priority) noexcept try {
   QueuedTask queued;
   queued.entry_ = std::make_unique<QueuedTask::Entry>(std::move(task), priority);
+  // NOLINTNEXTLINE(bugprone-use-after-move): it is where the task goes back to
   const Override if_it_throws(rescue, {queued.entry_.get(), &task});
   queue_->push(std::move(queued));
 } catch (...) {

@@ -175,7 +175,8 @@ std::optional<std::size_t> Pool::worker_index() const noexcept {
   return this_thread.pool == this ? std::optional(Worker::current->index) : std::nullopt;
 }
 WorkerMonitor* Pool::monitor_of_this_thread() const noexcept {
-  return monitor_ && this_thread.pool == this ? Worker::current->monitor.get() : nullptr;
+  const Worker* worker = monitor_ && this_thread.pool == this ? Worker::current : nullptr;
+  return worker != nullptr ? worker->monitor.get() : nullptr;
 }
 
 ExecutorHooks& Pool::executor() noexcept { return parts_->executor; }

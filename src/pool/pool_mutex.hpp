@@ -22,8 +22,8 @@ class PoolMutex {
 
   explicit PoolMutex(Owner& owner) noexcept : owner_(owner) {}
 
-  void lock() noexcept { mutex_.lock(); }
-  void unlock() noexcept {
+  void lock() noexcept CREWPOOL_NO_THREAD_SAFETY_ANALYSIS { mutex_.lock(); }
+  void unlock() noexcept CREWPOOL_NO_THREAD_SAFETY_ANALYSIS {
     owner_.before_unlock();
     mutex_.unlock();
   }

@@ -154,7 +154,7 @@ void TaskRunner::with_enough_stack(Task& task, Run run_it) const noexcept {
   return false;
 }
 
-[[gnu::noinline]] void TaskRunner::fail_for_lack_of_stack(JobRef& job) const noexcept {
+[[gnu::noinline]] void TaskRunner::fail_for_lack_of_stack(JobRef& job) noexcept {
   job.abandon(Result::of(make_error<Rejected>(
       "crewpool: tasks wait for each other too deeply for a worker's stack; chain them with "
       "then(), or raise stack_size")));

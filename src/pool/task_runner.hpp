@@ -47,7 +47,7 @@ class TaskRunner {
   template <class Run>
   void with_enough_stack(Task& task, Run run_it) const noexcept;
   bool continue_on_new_thread(const std::function<void()>& work) const noexcept;
-  void fail_for_lack_of_stack(JobRef& job) const noexcept;
+  static void fail_for_lack_of_stack(JobRef& job) noexcept;
 
   const PoolOptions& options_;
   const std::shared_ptr<const ErrorSink> errors_;

@@ -19,6 +19,7 @@
 
 namespace crewpool::detail {
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the slots have lines of their own
 class WorkQueue {
  public:
   WorkQueue(PoolMutex& mutex, const std::shared_ptr<TaskQueue>& order);

@@ -96,17 +96,18 @@ bool SchedulerDrain::has_ended(Instant& ask_again) noexcept {
   ask_again = next_look;
   if (next_look != never && now() < next_look) return false;
 
-  bool goes_on = state_.repeats() && !async_work_.runs().empty();
-  {
-    const Unlocked unlocked(mutex_);
-    for (PendingSet* set : async_work_.both()) {
-      const PendingSet::Outlook outlook = set->look(PendingSet::Look::only);
-      goes_on = goes_on || outlook.any_advancing;
-      ask_again = outlook.ask_again;
-      if (goes_on) break;
-    }
-  }
-  return !goes_on && is_drained() && state_.group() == nullptr;
+  const bool has_series = state_.repeats() && !async_work_.runs().empty();
+  const bool advances = is_async_work_advancing(ask_again);
+  return !has_series && !advances && is_drained() && state_.group() == nullptr;
+}
+
+bool SchedulerDrain::is_async_work_advancing(Instant& ask_again) {
+  const Unlocked unlocked(mutex_);
+  return std::ranges::any_of(async_work_.both(), [&](PendingSet* set) {
+    const PendingSet::Outlook outlook = set->look(PendingSet::Look::only);
+    ask_again = outlook.ask_again;
+    return outlook.any_advancing;
+  });
 }
 
 bool SchedulerDrain::terminates_by(Instant deadline) {
@@ -118,7 +119,10 @@ bool SchedulerDrain::terminates_by(Instant deadline) {
 
 bool SchedulerDrain::await_termination(Instant deadline) {
   mutex_.assert_held();
-  if (deadline != never) return terminates_by(deadline);
+  return deadline != never ? terminates_by(deadline) : help_until_terminated();
+}
+
+bool SchedulerDrain::help_until_terminated() {
   const Unlocked unlocked(mutex_);
   PendingSet::Closer of_woken(async_work_.woken());
   PendingSet::Closer of_runs(async_work_.runs());

@@ -55,6 +55,9 @@ class SchedulerDrain {
  private:
   void cancel_all(Link& withdrawn) noexcept CREWPOOL_REQUIRES(mutex_);
   bool terminates_by(Instant deadline) CREWPOOL_REQUIRES(mutex_);
+  // Both release the mutex meanwhile.
+  bool is_async_work_advancing(Instant& ask_again) CREWPOOL_REQUIRES(mutex_);
+  bool help_until_terminated() CREWPOOL_REQUIRES(mutex_);
 
   Mutex& mutex_;
   const Clock& clock_;

@@ -53,16 +53,17 @@ class JointShutdown {
     for (const auto& pool : pools_) pool->pending().cancel_all();
   }
 
+  // Coroutines come last, since one pool's last task may set another's unwinding.
   bool ends_by(Instant deadline) {
     const auto left = [deadline] { return time_until(deadline); };
     return std::ranges::all_of(others_,
                                [&](auto* one) { return one->await_termination(left()); }) &&
            std::ranges::all_of(timetables_,
                                [&](auto& one) { return one->await_termination(deadline); }) &&
-           std::ranges::all_of(pools_, [&](auto& one) {
-             return one->await_termination(deadline) &&
-                    one->pending().wait_while_advancing(deadline);
-           });
+           std::ranges::all_of(pools_,
+                               [&](auto& one) { return one->await_termination(deadline); }) &&
+           std::ranges::all_of(
+               pools_, [&](auto& one) { return one->pending().wait_while_advancing(deadline); });
   }
 
   void abandon() noexcept {

@@ -25,14 +25,14 @@ class SlabIndex {
   void add(std::uintptr_t start) noexcept {
     CREWPOOL_ASSERT(!is_full());
     const auto rest = from(start, size_ + 1);
-    std::shift_right(rest.begin(), rest.end(), 1);
+    std::ranges::copy_backward(rest.first(rest.size() - 1), rest.end());
     rest.front() = start;
     ++size_;
   }
   void remove(std::uintptr_t start) noexcept {
     const auto rest = from(start, size_);
     CREWPOOL_ASSERT(rest.front() == start);
-    std::shift_left(rest.begin(), rest.end(), 1);
+    std::ranges::copy(rest.subspan(1), rest.begin());
     --size_;
   }
 

@@ -122,7 +122,7 @@ TEST_F(AsioFutures, ACancelledStepLetsTheContextGo) {
 TEST_F(AsioFutures, AStoppedContextKeepsItsStepsAndADestroyedOneFailsThem) {
   OnAsio loop(asio::make_strand(*io));
   io->stop();
-  Future<void> kept = ready_future().then(loop, log.adder("kept"));
+  const Future<void> kept = ready_future().then(loop, log.adder("kept"));
   poll();
   Promise<void> later;
   Future<void> queued = ready_future().then(loop, log.adder("queued"));

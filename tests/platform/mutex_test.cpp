@@ -56,7 +56,8 @@ TEST(WaitList, WakesAllThatWereWaitingAndTellsThemSo) {
 
 #ifdef CREWPOOL_ASSERTIONS
 TEST(Assertions, NameTheConditionThatFailed) {
-  EXPECT_DEATH(Mutex().assert_held(), "crewpool: .*mutex.hpp.*assertion failed: state_");
+  const Mutex free;
+  EXPECT_DEATH(free.assert_held(), "crewpool: .*mutex.hpp.*assertion failed: state_");
 }
 #endif
 

@@ -85,7 +85,7 @@ TEST(Waiting, InARaceRunsAnInputOnceNoOtherIsRunning) {
   ThreadPool other(1);
   ThreadPool pool(1);
   Sleeper waiter;
-  Future<void> done = pool.submit([&] {
+  const Future<void> done = pool.submit([&] {
     std::vector<Future<void>> futures;
     futures.push_back(other.submit([&] {
       first_step.pass();
@@ -105,7 +105,7 @@ TEST(Waiting, InARaceRunsTheRestOfAnInputThatIsRunning) {
   Gate gate;
   Promise<void> never_set;
   ThreadPool pool({.core_threads = 2, .prestart = true});
-  Future<void> done = pool.submit([&] {
+  const Future<void> done = pool.submit([&] {
     std::vector<Future<void>> both;
     both.push_back(pool.submit(gate.blocker()));
     both.push_back(pool.submit([&] { gate.open(); }));
@@ -200,6 +200,7 @@ TEST(Waiting, ForManyInputsIsWokenByNoneButTheLast) {
     return usage.ru_nvcsw;
   };
   std::vector<Future<void>> futures;
+  futures.reserve(promises.size());
   for (Promise<void>& promise : promises) futures.push_back(promise.get_future());
   Future<long> slept = pool.submit([&, all = when_all(std::move(futures))]() mutable {
     const long before = sleeps();

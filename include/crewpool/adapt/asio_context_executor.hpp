@@ -8,9 +8,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace crewpool {
-namespace detail {
-inline namespace CREWPOOL_ASIO_NAMESPACE {
+namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE {
 
 // Has the properties that any_io_executor needs, and passes each on.
 class ContextExecutor {
@@ -63,8 +61,9 @@ class ContextExecutor {
   Blocking blocking_ = Blocking::possibly_t();
 };
 
-}  // namespace CREWPOOL_ASIO_NAMESPACE
-}  // namespace detail
+}  // namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE
+
+namespace crewpool {
 
 #ifdef CREWPOOL_STANDALONE_ASIO
 inline namespace standalone_asio {

@@ -11,9 +11,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace crewpool {
-namespace detail {
-inline namespace CREWPOOL_ASIO_NAMESPACE {
+namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE {
 
 template <class T>
 concept AsioExecutionContext = std::derived_from<std::remove_cvref_t<T>, asio::execution_context>;
@@ -36,7 +34,7 @@ asio::any_io_executor executor_of(T&& source) {
 template <class Executor>
 auto as_work(const Executor& executor) {
   if constexpr (asio::execution::is_executor<Executor>::value) {
-    return asio::prefer(executor, asio::execution::outstanding_work.tracked);
+    return asio::prefer(executor, asio::execution::outstanding_work_t::tracked);
   } else {
     return executor;
   }
@@ -78,8 +76,9 @@ class AsioQueue final : public LoopQueue {
   const asio::any_io_executor executor_;
 };
 
-}  // namespace CREWPOOL_ASIO_NAMESPACE
-}  // namespace detail
+}  // namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE
+
+namespace crewpool {
 
 #ifdef CREWPOOL_STANDALONE_ASIO
 inline namespace standalone_asio {

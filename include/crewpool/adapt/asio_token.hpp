@@ -16,9 +16,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace crewpool {
-namespace detail {
-inline namespace CREWPOOL_ASIO_NAMESPACE {
+namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE {
 
 // ---- From a handler's arguments to a result ----
 
@@ -180,8 +178,9 @@ struct AsFutureOn {
   asio::any_io_executor executor;
 };
 
-}  // namespace CREWPOOL_ASIO_NAMESPACE
-}  // namespace detail
+}  // namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE
+
+namespace crewpool {
 
 #ifdef CREWPOOL_STANDALONE_ASIO
 inline namespace standalone_asio {

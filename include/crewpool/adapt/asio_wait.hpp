@@ -12,9 +12,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace crewpool {
-namespace detail {
-inline namespace CREWPOOL_ASIO_NAMESPACE {
+namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE {
 
 // A future whose wait has not begun. A cancelled Asio coroutine throws instead of beginning one,
 // and the future's body may be using the locals that this unwinds.
@@ -106,8 +104,9 @@ struct StartFutureWait {
   executor_type executor;
 };
 
-}  // namespace CREWPOOL_ASIO_NAMESPACE
-}  // namespace detail
+}  // namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE
+
+namespace crewpool {
 
 #ifdef CREWPOOL_STANDALONE_ASIO
 inline namespace standalone_asio {

@@ -42,7 +42,7 @@ class FollowerOf final : public Holding<T, Follower> {
   template <class Share>
   static Future<T> of(Share share) {
     std::unique_ptr<FollowerOf> follower(new FollowerOf);
-    std::shared_ptr<FutureBase> source = share();
+    const std::shared_ptr<FutureBase> source = share();
     Future<T> future{Ref<FutureState>(follower.get())};
     follower.release()->follow(source);
     return future;
