@@ -77,7 +77,8 @@ void WaiterQueue::refuse_all(Leavers& leavers, const char* reason) noexcept {
   }
 }
 
-void WaiterQueue::refuse_at_once(Waiter& waiter, Leavers& leavers, const char* reason) noexcept {
+[[gnu::noinline]] void WaiterQueue::refuse_at_once(Waiter& waiter, Leavers& leavers,
+                                                   const char* reason) noexcept {
   leavers.refusal_ = reason;
   leavers.refused_.push_back(waiter);
 }
