@@ -20,6 +20,11 @@ add_subdirectory(stress)
 # The rest compile sooner with less, and spend their time in the library.
 add_compile_options($<$<CONFIG:Release>:-O1>)
 
+# These checks guard each use of a pointer, and take a third of the time to compile a test. The library keeps them.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[a-z,]*undefined")
+  add_compile_options(-fno-sanitize=null,alignment,pointer-overflow)
+endif()
+
 add_subdirectory(support)
 add_subdirectory(platform)
 add_subdirectory(task)

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "future/pending_set.hpp"
+#include "platform/shared.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {
@@ -36,7 +37,7 @@ void report_losses(std::size_t count) noexcept {
 
 }  // namespace
 
-EventLoop::EventLoop() : pending_(std::make_shared<PendingSet>()) {}
+EventLoop::EventLoop() : pending_(make_shared_object<PendingSet>()) {}
 
 bool EventLoop::enter() noexcept {
   const std::lock_guard lock(mutex_);
@@ -94,7 +95,7 @@ void EventLoop::close() noexcept {
 }
 
 void cancel_and_let_unwind(FutureState& state) noexcept try {
-  const auto unwinding = std::make_shared<PendingSet>();
+  const auto unwinding = make_shared_object<PendingSet>();
   cancel_into(unwinding, state);
   unwinding->wait_while_advancing();
 } catch (const std::bad_alloc&) {

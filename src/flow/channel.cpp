@@ -1,6 +1,7 @@
 #include <crewpool/flow/channel_core.hpp>
 
 #include "flow/waiter_queue.hpp"
+#include "platform/shared.hpp"
 
 namespace crewpool::detail {
 namespace {
@@ -165,7 +166,7 @@ class LockedChannel final : public ChannelCore, public std::enable_shared_from_t
 }  // namespace
 
 std::shared_ptr<ChannelCore> make_channel(std::size_t capacity) {
-  return std::make_shared<LockedChannel>(capacity);
+  return make_shared_object<LockedChannel>(capacity);
 }
 
 }  // namespace crewpool::detail

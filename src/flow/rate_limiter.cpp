@@ -7,6 +7,7 @@
 #include <format>
 
 #include "flow/waiter_queue.hpp"
+#include "platform/shared.hpp"
 #include "task/require.hpp"
 
 namespace crewpool::detail {
@@ -195,7 +196,7 @@ RateLimiter::RateLimiter(Scheduler& scheduler, RateOptions options) {
   if (options.burst == 0 || static_cast<double>(options.burst) > most) {
     detail::throw_invalid("burst", std::to_string(options.burst), "it must be from 1 to 10^12");
   }
-  bucket_ = std::make_shared<detail::TokenBucket>(scheduler, options);
+  bucket_ = detail::make_shared_object<detail::TokenBucket>(scheduler, options);
 }
 
 RateLimiter::~RateLimiter() { bucket_->disown(); }

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "flow/waiter_queue.hpp"
+#include "platform/shared.hpp"
 #include "task/require.hpp"
 
 namespace crewpool::detail {
@@ -126,7 +127,7 @@ Semaphore::Semaphore(std::size_t permits) {
   if (permits == 0 || permits > PTRDIFF_MAX) {
     detail::throw_invalid("permits", std::to_string(permits), "it must be from 1 to PTRDIFF_MAX");
   }
-  permits_ = std::make_shared<detail::Permits>(permits);
+  permits_ = detail::make_shared_object<detail::Permits>(permits);
 }
 
 Semaphore::~Semaphore() { permits_->disown(); }

@@ -3,12 +3,13 @@
 #include "flow/strand_hooks.hpp"
 #include "flow/strands.hpp"
 #include "future/places.hpp"
+#include "platform/shared.hpp"
 
 namespace crewpool::detail {
 
 StrandExecutor::StrandExecutor(ThreadPool& pool, const SerialOptions& options,
                                std::optional<std::size_t> concurrency)
-    : strands_(std::make_shared<Strands>(pool, options)) {
+    : strands_(make_shared_object<Strands>(pool, options)) {
   if (concurrency) set_concurrency(*concurrency);
 }
 

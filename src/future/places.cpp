@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "future/graph.hpp"
+#include "platform/shared.hpp"
 
 namespace crewpool::detail {
 namespace {
@@ -21,7 +22,7 @@ std::span<const Ref<ExecutorHooks>> current_places() noexcept {
 }  // namespace
 
 ContextBinding enter_place(ExecutorHooks& place) {
-  const auto places = std::make_shared<Places>();
+  const auto places = make_shared_object<Places>();
   for (const auto& outer : current_places()) {
     if (outer->place_holder()) places->push_back(another_ref(*outer));
   }

@@ -13,7 +13,7 @@
 namespace crewpool::detail {
 
 // Not inline: a shared build's optional libraries would each get a copy that no fork advances.
-class CREWPOOL_API Origin {
+class Origin {
  public:
   static std::uint8_t current() noexcept { return now; }
   static std::uint8_t of_this_copy() noexcept { return first; }
@@ -25,7 +25,7 @@ class CREWPOOL_API Origin {
     require_this_copy(origin);
     return true;
   }
-  [[gnu::cold]] static void require_this_copy(std::uint8_t origin) noexcept;
+  [[gnu::cold]] CREWPOOL_API static void require_this_copy(std::uint8_t origin) noexcept;
 
   // Before main(), with a number that no other copy has.
   static void number_this_copy(unsigned number) noexcept;
@@ -34,7 +34,7 @@ class CREWPOOL_API Origin {
 
  private:
   static std::uint8_t first;
-  static std::uint8_t now;
+  CREWPOOL_API static std::uint8_t now;
   static bool is_numbered;
 };
 

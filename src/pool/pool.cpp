@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "platform/shared.hpp"
 #include "pool/pool_parts.hpp"
 #include "task/quotes.hpp"
 
@@ -17,8 +18,8 @@ std::shared_ptr<Pool> Pool::create(PoolOptions options, ThreadPool& owner) {
 }
 
 Pool::Pool(PoolOptions options, ThreadPool& owner)
-    : errors_(std::make_shared<ErrorSink>(ErrorSink{options.name, options.on_error})),
-      monitor_(options.metrics ? std::make_shared<Monitor>() : nullptr),
+    : errors_(make_shared_object<ErrorSink>(ErrorSink{options.name, options.on_error})),
+      monitor_(options.metrics ? make_shared_object<Monitor>() : nullptr),
       parts_(std::make_unique<PoolParts>(*this, std::move(options), owner)) {}
 
 Pool::~Pool() = default;

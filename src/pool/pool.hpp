@@ -41,7 +41,7 @@ class Pool final : public PoolQueue, public Retainable<Pool> {
  public:
   static std::shared_ptr<Pool> create(PoolOptions options, ThreadPool& owner);
   Pool(PoolOptions options, ThreadPool& owner);
-  CREWPOOL_API ~Pool();
+  ~Pool();
 
   // ---- New work ----
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
+#include "platform/shared.hpp"
 #include "task/error_sink.hpp"
 
 namespace crewpool::detail {
@@ -86,7 +87,7 @@ bool WorkerSet::start_idle(PoolLock& lock) {
 Worker* WorkerSet::spawn(std::uint64_t number, std::string& failure) noexcept {
   std::shared_ptr<Worker> worker;
   try {
-    worker = std::make_shared<Worker>();
+    worker = make_shared_object<Worker>();
     worker->number = number;
     worker->thread = starter_.start(owner_.thread_body(worker), stack_size_, worker->inherited);
     if (worker->thread) return worker.get();

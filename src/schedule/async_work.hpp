@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "future/pending_set.hpp"
+#include "platform/shared.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {
@@ -52,7 +53,7 @@ class AsyncWork {
 
  private:
   PendingSet runs_;
-  const std::shared_ptr<PendingSet> woken_ = std::make_shared<PendingSet>();
+  const std::shared_ptr<PendingSet> woken_ = make_shared_object<PendingSet>();
 };
 
 }  // namespace crewpool::detail

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "platform/shared.hpp"
 #include "platform/wait_list.hpp"
 #include "schedule/clock.hpp"
 #include "schedule/timer_store.hpp"
@@ -68,7 +69,8 @@ using detail::MutexLock;
 using detail::Ticks;
 using detail::TimerNode;
 
-DelayQueueBase::DelayQueueBase(ManualClock* clock) : line_(std::make_shared<DelayLine>(clock)) {
+DelayQueueBase::DelayQueueBase(ManualClock* clock)
+    : line_(detail::make_shared_object<DelayLine>(clock)) {
   line_->clock.follow(line_);
 }
 

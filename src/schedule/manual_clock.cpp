@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "future/coroutine_start.hpp"
+#include "platform/shared.hpp"
 #include "schedule/clock.hpp"
 #include "task/require.hpp"
 
@@ -82,7 +83,7 @@ void VirtualTime::step_wall(Duration span) {
 using detail::VirtualTime;
 
 ManualClock::ManualClock(std::chrono::system_clock::time_point wall_start)
-    : time_(std::make_shared<VirtualTime>(Deadline(wall_start).ticks)) {}
+    : time_(detail::make_shared_object<VirtualTime>(Deadline(wall_start).ticks)) {}
 
 void ManualClock::advance(Duration span) { time_->pass(span, VirtualTime::Pace::step_by_step); }
 void ManualClock::jump(Duration span) { time_->pass(span, VirtualTime::Pace::at_once); }

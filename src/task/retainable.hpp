@@ -14,6 +14,7 @@
 #include <memory>
 #include <utility>
 
+#include "platform/shared.hpp"
 #include "task/shard.hpp"
 
 namespace crewpool::detail {
@@ -28,7 +29,8 @@ class Retainable : public std::enable_shared_from_this<Self> {
  protected:
   template <class... Args>
   static std::shared_ptr<Self> make(Args&&... args) {
-    return {new Self(std::forward<Args>(args)...), [](Retainable* self) { self->add_up(); }};
+    return {new Self(std::forward<Args>(args)...), [](Retainable* self) { self->add_up(); },
+            SharedAllocator<Self>()};
   }
 
  private:

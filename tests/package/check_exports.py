@@ -19,6 +19,7 @@ def symbols(files, *options):
 libraries = list(prefix.rglob("libcrewpool*.so"))
 exported = symbols(libraries, "--dynamic", "--defined-only")
 used_by_addons = symbols(libraries, "--dynamic", "--undefined-only")
+used_by_addons |= {symbol.replace("typeinfo for", "typeinfo name for") for symbol in used_by_addons}
 
 headers = "".join(path.read_text() for path in prefix.rglob("*.hpp"))
 public_classes = set(re.findall(r"(?:class|struct) (?:CREWPOOL_\w*API )?(\w+)[^;{()]*\{", headers))
@@ -26,7 +27,7 @@ public_functions = set(re.findall(r"CREWPOOL_\w*API [^;{(]*?(\w+)\(", headers))
 
 
 def is_in_headers(symbol):
-    name = re.fullmatch(r"(?:[\w -]+ (?:for|to) )?crewpool::(?:durable::)?(?:detail::)?([\w:~]+).*", symbol)
+    name = re.fullmatch(r"(?:[\w -]+ (?:for|to) )?crewpool::(?:durable::|this_task::)?(?:detail::)?([\w:~]+).*", symbol)
     if not name:
         return False
     *scopes, last = name[1].split("::")

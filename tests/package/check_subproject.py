@@ -23,7 +23,8 @@ for flag in command.split():
     if flag.startswith("-") and flag not in own and not needed.fullmatch(flag):
         problems.append(f"the parent is compiled with {flag}")
 
-problems += [f"{path} is built, but not linked" for path in build.rglob("libcrewpool_*")]
+problems += [f"{path} is built, but not linked" for path in build.rglob("libcrewpool_*")
+             if not re.match(r"libcrewpool_(module|cron)\.", path.name)]  # the importer links these
 problems += [f"{path} is fetched" for path in build.glob("_deps/*-src") if path.name != "crewpool-src"]
 
 sys.exit("\n".join(problems) or None)

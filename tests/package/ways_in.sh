@@ -16,6 +16,8 @@ for component in "${components[@]}"; do
   [[ $component == asio || $component == httplib ]] || compiled+=("$component")
 done
 
+unity=(-DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)  # only to be quick
+
 works() { [ "$("$@")" = "$VERSION" ]; }
 
 # with_cmake FOLDER CMAKE_OPTION...
@@ -87,7 +89,8 @@ this_build() {
 # As C++26, which users may choose.
 shared_build() {
   cmake -S "$source" -B shared -DBUILD_SHARED_LIBS=ON -DBUILD_TESTING=OFF -DCREWPOOL_STRICT=ON \
-    -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_STANDARD=26 -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON
+    -DCMAKE_BUILD_TYPE=None -DCMAKE_CXX_STANDARD=26 -DCMAKE_DISABLE_FIND_PACKAGE_CLI11=ON \
+    "${unity[@]}"
   cmake --build shared
   installed shared "${compiled[@]}"
   dpkg-deb --field archives/*.deb Depends | grep libc6
@@ -121,7 +124,7 @@ apart() {
 latest() {
   make_repository
   cmake -S "$here/latest" -B parent -DCREWPOOL_URL="file://$work/repository" \
-    -DCMAKE_PREFIX_PATH="$LATEST"
+    -DCMAKE_PREFIX_PATH="$LATEST" "${unity[@]}"
   grep -x "BoostAsio_INCLUDE_DIR:PATH=$LATEST/include" parent/CMakeCache.txt
   grep -x "StandaloneAsio_INCLUDE_DIR:PATH=$LATEST/include" parent/CMakeCache.txt
   cmake --build parent

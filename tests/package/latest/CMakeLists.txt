@@ -14,7 +14,6 @@ target_link_libraries(support PUBLIC crewpool::crewpool GTest::gtest_main)
 foreach(adapter asio standalone_asio)
   add_executable(${adapter}_test ${tests}/adapters/asio_test.cpp
                  ${tests}/adapters/asio_futures_test.cpp)
-  set_target_properties(${adapter}_test PROPERTIES UNITY_BUILD ON)
   target_link_libraries(${adapter}_test PRIVATE crewpool::${adapter} support)
 endforeach()
 
