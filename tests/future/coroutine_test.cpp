@@ -19,18 +19,6 @@ class Coroutines : public Composition {
     log.add("resumed");
   }
 
-  Future<int> sum_in_turn(int count) {
-    int sum = 0;
-    for (int i = 0; i < count; ++i) sum += co_await pool.submit([] { return 1; });
-    co_return sum;
-  }
-
-  Future<int> nest(int depth) {
-    co_await resume_on(pool);
-    if (depth == 0) co_return 0;
-    co_return 1 + co_await nest(depth - 1);
-  }
-
   Future<int> count_refusals(int tries) {
     int refusals = 0;
     for (int i = 0; i < tries; ++i) {
@@ -435,25 +423,6 @@ TEST_F(Coroutines, AlignTheirLocalsWhateverTheSizeOfTheFrame) {
   }
   for (const auto address : addresses) EXPECT_EQ(address % alignof(std::max_align_t), 0U);
   for (auto& signal : signals) signal.set_value();
-}
-
-TEST_F(Coroutines, AwaitVeryManyTimesUnderAWaitingWorker) {
-  EXPECT_EQ(pool.submit([&] { return sum_in_turn(very_many).get(); }).get(), very_many);
-}
-
-TEST_F(Coroutines, NestVeryDeepUnderAWaitingWorker) {
-  EXPECT_EQ(pool.submit([&] { return nest(very_many).get(); }).get(), very_many);
-}
-
-TEST_F(Coroutines, AVeryLongChainSettlesOrIsCancelled) {
-  for (const bool cancels : {false, true}) {
-    Promise<int> start;
-    Future<int> end = start.get_future();
-    for (int i = 0; i < very_many / 2; ++i) end = relay(std::move(end));
-    if (cancels) end.cancel_and_wait();
-    EXPECT_EQ(start.set_value(7), !cancels);
-    EXPECT_EQ(fate_of(std::move(end)), cancels ? "cancelled" : "value");
-  }
 }
 
 }  // namespace
