@@ -196,8 +196,11 @@ public final class Player {
       Runnable first = pool.getQueue().peek();
       boolean due =
           first instanceof Delayed job ? job.getDelay(TimeUnit.NANOSECONDS) <= 0 : first != null;
-      boolean mayIdle = !due && alive.size() <= pool.getMaximumPoolSize()
-          && !(pool.isShutdown() && first == null && busy.isEmpty());
+      // A thread that a shutdown has woken may park again, for the queue's lock, on its way out.
+      // Only a scheduler's can still be waiting for a job, which another has taken since.
+      boolean mustLeave = pool.isShutdown() && first == null
+          && (busy.isEmpty() || !(pool instanceof ScheduledThreadPoolExecutor));
+      boolean mayIdle = !due && alive.size() <= pool.getMaximumPoolSize() && !mustLeave;
       return alive.stream().allMatch(
                  thread -> busy.contains(thread) || (mayIdle && isParked(thread)))
           && alive.equals(threads.stream().filter(Thread::isAlive).toList());
