@@ -126,7 +126,7 @@ Magazine* magazine_for(std::size_t size_class) noexcept {
   full->count = half_magazine + 1;
 }
 
-inline void* allocate(std::size_t size, Slabs slabs) {
+[[gnu::always_inline]] inline void* allocate(std::size_t size, Slabs slabs) {
   if (size > largest_recycled) return ::operator new(size);
   const std::size_t size_class = class_of(size, slabs);
   Magazine* magazine = magazine_for(size_class);
@@ -143,7 +143,8 @@ inline void* allocate(std::size_t size, Slabs slabs) {
   return magazine->spares[--magazine->count];
 }
 
-inline void deallocate(void* memory, std::size_t size, Slabs slabs) noexcept {
+[[gnu::always_inline]] inline void deallocate(void* memory, std::size_t size,
+                                              Slabs slabs) noexcept {
   if (size > largest_recycled) return ::operator delete(memory);
   const std::size_t size_class = class_of(size, slabs);
   Magazine* magazine = magazine_for(size_class);

@@ -55,11 +55,13 @@ class CREWPOOL_API ThreadPool {
 
   /// As execute(), but its result or exception goes to the future.
   template <Callable F>
-  Future<detail::BodyValue<F>> submit(F&& body, const TaskOptions& options = {}) {
-    detail::require_body(body);
-    Future<detail::BodyValue<F>> future;
-    post(detail::make_job(std::forward<F>(body), future), options);
-    return future;
+  Future<detail::BodyValue<F>> submit(F&& body) {
+    return submit_as<detail::QueuedJob>(std::forward<F>(body), {});
+  }
+  /// The same, with options.
+  template <Callable F>
+  Future<detail::BodyValue<F>> submit(F&& body, const TaskOptions& options) {
+    return submit_as<detail::PriorityJob>(std::forward<F>(body), options);
   }
 
   /// Never waits for room, and ignores `when_full`. When false, `body` is not moved from.
@@ -89,7 +91,9 @@ class CREWPOOL_API ThreadPool {
                                                              const TaskOptions& options = {}) {
     detail::require_body(body);
     Future<detail::BodyValue<F>> future;
-    const auto build = [&] { return detail::make_job(std::forward<F>(body), future); };
+    const auto build = [&] {
+      return detail::make_job<detail::PriorityJob>(std::forward<F>(body), future);
+    };
     if (!offer(detail::LazyTask(&build), timeout, options)) return std::nullopt;
     return future;
   }
@@ -153,6 +157,14 @@ class CREWPOOL_API ThreadPool {
   friend class detail::PoolExecutor;
   friend struct detail::ExecutorAccess;
   friend struct detail::PoolAccess;
+
+  template <class Job, class F>
+  Future<detail::BodyValue<F>> submit_as(F&& body, const TaskOptions& options) {
+    detail::require_body(body);
+    Future<detail::BodyValue<F>> future;
+    post(detail::make_job<Job>(std::forward<F>(body), future), options);
+    return future;
+  }
 
   void post(Task&& task, const TaskOptions& options);
   bool offer(detail::LazyTask build, Duration timeout, const TaskOptions& options);

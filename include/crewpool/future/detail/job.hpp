@@ -103,8 +103,7 @@ class CREWPOOL_API QueuedJob : public Job {
   bool leave_queue() noexcept { return dequeue(/*starts=*/false); }
 
   bool help() override;
-  int priority() const noexcept final { return priority_.load(relaxed); }
-  void set_priority(int priority) noexcept { priority_.store(priority, relaxed); }
+  virtual void set_priority(int /*priority*/) noexcept {}
 
  protected:
   using Job::Job;
@@ -123,11 +122,23 @@ class CREWPOOL_API QueuedJob : public Job {
   // Published with `queued`, and safe to follow only for whoever clears that. Null while a user has
   // the job's task.
   Atomic<JobQueue*> queue_{nullptr};
+};
+
+// One that can have a priority. A job without one and with a small body fits in a cache line.
+class CREWPOOL_API PriorityJob : public QueuedJob {
+ public:
+  int priority() const noexcept final { return priority_.load(relaxed); }
+  void set_priority(int priority) noexcept final { priority_.store(priority, relaxed); }
+
+ protected:
+  using QueuedJob::QueuedJob;
+
+ private:
   Atomic<int> priority_{0};  // relaxed: it guards no data
 };
 
 // One that asks its executor how it is getting on. A pool's plain jobs need none.
-class CREWPOOL_API ExecutorJob : public QueuedJob {
+class CREWPOOL_API ExecutorJob : public PriorityJob {
  public:
   ExecutorHooks* executor() const noexcept { return executor_.get(); }
   bool help() override;
@@ -135,7 +146,7 @@ class CREWPOOL_API ExecutorJob : public QueuedJob {
  protected:
   explicit ExecutorJob(Ref<ExecutorHooks> executor, Stage stage = Stage::ready,
                        Kind kind = Kind::plain) noexcept
-      : QueuedJob(stage, kind), executor_(std::move(executor)) {}
+      : PriorityJob(stage, kind), executor_(std::move(executor)) {}
 
   void list_inputs(Inputs& inputs) override;
   bool is_advancing() noexcept override;

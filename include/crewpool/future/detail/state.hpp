@@ -165,7 +165,7 @@ class CREWPOOL_API FutureState : public Recycled {
 
   // Applies `change` if `allowed`. Returns the word as it found it.
   template <class Allowed, class Change>
-  StateWord update(Allowed allowed, Change change) noexcept {
+  [[gnu::always_inline]] StateWord update(Allowed allowed, Change change) noexcept {
     // Every transition both publishes its author's writes and receives those before it.
     std::uint32_t bits = word().bits();
     while (allowed(StateWord(bits)) &&
