@@ -57,12 +57,14 @@ TEST_F(Callables, AVariadicLambdaGetsNoToken) {
   EXPECT_EQ(ready_future(1).then(pool, count).get(), 1U);
 }
 
+#ifdef __cpp_lib_move_only_function
 TEST_F(Callables, AnEmptyMoveOnlyFunctionIsRefused) {
   using Function = std::move_only_function<void()>;
   EXPECT_THROW(pool.execute(Function()), std::invalid_argument);
   EXPECT_THROW(pool.submit(Function()), std::invalid_argument);
   EXPECT_THROW(ready_future().then(pool, Function()), std::invalid_argument);
 }
+#endif
 
 TEST_F(Callables, InvokeWalksAViewOnce) {
   const auto tasks = [&](std::vector<std::string>& words) {

@@ -1,6 +1,5 @@
 // Threads send journeys and series across the parts, which then end with much of that under way.
 
-#include <functional>
 #include <future>
 #include <list>
 #include <memory>
@@ -61,6 +60,14 @@ class Sender {
 
  private:
   Piece piece(Needs needs = Needs::nothing) { return {journey_, needs, random_}; }
+
+  // An async body that waits for a task that `pool` has accepted already.
+  auto after_a_task(ThreadPool& pool) {
+    return [task = pool.submit([] {}), piece = piece()]() mutable -> Future<void> {
+      co_await task;
+      piece();
+    };
+  }
 
   void send(SerialExecutor& serial) {
     journey_ = std::make_shared<Journey>(logbook_);
@@ -124,14 +131,6 @@ class Sender {
               return sleep_and_run(scheduler, delay, piece);
             });
     }
-  }
-
-  // An async body that waits for a task that `pool` has accepted already.
-  std::move_only_function<Future<void>()> after_a_task(ThreadPool& pool) {
-    return [task = pool.submit([] {}), piece = piece()]() mutable -> Future<void> {
-      co_await task;
-      piece();
-    };
   }
 
   // Each run is a journey. The series goes on past their errors, so the wait for it ends.

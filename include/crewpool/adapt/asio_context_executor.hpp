@@ -8,7 +8,9 @@
 #include <type_traits>
 #include <utility>
 
-namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE {
+// NOLINTNEXTLINE(modernize-concat-nested-namespaces): Doxygen cannot read `::inline`
+namespace crewpool::detail {
+inline namespace CREWPOOL_ASIO_NAMESPACE {
 
 // Has the properties that any_io_executor needs, and passes each on.
 class ContextExecutor {
@@ -61,7 +63,8 @@ class ContextExecutor {
   Blocking blocking_ = Blocking::possibly_t();
 };
 
-}  // namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE
+}  // namespace CREWPOOL_ASIO_NAMESPACE
+}  // namespace crewpool::detail
 
 namespace crewpool {
 

@@ -11,7 +11,9 @@
 #include <type_traits>
 #include <utility>
 
-namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE {
+// NOLINTNEXTLINE(modernize-concat-nested-namespaces): Doxygen cannot read `::inline`
+namespace crewpool::detail {
+inline namespace CREWPOOL_ASIO_NAMESPACE {
 
 template <class T>
 concept AsioExecutionContext = std::derived_from<std::remove_cvref_t<T>, asio::execution_context>;
@@ -76,7 +78,8 @@ class AsioQueue final : public LoopQueue {
   const asio::any_io_executor executor_;
 };
 
-}  // namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE
+}  // namespace CREWPOOL_ASIO_NAMESPACE
+}  // namespace crewpool::detail
 
 namespace crewpool {
 

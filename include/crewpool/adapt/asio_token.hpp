@@ -16,7 +16,9 @@
 #include <type_traits>
 #include <utility>
 
-namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE {
+// NOLINTNEXTLINE(modernize-concat-nested-namespaces): Doxygen cannot read `::inline`
+namespace crewpool::detail {
+inline namespace CREWPOOL_ASIO_NAMESPACE {
 
 // ---- From a handler's arguments to a result ----
 
@@ -178,7 +180,8 @@ struct AsFutureOn {
   asio::any_io_executor executor;
 };
 
-}  // namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE
+}  // namespace CREWPOOL_ASIO_NAMESPACE
+}  // namespace crewpool::detail
 
 namespace crewpool {
 

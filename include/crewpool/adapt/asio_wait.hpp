@@ -12,7 +12,9 @@
 #include <type_traits>
 #include <utility>
 
-namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE {
+// NOLINTNEXTLINE(modernize-concat-nested-namespaces): Doxygen cannot read `::inline`
+namespace crewpool::detail {
+inline namespace CREWPOOL_ASIO_NAMESPACE {
 
 // A future whose wait has not begun. A cancelled Asio coroutine throws instead of beginning one,
 // and the future's body may be using the locals that this unwinds.
@@ -104,7 +106,8 @@ struct StartFutureWait {
   executor_type executor;
 };
 
-}  // namespace crewpool::detail::inline CREWPOOL_ASIO_NAMESPACE
+}  // namespace CREWPOOL_ASIO_NAMESPACE
+}  // namespace crewpool::detail
 
 namespace crewpool {
 
