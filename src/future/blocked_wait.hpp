@@ -11,7 +11,7 @@
 namespace crewpool::detail {
 
 // An edge of the graph, from a future to the one that its body is blocked on.
-class BlockedWait : Listener {
+class BlockedWait final : Listener {
  public:
   BlockedWait(FutureState& waiter, FutureState& awaited, bool cancels = false) noexcept
       : waiter_(waiter), awaited_(awaited), cancels_(cancels) {
@@ -23,7 +23,7 @@ class BlockedWait : Listener {
 
  private:
   friend class FutureState;
-  void notify() noexcept final {}
+  void notify() noexcept override {}
 
   FutureState& waiter_;
   FutureState& awaited_;

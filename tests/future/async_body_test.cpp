@@ -150,10 +150,10 @@ TEST_F(AsyncBodies, AWorkerThatWaitsForALaterTaskHelpsTheHolder) {
 TEST_F(AsyncBodies, ALoopOfContinuationsKeepsNoneOfItsPast) {
   const auto alive = std::make_shared<int>();
   long most_alive = 0;
-  const auto loop = [&](this const auto& self, int left) -> Future<int> {
+  const std::function<Future<int>(int)> loop = [&](int left) {
     most_alive = std::max(most_alive, alive.use_count());
     if (left == 0) return ready_future(9);
-    return pool.submit([] {}).then(pool, [&self, left, alive] { return self(left - 1); });
+    return pool.submit([] {}).then(pool, [&loop, left, alive] { return loop(left - 1); });
   };
   EXPECT_EQ(loop(very_many / 10).get(), 9);
   EXPECT_LT(most_alive, 5);

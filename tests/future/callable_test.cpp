@@ -111,7 +111,7 @@ TEST_F(Callables, AFutureConvertsToTheStandardOne) {
   EXPECT_EQ(value.wait_for(0s), std::future_status::timeout);
   pool.resume();
   EXPECT_EQ(*value.get(), 7);
-  EXPECT_TRUE(throws<std::runtime_error>([&] { failed.get(); }, "no"));
+  EXPECT_TRUE(throws<std::runtime_error>([&] { static_cast<void>(failed.get()); }, "no"));
   EXPECT_THROW(cancelled.get(), Cancelled);
 }
 

@@ -3,7 +3,9 @@
 // so that the files of one program may use both.
 #pragma once
 
-#include <utility>  // before Asio: Boost 1.74 uses std::exchange without including this
+// Before Asio: Boost 1.74 uses these without including them.
+#include <exception>
+#include <utility>
 
 #ifdef CREWPOOL_STANDALONE_ASIO
 #define CREWPOOL_ASIO_NAMESPACE standalone_asio

@@ -65,14 +65,16 @@ struct WithContext {
   CoroutineState& state;
 };
 
-// The compiler converts it once the body has first suspended or ended.
+// The compiler converts it once the body has first suspended or ended, and nothing before that can
+// throw. It must have no destructor: clang 22 also runs that, on garbage, when it destroys the
+// frame.
 template <class T>
 struct ReturnObject {
-  operator Future<T>() noexcept {
+  operator Future<T>() const noexcept {
     state->end_start();
-    return Future<T>(std::move(state));
+    return Future<T>(Ref<FutureState>(state));
   }
-  Ref<CoroutineState> state;
+  CoroutineState* state;  // with the future's reference
 };
 
 template <class T>
@@ -85,7 +87,8 @@ class CoroutinePromiseBase : public RecycledFrame {
     if (state_ != nullptr) state_->abandon();
   }
 
-  ReturnObject<T> get_return_object() noexcept { return {Ref<CoroutineState>(state_)}; }
+  static_assert(std::is_trivially_destructible_v<ReturnObject<T>>);
+  ReturnObject<T> get_return_object() noexcept { return {state_}; }
   std::suspend_never initial_suspend() const noexcept { return {}; }
   void unhandled_exception() noexcept { state_->store_current_exception(); }
 
