@@ -32,6 +32,9 @@ Result Result::of(std::exception_ptr error) noexcept {
   result.failure_.reset(new (std::nothrow) Failure{error, sink});
   // With no memory to keep it, it is reported now, and the reader gets std::bad_alloc.
   if (!result.failure_) const Failure unkept{std::move(error), std::move(sink)};
+  // A parameter may outlive the settling. Its reader is to be the last owner, since ThreadSanitizer
+  // cannot see its reference count.
+  error = nullptr;
   return result;
 }
 
