@@ -35,7 +35,7 @@ def rewrite(path, lines, whole):
     def part(match):
         if match[2] is None:
             return f"{match[1]}{whole.hardware}.\n\n{report.versions(whole)}\n"
-        rows = select(DEFAULT + WIDE, re.split(r"[,\s]+", match[2]))
+        rows = select(WIDE if match[2] == "wide" else DEFAULT, re.split(r"[,\s]+", match[2]))
         shown = [line for line in lines if line.row in rows]
         for row in rows:
             unplaced.pop(row.name, None)
