@@ -35,7 +35,9 @@ def rewrite(path, lines, whole):
     def part(match):
         if match[2] is None:
             return f"{match[1]}{whole.hardware}.\n\n{report.versions(whole)}\n"
-        rows = select(WIDE if match[2] == "wide" else DEFAULT, re.split(r"[,\s]+", match[2]))
+        words = re.split(r"[,\s]+", match[2])
+        rows = [row for row in select(DEFAULT + WIDE, words)
+                if row in DEFAULT or row.name in words or "wide" in words]
         shown = [line for line in lines if line.row in rows]
         for row in rows:
             unplaced.pop(row.name, None)
