@@ -6,7 +6,7 @@
 
 // NOLINTBEGIN(modernize-macro-to-enum): they are for #if
 #define CREWPOOL_VERSION_MAJOR 0
-#define CREWPOOL_VERSION_MINOR 1
+#define CREWPOOL_VERSION_MINOR 2
 #define CREWPOOL_VERSION_PATCH 0
 // NOLINTEND(modernize-macro-to-enum)
 
