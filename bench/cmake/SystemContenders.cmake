@@ -1,6 +1,6 @@
 find_package(crewpool CONFIG QUIET)
 if(crewpool_FOUND)
-  foreach(part pool timers composition fork_join flow)
+  foreach(part pool timers composition fork_join flow floors)
     add_contender(crewpool_${part} crewpool_${part}.cpp "crewpool ${crewpool_VERSION}"
                   crewpool::crewpool)
   endforeach()

@@ -145,6 +145,10 @@ DEFAULT = [
         Row(f"durable-{store}", [Metric("enqueue"), Metric("drain"), Metric("latency")])
         for store in ("sqlite", "sqlite-wal")
     ),
+    Row("floor", [Metric("atomic"), Metric("clock"), Metric("line-round-trip")]),
+    Row("floor-loop", [Metric("one-thread"), Metric("two-threads")]),
+    Row("floor-timer", [Metric("cpu")]),
+    Row("floor-fifo", [Metric("peak", unit="MB")]),
 ]
 
 WIDE = [
