@@ -35,6 +35,7 @@ add_library(crewpool
   future/wait_helper.cpp
   future/future_set.cpp
   future/graph.cpp
+  future/group.cpp
   future/input.cpp
   future/job.cpp
   future/pending_set.cpp
@@ -70,7 +71,6 @@ add_library(crewpool
   pool/slot_queue.cpp
   pool/submission.cpp
   pool/task_runner.cpp
-  pool/task_tag.cpp
   pool/task_wrapper.cpp
   pool/thread_pool.cpp
   pool/wait_for_graph.cpp
@@ -92,16 +92,19 @@ add_library(crewpool
   schedule/series.cpp
   schedule/shutdown_within.cpp
   schedule/sleep.cpp
+  schedule/steady_sleep.cpp
   schedule/timekeeper.cpp
   schedule/timeout.cpp
   schedule/timer.cpp
   schedule/timer_queue.cpp
   schedule/timer_store.cpp
   schedule/timetable.cpp
+  flow/capacity.cpp
   flow/channel.cpp
   flow/strand_hooks.cpp
-  flow/strand_runs.cpp
+  flow/strand_table.cpp
   flow/strands.cpp
+  flow/map_counter.cpp
   flow/rate_limiter.cpp
   flow/retry.cpp
   flow/semaphore.cpp

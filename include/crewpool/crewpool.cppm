@@ -41,6 +41,7 @@ using crewpool::KeyedExecutor;
 using crewpool::LimitedExecutor;
 using crewpool::LimitedOptions;
 using crewpool::ManualClock;
+using crewpool::MapCounter;
 using crewpool::MapOptions;
 using crewpool::MissedRuns;
 using crewpool::OrderedExecutor;

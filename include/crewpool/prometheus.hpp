@@ -34,8 +34,8 @@ class CREWPOOL_ADDON_API PrometheusCollector final : public prometheus::Collecta
   /// The same for a scheduler. Also adds the pool that its jobs run on.
   void add(const Scheduler& scheduler);
 
-  /// The same for a Semaphore, RateLimiter, Channel or LimitedExecutor, under a name of your
-  /// choice.
+  /// The same for a Semaphore, RateLimiter, Channel, LimitedExecutor or MapCounter, under a name of
+  /// your choice.
   template <class Part>
     requires requires(const Part& part) { detail::FlowAccess::source(part); }
   void add(std::string_view name, const Part& part) {

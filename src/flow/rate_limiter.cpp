@@ -15,16 +15,23 @@ namespace crewpool::detail {
 // Its level is what it has gained since one instant, less the whole tokens spent since then.
 // Nothing is rounded and summed, so it cannot drift. That instant moves only when the bucket is
 // full.
+//
+// A fast bucket leases some of the tokens that it has in hand to a counter, so that most calls take
+// no lock and read no clock. Those count as spent only when the lease ends, which is later than the
+// truth and so never lets too many through. A lease is so small that the bucket makes up for that
+// in less time than it would take to empty it.
 class TokenBucket final : public FlowSource, public std::enable_shared_from_this<TokenBucket> {
  public:
   TokenBucket(Scheduler& scheduler, const RateOptions& options)
       : scheduler_(scheduler),
         per_second_(options.per_second),
         burst_(static_cast<std::int64_t>(options.burst)),
+        largest_lease_(scheduler_.keeps_real_time() ? largest_lease(options) : 0),
         since_(scheduler_.now()),
         spent_(-burst_) {}
 
   bool try_take() noexcept {
+    if (take_leased()) return true;
     const Instant time = scheduler_.now();
     const Lock lock(mutex_);
     return waiters_.empty() && spend(time);
@@ -33,6 +40,7 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
   Ref<FutureState> take() {
     auto* waiter = new TokenWaiter;
     Ref<FutureState> future(waiter);
+    if (take_leased()) return WaiterQueue::grant_at_once(*waiter), std::move(future);
     const Instant time = scheduler_.now();
     Lock lock(mutex_);
     if (waiters_.empty() && spend(time)) {
@@ -56,8 +64,9 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
 
   FlowStats stats() override {
     const Lock lock(mutex_);
-    const auto in_hand =
-        std::clamp<Tokens>(level(scheduler_.now()), 0, static_cast<Tokens>(burst_));
+    const Instant time = latest_ = std::max(latest_, scheduler_.now());
+    end_lease(time);
+    const auto in_hand = std::clamp<Tokens>(level(time), 0, static_cast<Tokens>(burst_));
     FlowStats stats{
         .limit = static_cast<std::size_t>(burst_),
         .in_use = static_cast<std::size_t>(burst_ - static_cast<std::int64_t>(in_hand))};
@@ -93,6 +102,22 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
     std::shared_ptr<TokenBucket> bucket_;
   };
 
+  // What it gains while it is emptied at a token a nanosecond.
+  static std::int64_t largest_lease(const RateOptions& options) noexcept {
+    const auto burst = static_cast<Tokens>(options.burst);
+    return static_cast<std::int64_t>(std::min(burst * options.per_second / ticks_a_second, 1024.));
+  }
+
+  bool take_leased() noexcept {
+    return leased_.load(relaxed) > 0 && leased_.fetch_sub(1, relaxed) > 0;
+  }
+
+  void end_lease(Instant time) noexcept {
+    if (lease_ == 0) return;
+    level_within(burst_, time);
+    spent_ += std::exchange(lease_, 0) - std::max<std::int64_t>(leased_.exchange(0, relaxed), 0);
+  }
+
   Tokens level(Instant time) const noexcept {
     return static_cast<double>((time - since_).count()) * per_second_ / ticks_a_second -
            static_cast<Tokens>(spent_);
@@ -110,9 +135,13 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
   bool spend(Instant seen) noexcept {
     const Instant time = latest_ = std::max(latest_, seen);
     if (time >= owed_until_) owed_ = 0;
-    if (level_within(burst_ + owed_, time) < 1) return false;
+    end_lease(time);
+    const Tokens in_hand = level_within(burst_ + owed_, time);
+    if (in_hand < 1) return false;
     ++spent_;
-    if (owed_ > 0) --owed_;
+    if (owed_ > 0) return --owed_, true;
+    lease_ = std::min(largest_lease_, static_cast<std::int64_t>(in_hand / 2));
+    if (lease_ > 0) leased_.store(lease_, relaxed);
     return true;
   }
 
@@ -168,6 +197,9 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
   const SchedulerHandle scheduler_;
   const double per_second_;
   const std::int64_t burst_;
+  const std::int64_t largest_lease_;
+  // What is left of the lease, which there never is while anyone waits. Relaxed: it guards no data.
+  Atomic<std::int64_t> leased_{0};
 
   Mutex mutex_;  // guards the rest
   bool disowned_ = false;
@@ -175,6 +207,7 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
   Instant since_;
   Instant latest_ = since_;
   std::int64_t spent_;
+  std::int64_t lease_ = 0;
   std::int64_t owed_ = 0;  // beyond the burst, to callers that a late timer held up
   Instant owed_until_;
   WaiterQueue waiters_{mutex_};

@@ -9,9 +9,7 @@ namespace crewpool::detail {
 
 StrandExecutor::StrandExecutor(ThreadPool& pool, const SerialOptions& options,
                                std::optional<std::size_t> concurrency)
-    : strands_(make_shared_object<Strands>(pool, options)) {
-  if (concurrency) set_concurrency(*concurrency);
-}
+    : strands_(make_shared_object<Strands>(pool, options, concurrency)) {}
 
 void StrandExecutor::set_concurrency(std::size_t concurrency) const {
   strands_->set_concurrency(concurrency);
@@ -29,7 +27,7 @@ Ref<ExecutorHooks> StrandExecutor::hooks_for_steps() const {
   return place ? std::move(place) : hooks(0);
 }
 
-std::size_t StrandExecutor::queued() const { return strands_->queued(); }
-std::size_t StrandExecutor::busy_keys() const { return strands_->busy_keys(); }
+std::size_t StrandExecutor::queued() const { return strands_->stats().waiting; }
+std::size_t StrandExecutor::busy_keys() const { return strands_->stats().in_use; }
 
 }  // namespace crewpool::detail

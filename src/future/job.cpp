@@ -8,6 +8,7 @@
 
 #include "future/job_of.hpp"
 #include "future/paused_queues.hpp"
+#include "task/context_label.hpp"
 #include "task/task_access.hpp"
 #include "task/this_thread.hpp"
 
@@ -20,6 +21,7 @@ struct Job::Wrapper : Recycled {
 };
 
 Job::~Job() {
+  if (attached_.load(relaxed) == 0) return;  // the reference count orders it
   take_context();
   take_wrapper();
 }
@@ -33,22 +35,31 @@ Task Job::contents() {
 }
 
 void Job::wrap(Task wrapper) {
-  std::uintptr_t word = 0;
-  if (JobRef* body = job_of(wrapper); body != nullptr && body->is_inside(*this)) {
-    const ContextValues* context = TaskAccess::context(wrapper).detach();
-    if (context != nullptr) word = std::bit_cast<std::uintptr_t>(context) | context_tag;
-    body->detach();
-    unref();
-  } else {
-    word = std::bit_cast<std::uintptr_t>(new Wrapper{{}, std::move(wrapper)});
+  JobRef* body = job_of(wrapper);
+  if (body == nullptr || !body->is_inside(*this)) {
+    return attach(std::bit_cast<std::uintptr_t>(new Wrapper{{}, std::move(wrapper)}));
   }
+  body->detach();
+  unref();
+  if (Context& context = TaskAccess::context(wrapper)) attach(std::move(context));
+}
+
+void Job::attach(Context context) noexcept {
+  attach(std::bit_cast<std::uintptr_t>(context.detach()) | context_tag);
+}
+
+void Job::attach(std::uintptr_t word) noexcept {
   attached_.store(word, release);  // pairs with take()
 }
 
+// A job that was handed back keeps the context that it first came with.
 void Job::wrap_in_context() {
   if (this_thread.context == nullptr) return;
+  if (attached_.load(relaxed) == 0) return attach(Context::current());
   Task wrapper = contents();
-  TaskAccess::context(wrapper) = Context::current();
+  Context& context = TaskAccess::context(wrapper);
+  ContextLabel::detach(context);
+  if (!context) context = Context::current();
   wrap(std::move(wrapper));
 }
 
@@ -76,10 +87,22 @@ Context Job::take_context() noexcept {
   return Context(std::bit_cast<const ContextValues*>(take(context_tag)));
 }
 
+// Relaxed: it is published with the job.
+const ContextValues* Job::bare_context() const noexcept {
+  const std::uintptr_t word = attached_.load(relaxed);
+  return (word & context_tag) != 0 ? std::bit_cast<const ContextValues*>(word - context_tag)
+                                   : nullptr;
+}
+
+Context Job::take_context_as_owner() noexcept {
+  const ContextValues* context = bare_context();
+  if (context != nullptr) attached_.store(0, relaxed);
+  return Context(context);
+}
+
 Context Job::wrapper_context() const noexcept {
-  const std::uintptr_t word = attached_.load(relaxed);  // published with the job
-  if (wrapped()) return TaskAccess::context(std::bit_cast<Wrapper*>(word)->task);
-  Context borrowed(std::bit_cast<const ContextValues*>(word & ~std::uintptr_t{context_tag}));
+  if (wrapped()) return TaskAccess::context(std::bit_cast<Wrapper*>(attached_.load(relaxed))->task);
+  Context borrowed(bare_context());
   const OnExit not_ours{[&] { borrowed.detach(); }};
   return {borrowed};  // a copy
 }
@@ -87,7 +110,7 @@ Context Job::wrapper_context() const noexcept {
 void Job::drop_unrun() noexcept {
   const TaskScope dropping(this);
   take_context();
-  take_wrapper();
+  if (wrapped()) take_wrapper();
   drop_body();
 }
 
@@ -147,22 +170,31 @@ bool ExecutorJob::is_queued_behind(const FutureState* holder) noexcept {
 
 void JobRef::operator()() {
   if (job_ == nullptr) return;  // a body runs at most once
-  if (role_ != Role::started && role_ != Role::inner) {
-    if (Task wrapper = job_->take_wrapper()) {
-      JobRef outer(*std::exchange(job_, nullptr), Role::loose);
-      const OnExit afterwards{[&] {
-        outer.hand_to_user();  // in case the decorator has kept the body for later
-        std::exchange(outer.job_, nullptr)->unref();
-      }};
-      return wrapper();
-    }
+  if (role_ != Role::started) [[unlikely]] {
+    return start_and_run();
   }
-  if (role_ != Role::started && !job_->start()) return abandon(Outcome::cancelled);
+  job_->prefetch_listener();
+  run(job_->take_context_as_owner());
+}
+
+[[gnu::noinline]] void JobRef::start_and_run() {
+  if (Task wrapper = role_ != Role::inner ? job_->take_wrapper() : Task()) {
+    JobRef outer(*std::exchange(job_, nullptr), Role::loose);
+    const OnExit afterwards{[&] {
+      outer.hand_to_user();  // in case the decorator has kept the body for later
+      std::exchange(outer.job_, nullptr)->unref();
+    }};
+    return wrapper();
+  }
+  job_->start() ? run(job_->take_context()) : abandon(Outcome::cancelled);
+}
+
+void JobRef::run(Context context) noexcept {
   Job* job = std::exchange(job_, nullptr);
   std::optional<ContextSwap> its_own;
-  if (Context context = job->take_context()) its_own.emplace(std::move(context));
+  if (context) its_own.emplace(std::move(context));
   TaskScope task(job);
-  task.is_whole_task = role_ == Role::started && this_thread.context == nullptr;
+  task.is_whole_task = role_ == Role::started;
   job->perform(task);
 }
 

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "future/graph.hpp"
-#include "platform/shared.hpp"
 
 namespace crewpool::detail {
 namespace {
@@ -22,12 +21,12 @@ std::span<const Ref<ExecutorHooks>> current_places() noexcept {
 }  // namespace
 
 ContextBinding enter_place(ExecutorHooks& place) {
-  const auto places = make_shared_object<Places>();
+  Places places;
   for (const auto& outer : current_places()) {
-    if (outer->place_holder()) places->push_back(another_ref(*outer));
+    if (outer->place_holder()) places.push_back(another_ref(*outer));
   }
-  places->push_back(another_ref(place));
-  return {places_key, places};
+  places.push_back(another_ref(place));
+  return ContextBinding(ContextValues::make<Places>(places_key, std::move(places)));
 }
 
 Ref<ExecutorHooks> place_held_on(const void* identity) noexcept {

@@ -279,6 +279,15 @@ Ref<FutureState> FutureState::blocked_on(Waits which, const FutureState* besides
   return wait != nullptr ? another_ref(wait->awaited_) : Ref<FutureState>();
 }
 
+// A step's Listener lies in its second line.
+void FutureState::prefetch_listener() const noexcept {
+  const std::uintptr_t listener = listeners_.peek();
+  if (listener == 0) return;
+  for (const std::uintptr_t line : {listener, listener - cache_line, listener + cache_line}) {
+    prefetch_to_write(std::bit_cast<const void*>(line));
+  }
+}
+
 void FutureState::refuse_if_inherited() const {
   if (!Origin::is_inherited(origin_)) return;
   throw std::logic_error("crewpool: a future inherited through fork() can never settle");
@@ -305,15 +314,17 @@ void* FutureState::read() {
 }
 
 void* FutureState::consume() {
-  try {
-    void* value = read();
-    consumed_.store(true, relaxed);
-    return value;
-  } catch (...) {
-    consumed_.store(true, relaxed);
-    take_result();  // so that the reader is the exception's last owner
-    throw;
+  if (consumed() || outcome() != Outcome::value) [[unlikely]] {
+    return consume_failure();
   }
+  consumed_.store(true, relaxed);
+  return value_address();
+}
+
+[[gnu::noinline]] void* FutureState::consume_failure() try { return read(); } catch (...) {
+  consumed_.store(true, relaxed);
+  take_result();  // so that the reader is the exception's last owner
+  throw;
 }
 
 Result FutureState::take_result() noexcept {

@@ -69,6 +69,15 @@ bool Step::only_queues() const noexcept {
          (input == nullptr || runs_after(input->outcome()));
 }
 
+// A future's step is its last listener, and keeps it alive. So all that could still run user code
+// here is a decorator, the end of a context that the step lacks, or a coroutine's frame.
+bool Step::follows_this_threads_task() const noexcept {
+  const CurrentTask* task = this_thread.task;
+  return task != nullptr && task->is_whole_task && task->state == input_.peek() &&
+         task->state->finished() && this_thread.started == nullptr && !settled() && !wrapped() &&
+         (this_thread.context == nullptr || this_thread.context == bare_context());
+}
+
 void Step::dispatch() noexcept {
   ExecutorHooks* executor = executor_.get();
   const bool is_away = executor != nullptr && executor != this_thread.executor;
@@ -76,6 +85,9 @@ void Step::dispatch() noexcept {
   const Pending until_admitted = std::move(pending_);
   const bool refused = came_too_late_;
   phase_.store(Phase::dispatched, relaxed);
+  const bool may_run_next =
+      executor != nullptr && !is_away && !refused && follows_this_threads_task();
+  if (may_run_next && executor->run_next(*this)) return;
   if (!suspend()) return skip();
   Task task = AcceptedJobRef(*this);
   if (executor == nullptr) {

@@ -77,7 +77,7 @@ class Suspension::Resumption final : public Holding<void, Step> {
         coroutine->move_to(another_ref(*executor));
       const bool is_own = executor == coroutine->executor();
       coroutine->resumer = {is_own ? executor : nullptr, waited_for.shared_set()};
-      coroutine->task().is_whole_task = task.is_whole_task;
+      coroutine->task().is_whole_task = task.is_whole_task && this_thread.context == nullptr;
       executor = coroutine->executor();
     }
     {

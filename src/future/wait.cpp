@@ -43,6 +43,23 @@ void wait_for_bodies(FutureState& state) {
   if (!state.finished() && !depends_on_this_thread(state)) wait(state, Event::finished);
 }
 
+[[gnu::noinline]] void wait_cancellably(FutureState& state) {
+  CurrentTask* task = state.settled() ? nullptr : CancellingWait::cancellable_task();
+  if (task == nullptr) {
+    wait(state);
+  } else {
+    CancellingWait blocked(*task, state);
+    wait(state);
+    if (blocked.was_cancelled()) {
+      wait_for_bodies(state);
+      blocked.deliver();
+    }
+  }
+  if (state.holds_reader()) [[unlikely]] {
+    wait_for_bodies(state);
+  }
+}
+
 }  // namespace
 
 bool wait_until(FutureState& state, Instant deadline, Event event) {
@@ -83,20 +100,8 @@ void wait(FutureState& state, Event event) {
 }
 
 void wait_or_be_cancelled(FutureState& state) {
-  CurrentTask* task = state.settled() ? nullptr : CancellingWait::cancellable_task();
-  if (task == nullptr) {
-    wait(state);
-  } else {
-    CancellingWait blocked(*task, state);
-    wait(state);
-    if (blocked.was_cancelled()) {
-      wait_for_bodies(state);
-      blocked.deliver();
-    }
-  }
-  if (state.holds_reader()) [[unlikely]] {
-    wait_for_bodies(state);
-  }
+  if (state.outcome() != Outcome::value) return wait_cancellably(state);
+  ++results_found_ready;
 }
 
 bool cancel_and_wait(FutureState& state) {

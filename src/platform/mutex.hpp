@@ -80,19 +80,41 @@ class CREWPOOL_CAPABILITY Mutex {
   std::array<const os::Word*, 4> pending_{};
 };
 
-// Holds a mutex for a scope.
-class CREWPOOL_SCOPED_CAPABILITY MutexLock {
+// For a lock that threads seldom meet at, and that is held for a few instructions. It takes one
+// atomic operation where a Mutex takes two.
+class CREWPOOL_CAPABILITY SpinLock {
  public:
-  explicit MutexLock(Mutex& mutex) noexcept CREWPOOL_ACQUIRE(mutex) : mutex_(mutex) {
-    mutex_.lock();
+  void lock() noexcept CREWPOOL_ACQUIRE() {
+    for (Backoff backoff; held_.exchange(true, acquire);) {  // pairs with unlock()
+      do backoff.pause();
+      while (held_.load(relaxed));
+    }
   }
-  ~MutexLock() CREWPOOL_RELEASE() { mutex_.unlock(); }
-  MutexLock(const MutexLock&) = delete;
-  MutexLock& operator=(const MutexLock&) = delete;
+
+  void unlock() noexcept CREWPOOL_RELEASE() { held_.store(false, release); }
+
+  void assert_held() const noexcept CREWPOOL_ASSERT_CAPABILITY() {
+    CREWPOOL_ASSERT(held_.load(relaxed));
+  }
 
  private:
-  Mutex& mutex_;
+  Atomic<bool> held_{false};
 };
+
+// Holds a lock for a scope.
+template <class Lock>
+class CREWPOOL_SCOPED_CAPABILITY ScopedLock {
+ public:
+  explicit ScopedLock(Lock& lock) noexcept CREWPOOL_ACQUIRE(lock) : lock_(lock) { lock_.lock(); }
+  ~ScopedLock() CREWPOOL_RELEASE() { lock_.unlock(); }
+  ScopedLock(const ScopedLock&) = delete;
+  ScopedLock& operator=(const ScopedLock&) = delete;
+
+ private:
+  Lock& lock_;
+};
+
+using MutexLock = ScopedLock<Mutex>;
 
 // Releases a held lock for a scope, to run user code or to sleep.
 template <class Lock>

@@ -25,6 +25,26 @@ bool wait(const Word& word, std::uint32_t expected, WallInstant deadline) noexce
 enum class Whom { one, all };
 CREWPOOL_API void wake(const Word* word, Whom whom = Whom::all) noexcept;
 
+// A sleep whose end other threads can move, without waking the sleeper for that.
+class AlarmClock {
+ public:
+  AlarmClock() noexcept;
+  ~AlarmClock();  // NOLINT(performance-trivially-destructible): it is not, on Linux
+  AlarmClock(const AlarmClock&) = delete;
+  AlarmClock& operator=(const AlarmClock&) = delete;
+
+  // False if the system has none to give. Then it must not be used.
+  explicit operator bool() const noexcept { return handle_ >= 0; }
+
+  // Replaces the last setting, even if that has come.
+  void set(Instant time) const noexcept;
+  // May return early.
+  void wait() const noexcept;
+
+ private:
+  int handle_;
+};
+
 // Has every thread of the process pass a full memory fence, at some point during the call. Its
 // partner needs only std::atomic_signal_fence. False if the system cannot do that.
 [[nodiscard]] bool fence_all_threads() noexcept;

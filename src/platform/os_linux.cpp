@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,6 +16,7 @@
 #include <climits>
 #include <cstdlib>
 #include <ctime>
+#include <limits>
 #include <new>
 #include <span>
 #include <system_error>
@@ -120,6 +122,28 @@ bool wait(const Word& word, std::uint32_t expected, WallInstant deadline) noexce
 
 void wake(const Word* word, Whom whom) noexcept {
   syscall(futex_call, word, FUTEX_WAKE_PRIVATE, whom == Whom::one ? 1 : INT_MAX);
+}
+
+AlarmClock::AlarmClock() noexcept : handle_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {}
+
+AlarmClock::~AlarmClock() {
+  if (*this) close(handle_);
+}
+
+// A time of zero turns it off.
+void AlarmClock::set(Instant time) const noexcept {
+  const std::int64_t nanos =
+      time == never ? 0 : std::max<std::int64_t>(time.time_since_epoch().count(), 1);
+  itimerspec setting{};
+  setting.it_value.tv_sec = static_cast<std::time_t>(
+      std::min<std::int64_t>(nanos / std::nano::den, std::numeric_limits<std::time_t>::max()));
+  setting.it_value.tv_nsec = nanos % std::nano::den;
+  timerfd_settime(handle_, TFD_TIMER_ABSTIME, &setting, nullptr);
+}
+
+void AlarmClock::wait() const noexcept {
+  std::uint64_t expirations = 0;
+  [[maybe_unused]] const auto bytes = read(handle_, &expirations, sizeof expirations);
 }
 
 bool fence_all_threads() noexcept {

@@ -89,7 +89,7 @@ bool poll_eagerly(Ready ready) {
 // Polls until a time that is at most microseconds away.
 template <class Ready>
 bool spin_until_time(Instant time, Ready ready) {
-  for (; time != long_ago && now() < time; std::this_thread::yield()) {
+  for (; now() < time; std::this_thread::yield()) {
     if (ready() || spin_briefly(ready, 2)) return true;
   }
   return false;

@@ -1,8 +1,8 @@
 #pragma once
 
 // Annotations for clang's -Wthread-safety, which `make lint` turns on. The analysis follows
-// MutexLock and Unlocked<Mutex>, but not the standard library's guards. It does not look into a
-// lambda from its caller, so one that needs a lock starts with Mutex::assert_held().
+// ScopedLock, PoolLock and Unlocked<Mutex>, but not the standard library's guards. It does not look
+// into a lambda from its caller, so one that needs a lock starts with Mutex::assert_held().
 
 #ifdef __clang__
 #define CREWPOOL_THREAD_SAFETY(attribute) __attribute__((attribute))

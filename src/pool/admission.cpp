@@ -118,12 +118,14 @@ Slot* Admission::grow(PoolLock& lock, bool& may_grow_again) {
 
 // For a full pool. If the submitter must block instead, `edge` says so from now on.
 bool Admission::goes_past_capacity(const AdmissionRequest& request, WaitForEdge& edge) noexcept {
+  mutex_.assert_held();
   if (request.is_due_job && due_turns_ > 0) return --due_turns_, true;
   return request.past_capacity ||
          (request.avoids_cycle && !edge.try_add(WaitForNode::of_this_thread, node_));
 }
 
 Reservation Admission::enqueue() {
+  mutex_.assert_held();
   std::int64_t certain = room();
   if (certain > 0) due_turns_ = 0;
   if (growth_ == Growth::threads_first && workers_.live() < limits_.max) {
@@ -137,6 +139,7 @@ Reservation Admission::enqueue() {
 // Work that keeps going past the capacity could leave no room for ever. So whenever it overtakes a
 // due job, that job may follow it.
 Reservation Admission::overflow(const AdmissionRequest& request) {
+  mutex_.assert_held();
   const Reservation reservation = enqueue();
   ++overflowed_;
   if (request.is_due_job) return reservation;
@@ -154,11 +157,13 @@ Reservation Admission::overflow(const AdmissionRequest& request) {
 // Whether it is sure to have no room, to want no thread and to overtake no due job until it is next
 // locked, which the head does at the end of every block.
 bool Admission::stays_full() const noexcept {
+  mutex_.assert_held();
   return status_.running() && workers_.live() >= limits_.max && due_waiters_.empty() &&
          -room() >= Block::size + workers_.live();
 }
 
 void Admission::wait_for_room(PoolLock& lock, Instant deadline, bool may_start_thread) {
+  mutex_.assert_held();
   const SlotQueue& slots = queue_.slots();
   const std::uint64_t before = slots.progress();
   if (room() > 0) return;
@@ -180,6 +185,7 @@ void Admission::wait_for_room(PoolLock& lock, Instant deadline, bool may_start_t
 }
 
 void Admission::update() noexcept {
+  mutex_.assert_held();
   SlotQueue& slots = queue_.slots();
   if (slots.has_overflow_lease() && !stays_full()) slots.end_lease();
   if (blocked_.empty()) return;

@@ -70,10 +70,19 @@ class Admission {
 
   // For each unlock: ends an overflow lease that no longer holds, and wakes those who have room.
   void update() noexcept;
-  bool has_blocked() const noexcept { return !blocked_.empty(); }
+  bool has_blocked() const noexcept {
+    mutex_.assert_held();
+    return !blocked_.empty();
+  }
   // Something other than room has changed, such as the run state or the thread limit.
-  void wake_blocked() noexcept { blocked_.wake_all(); }
-  std::uint64_t overflowed() const noexcept { return overflowed_ + queue_.slots().overflowed(); }
+  void wake_blocked() noexcept {
+    mutex_.assert_held();
+    blocked_.wake_all();
+  }
+  std::uint64_t overflowed() const noexcept {
+    mutex_.assert_held();
+    return overflowed_ + queue_.slots().overflowed();
+  }
 
  private:
   std::int64_t exact_backlog() const noexcept;
@@ -95,11 +104,11 @@ class Admission {
   WorkQueue& queue_;
   WorkerSet& workers_;
 
-  // Guarded by the pool's lock.
-  alignas(false_sharing_range) WaitList blocked_;
-  std::vector<WaitList::Waiter*> due_waiters_;  // those of blocked_ that are schedulers
-  std::size_t due_turns_ = 0;                   // due jobs that may go past the capacity
-  std::uint64_t overflowed_ = 0;                // apart from those on a lease
+  alignas(false_sharing_range) WaitList blocked_ CREWPOOL_GUARDED_BY(mutex_);
+  std::vector<WaitList::Waiter*> due_waiters_
+      CREWPOOL_GUARDED_BY(mutex_);                         // those of blocked_ that are schedulers
+  std::size_t due_turns_ CREWPOOL_GUARDED_BY(mutex_) = 0;  // due jobs that may go past the capacity
+  std::uint64_t overflowed_ CREWPOOL_GUARDED_BY(mutex_) = 0;  // apart from those on a lease
 
   WaitForNode node_;
 };

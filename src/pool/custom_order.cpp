@@ -5,7 +5,6 @@
 #include <mutex>
 
 #include "platform/spin.hpp"
-#include "pool/task_tag.hpp"
 #include "task/task_access.hpp"
 
 namespace crewpool {
@@ -23,7 +22,6 @@ constinit thread_local Rescue rescue;
 
 QueuedTask::Entry::~Entry() {
   if (task && rescue.entry == this) *rescue.task = std::move(task);
-  detail::TaskTag::take(task);
 }
 
 bool QueuedTask::withdrawn() const noexcept {

@@ -1,4 +1,5 @@
 #include "pool/delivery.hpp"
+#include "pool/task_label.hpp"
 
 namespace crewpool::detail {
 
@@ -8,14 +9,14 @@ Delivery::Delivery(Pool& pool, PoolMutex& mutex, WorkQueue& queue, const WorkerS
       queue_(queue),
       workers_(workers),
       order_(queue.custom_order()),
-      tagger_(pool.monitor() != nullptr ? std::make_unique<TaskTagger>() : nullptr) {}
+      monitor_(pool.monitor()) {}
 
 void Delivery::deliver(Reservation place, Task& task, const TaskOptions& how) {
-  if (tagger_) tag(place, task, how.name);
-  deliver_untagged(place, task, how.priority);
+  if (monitor_ != nullptr) label(place, task, how.name);
+  deliver_unlabelled(place, task, how.priority);
 }
 
-void Delivery::deliver_untagged(Reservation place, Task& task, int priority) {
+void Delivery::deliver_unlabelled(Reservation place, Task& task, int priority) {
   if (order_ != nullptr) [[unlikely]] {
     return deliver_in_custom_order(place.slot, place.must_wake, place.verdict, task, priority);
   }
@@ -24,7 +25,7 @@ void Delivery::deliver_untagged(Reservation place, Task& task, int priority) {
 }
 
 void Delivery::deliver_accepted(Reservation place, Task& task, Wake wake) noexcept {
-  if (tagger_) tag(place, task, {});
+  if (monitor_ != nullptr) label(place, task, {});
   if (wake == Wake::later) place.must_wake = false;
   JobRef* job = job_of(task);
   const int priority = job != nullptr && order_ != nullptr ? job->priority() : 0;
@@ -52,7 +53,6 @@ void Delivery::deliver_accepted(Reservation place, Task& task, Wake wake) noexce
   try {
     order_->push(std::move(task), priority);
   } catch (...) {
-    TaskTag::take(task);
     cancel(place);
     throw;
   }
@@ -60,11 +60,11 @@ void Delivery::deliver_accepted(Reservation place, Task& task, Wake wake) noexce
 }
 
 // Next to waking or starting a worker, a clock costs nothing.
-[[gnu::noinline]] void Delivery::tag(Reservation place, Task& task,
-                                     std::string_view name) noexcept {
-  const bool timed = pool_.monitor()->wants_wait_timed() || place.must_wake ||
-                     place.verdict == Pool::Verdict::new_worker;
-  if (timed || !name.empty()) tagger_->attach(task, name, timed ? now() : never);
+[[gnu::noinline]] void Delivery::label(Reservation place, Task& task,
+                                       std::string_view name) noexcept {
+  const bool timed =
+      monitor_->wants_wait_timed() || place.must_wake || place.verdict == Pool::Verdict::new_worker;
+  if (timed || !name.empty()) TaskLabel::attach(task, name, timed ? now() : never);
 }
 
 void Delivery::publish(Reservation place, Task&& task) noexcept {

@@ -1,14 +1,12 @@
 #pragma once
 
-// Moves an admitted task into its slot, under no lock, and wakes a worker for it. It owns the tags
-// that carry names and times to the monitor. Thread-safe.
+// Moves an admitted task into its slot, under no lock, and wakes a worker for it. It labels the
+// task with what the monitor needs to know. Thread-safe.
 
-#include <memory>
 #include <string_view>
 
 #include "pool/admission.hpp"
 #include "pool/pool.hpp"
-#include "pool/task_tag.hpp"
 #include "pool/work_queue.hpp"
 #include "pool/worker_set.hpp"
 
@@ -23,7 +21,7 @@ class Delivery {
   // Throws what a custom queue throws, and has then cancelled the reservation.
   void deliver(Reservation place, Task& task, const TaskOptions& how);
   // The same for a pool without metrics.
-  void deliver_untagged(Reservation place, Task& task, int priority);
+  void deliver_unlabelled(Reservation place, Task& task, int priority);
   // Accepted work cannot be refused, and has its priority in its job. To wake later, the caller
   // keeps the search that came with the reservation.
   enum class Wake { now, later };
@@ -32,7 +30,7 @@ class Delivery {
   void cancel(Reservation place) noexcept;
 
  private:
-  void tag(Reservation place, Task& task, std::string_view name) noexcept;
+  void label(Reservation place, Task& task, std::string_view name) noexcept;
   void deliver_in_custom_order(Slot* slot, bool must_wake, Pool::Verdict verdict, Task& task,
                                int priority);
   void publish(Reservation place, Task&& task) noexcept;
@@ -42,8 +40,8 @@ class Delivery {
   PoolMutex& mutex_;
   WorkQueue& queue_;
   const WorkerSet& workers_;
-  CustomOrder* const order_;                  // null for arrival order
-  const std::unique_ptr<TaskTagger> tagger_;  // null without metrics
+  CustomOrder* const order_;  // null for arrival order
+  Monitor* const monitor_;    // null without metrics
 };
 
 }  // namespace crewpool::detail

@@ -25,6 +25,7 @@ Lifecycle::Lifecycle(Pool& pool, PoolMutex& mutex, const PoolOptions& options, R
 // ---- Shutting down ----
 
 void Lifecycle::advance_to(RunState state) noexcept {
+  mutex_.assert_held();
   if (!status_.advance_to(state)) return;
   // Admission and shutdown meet in the tail word: a task either claimed its slot before this, and
   // is counted in the queue, or finds no lease and reads the new state under the lock.
@@ -94,6 +95,7 @@ std::vector<Task> Lifecycle::shutdown_now() {
 // ---- Terminating ----
 
 void Lifecycle::terminate_if_done(PoolLock& lock) noexcept {
+  mutex_.assert_held();
   if (status_.state() != RunState::shutdown && status_.state() != RunState::stop) return;
   if (!workers_.all_gone() || queue_.sweeping() || queue_.tombstones() != 0) return;
   if (queue_.tasks() > 0) return;
@@ -183,6 +185,7 @@ bool Lifecycle::at_rest() const noexcept {
 }
 
 void Lifecycle::update() noexcept {
+  mutex_.assert_held();
   if (!idle_waiters_.empty() && at_rest()) idle_waiters_.wake_all();
 }
 
@@ -210,6 +213,7 @@ void Lifecycle::pause(Task on_quiet) {
 }
 
 bool Lifecycle::call_if_quiet(PoolLock& lock) noexcept {
+  mutex_.assert_held();
   if (on_quiet_.empty() || queue_.slots().counts().idle < workers_.live_or_starting()) return false;
   std::list<Task> calls;
   calls.swap(on_quiet_);

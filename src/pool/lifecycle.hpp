@@ -64,7 +64,10 @@ class Lifecycle {
   void wake_draining_workers() noexcept;
   // For each unlock: wakes those who wait for rest, if it has come.
   void update() noexcept;
-  std::uint64_t cancelled() const noexcept { return cancelled_; }
+  std::uint64_t cancelled() const noexcept {
+    mutex_.assert_held();
+    return cancelled_;
+  }
 
  private:
   static constexpr std::uint32_t holds_awaited = 1U << 31U;
@@ -90,11 +93,11 @@ class Lifecycle {
   Atomic<bool> abandoned_{false};           // relaxed: it guards no data
   Atomic<std::uint32_t> holds_{0};  // and whether the pool waits only for those to terminate
 
-  // Guarded by the pool's lock.
-  std::uint64_t cancelled_ = 0;
-  WaitList idle_waiters_;
-  WaitList termination_waiters_;
-  std::list<Task> on_quiet_;  // a list: splicing moves no task under the lock
+  std::uint64_t cancelled_ CREWPOOL_GUARDED_BY(mutex_) = 0;
+  WaitList idle_waiters_ CREWPOOL_GUARDED_BY(mutex_);
+  WaitList termination_waiters_ CREWPOOL_GUARDED_BY(mutex_);
+  std::list<Task> on_quiet_
+      CREWPOOL_GUARDED_BY(mutex_);  // a list: splicing moves no task under the lock
   std::shared_ptr<Pool> self_;
 };
 

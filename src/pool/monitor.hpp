@@ -7,7 +7,7 @@
 //
 // A clock costs more than a small task does, so a task in a flood gets one reading: the end of one
 // is the start of the next. That times every run, and the one slow task in a million is not missed.
-// A wait needs two more readings and a tag, so waits are sampled when they come thick and fast.
+// A wait needs two more readings and a label, so waits are sampled when they come thick and fast.
 
 #include <crewpool/platform/duration.hpp>
 #include <crewpool/platform/export.hpp>

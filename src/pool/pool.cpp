@@ -65,7 +65,7 @@ Pool::Verdict Pool::offer_accepted(LazyTask build, Batch& batch,
   return parts_->submission.offer_accepted(build, batch, from);
 }
 void Pool::end_batch(Batch& batch) noexcept { parts_->submission.end_batch(batch); }
-void Pool::expect_task(Instant time) noexcept { parts_->expect_task(time); }
+
 bool Pool::notify_when_room(WaitList::Waiter& waiter) noexcept {
   return parts_->admission.notify_when_room(waiter);
 }
@@ -84,11 +84,24 @@ void Pool::run_within_task(Task& task) noexcept {
 }
 void Pool::run_in_place(Task& task) noexcept { parts_->runner.run_in_place(task); }
 
-bool Pool::would_run_a_child_next() const noexcept {
+bool Pool::has_nothing_before_a_child() const noexcept {
   const SlotQueue& slots = parts_->queue.slots();
   return this_thread.pool == this && !Worker::current->has_task_waiting &&
-         parts_->submission.is_plain() && parts_->runner.is_plain() && parts_->status.running() &&
-         slots.head_is_open() && !slots.has_entries();
+         parts_->status.running() && slots.head_is_open() && !slots.has_entries();
+}
+
+bool Pool::would_run_a_child_next() const noexcept {
+  return parts_->submission.is_plain() && parts_->runner.is_plain() && has_nothing_before_a_child();
+}
+
+// A worker that has said that its task is over counts as free, and may have been promised another.
+bool Pool::run_next(Job& step) noexcept {
+  if (has_task_hooks() || parts_->queue.custom_order() != nullptr ||
+      !has_nothing_before_a_child() || !Worker::current->progress.read().in_task) {
+    return false;
+  }
+  Worker::current->next_step = &step;
+  return true;
 }
 
 // ---- As its jobs see it ----

@@ -74,8 +74,6 @@ class Pool final : public PoolQueue, public Retainable<Pool> {
   // For a due job, which can wait for room elsewhere. It is built only if it is admitted.
   Verdict offer_accepted(LazyTask build, Batch& batch, const ShutdownGroup* from) noexcept;
   void end_batch(Batch& batch) noexcept;
-  // A task will come at `time`, microseconds from now. Has a worker awake and looking by then.
-  void expect_task(Instant time) noexcept;
   // How soon one who waits tries again, when a failed thread start may be all that holds it up.
   static constexpr std::chrono::milliseconds thread_retry{10};
   // Wakes `waiter` once a due job would be admitted. False if the pool lacks threads instead, and
@@ -93,6 +91,7 @@ class Pool final : public PoolQueue, public Retainable<Pool> {
   // Whether a task that the calling worker submitted as its last act would start at once, on that
   // worker, with no hook or decorator to tell that it had.
   bool would_run_a_child_next() const noexcept;
+  bool run_next(Job& step) noexcept;  // as on ExecutorHooks
 
   // ---- Control ----
 
@@ -151,6 +150,8 @@ class Pool final : public PoolQueue, public Retainable<Pool> {
   WorkerLender& lender() const noexcept;  // for fork-join
 
  private:
+  bool has_nothing_before_a_child() const noexcept;
+
   void job_stopped(QueuedJob& job, StateWord before) noexcept override;
   void tombstone_lost() noexcept override;
   void run_out_of_turn(Task job) noexcept override;

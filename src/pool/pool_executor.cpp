@@ -42,6 +42,8 @@ PendingSet* PoolExecutor::pending() noexcept {
 
 std::shared_ptr<const ErrorSink> PoolExecutor::errors() const noexcept { return pool_.errors(); }
 
+bool PoolExecutor::run_next(Job& step) noexcept { return pool_.run_next(step); }
+
 bool PoolExecutor::help(Job& job) { return static_cast<QueuedJob&>(job).QueuedJob::help(); }
 
 bool PoolExecutor::is_advancing() const noexcept {

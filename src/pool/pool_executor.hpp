@@ -28,6 +28,7 @@ class PoolExecutor final : public ExecutorHooks {
 
   bool help(Job& job) override;
   bool is_advancing() const noexcept override;
+  bool run_next(Job& step) noexcept override;
   bool is_pool() const noexcept override { return true; }
   bool would_run_a_step_next(const void* executor) const noexcept override;
 

@@ -10,7 +10,7 @@
 
 namespace crewpool::detail {
 
-class PoolMutex {
+class CREWPOOL_CAPABILITY PoolMutex {
  public:
   class Owner {
    public:
@@ -28,6 +28,10 @@ class PoolMutex {
     mutex_.unlock();
   }
 
+  // The parts know the lock by references of their own, which the analysis takes for different
+  // locks. So a call that needs it begins with this.
+  void assert_held() const noexcept CREWPOOL_ASSERT_CAPABILITY() { mutex_.assert_held(); }
+
   // For wait lists, and for a holder that changes nothing that the owner looks at.
   Mutex& plain() noexcept { return mutex_; }
 
@@ -37,6 +41,16 @@ class PoolMutex {
 };
 
 // A function that takes one needs it held, and may release it meanwhile.
-using PoolLock = std::unique_lock<PoolMutex>;
+class CREWPOOL_SCOPED_CAPABILITY PoolLock {
+ public:
+  explicit PoolLock(PoolMutex& mutex) noexcept CREWPOOL_ACQUIRE(mutex) : lock_(mutex) {}
+  ~PoolLock() CREWPOOL_RELEASE() {}  // NOLINT(modernize-use-equals-default): it has an attribute
+
+  void lock() { lock_.lock(); }
+  void unlock() { lock_.unlock(); }
+
+ private:
+  std::unique_lock<PoolMutex> lock_;
+};
 
 }  // namespace crewpool::detail

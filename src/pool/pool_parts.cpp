@@ -75,8 +75,7 @@ void PoolParts::run_worker(Worker& self) {
     const Override as_executor(this_thread.executor, &executor);
     const Override as_node(WaitForNode::of_this_thread, &admission.wait_for_node());
     runner.call_hook(options.on_thread_start);
-    WorkerLoop({mutex, limits, status, drain, queue, workers, admission, lifecycle, lender, runner,
-                task_expected_by_},
+    WorkerLoop({mutex, limits, status, drain, queue, workers, admission, lifecycle, lender, runner},
                self)
         .run(first);
   }
@@ -89,17 +88,6 @@ void PoolParts::run_worker(Worker& self) {
   lifecycle.terminate_if_done(lock);
   lock.unlock();
   if (predecessor) predecessor->join();
-}
-
-void PoolParts::expect_task(Instant time) noexcept {
-  constexpr std::chrono::microseconds time_to_submit{10};
-  task_expected_by_.store(time + time_to_submit, relaxed);
-  const PoolLock lock(mutex);
-  WaitList& sleepers = workers.sleepers();
-  if (status.lets_tasks_start() && !queue.sweeping() && !sleepers.empty() &&
-      queue.slots().begin_search()) {
-    sleepers.wake_newest();
-  }
 }
 
 // ---- A worker that waits for a queued job ----

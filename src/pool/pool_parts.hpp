@@ -28,7 +28,6 @@ class PoolParts final : PoolMutex::Owner, WorkerSet::Owner {
   // All are called without the lock, and are as on Pool.
   void resize(const PoolLimits& changes);
   std::size_t prestart(std::int64_t most);
-  void expect_task(Instant time) noexcept;
   void let_free_workers_take(const FutureState& awaited) noexcept;
   // Under the lock.
   PoolStats snapshot() const noexcept;
@@ -59,8 +58,6 @@ class PoolParts final : PoolMutex::Owner, WorkerSet::Owner {
   void run_worker(Worker& self);
   std::size_t start_core_workers(PoolLock& lock, std::int64_t most);
   bool has_worker_on_its_way() noexcept;
-
-  Atomic<Instant> task_expected_by_{long_ago};  // relaxed: a hint
 };
 
 }  // namespace crewpool::detail

@@ -2,7 +2,7 @@
 
 #include "future/job_of.hpp"
 #include "future/last_references.hpp"
-#include "pool/task_tag.hpp"
+#include "pool/task_label.hpp"
 #include "task/task_access.hpp"
 
 namespace crewpool::detail {
@@ -14,7 +14,7 @@ class RemovedJobs {
  public:
   // Takes a task off its pool's accounts, unrun. False if it is empty or a tombstone.
   bool leave_queue(Task& entry) noexcept {
-    TaskTag::take(entry);
+    TaskLabel::detach(entry);
     JobRef* job = job_of(entry);
     if (job == nullptr) return static_cast<bool>(entry);
     if (job->try_leave_queue(JobRef::Next::keep)) return true;

@@ -54,16 +54,16 @@ class alignas(cache_line) Slot {
   // Relaxed: take() does the ordering.
   bool filled() const noexcept { return ops_.load(relaxed) != nullptr; }
 
-  // Any thread may call it. A stale address is harmless to prefetch.
+  // Or its context. Any thread may call it. A stale address is harmless to prefetch.
   void prefetch_job() const noexcept {
     const std::uintptr_t companion = companion_.load(relaxed);
     const auto size = static_cast<Prefetch>(companion & job_tag);
-    if (size == Prefetch::nothing) return;
+    if (companion == 0) return;
     const auto prefetch = [&](std::size_t offset) {
       prefetch_to_write(std::bit_cast<const void*>(companion + offset));
     };
     prefetch(0);
-    prefetch(sizeof(Job));
+    if (size != Prefetch::nothing) prefetch(sizeof(Job));
     if (size == Prefetch::large_job) prefetch(2 * sizeof(Job));
   }
 

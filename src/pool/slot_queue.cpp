@@ -35,6 +35,14 @@ void SlotQueue::give_way(std::uint64_t lap) noexcept {
   std::this_thread::yield();
 }
 
+// Those of a stretch that no earlier slot was far enough behind to fetch.
+[[gnu::noinline]] void SlotQueue::prefetch_first_slots(const Block& block, std::uint32_t from,
+                                                       std::uint32_t limit) noexcept {
+  for (std::uint32_t index = from; index < std::min(from + slots_ahead, limit); ++index) {
+    prefetch_to_write(&block.slots[index]);
+  }
+}
+
 [[gnu::noinline]] void SlotQueue::report(Reader& reader) noexcept {
   if (reader.block == nullptr) return;
   store_.done_with(*std::exchange(reader.block, nullptr), std::exchange(reader.unreported, 0));
@@ -71,6 +79,7 @@ SlotQueue::Claim SlotQueue::claim(std::int64_t more) {
   if (new_block) {
     block = block->next = store_.take(block);
     tail_block_.store(block, relaxed);
+    prefetch_first_slots(*block, 0, Block::size);
   }
   const Tail before = update(tail_, [&](Tail tail) {
     const Tail next = (new_block ? tail.at_start_of(*block) : tail).advanced();

@@ -152,6 +152,8 @@ class SlotQueue {
   Taken take_in_block(Reader& reader, Access access) noexcept;
   static bool producer_is_just_ahead(Head head) noexcept;
   Slot* hand_out(Reader& reader, Block& block, std::uint32_t index, std::uint32_t limit) noexcept;
+  static void prefetch_first_slots(const Block& block, std::uint32_t from,
+                                   std::uint32_t limit) noexcept;
   static void give_way(std::uint64_t lap) noexcept;
   void move_head_to_next_block() noexcept;
   // Relaxed: a head of any age that is level with `tail` proves those tasks taken.
@@ -183,9 +185,10 @@ class SlotQueue {
   std::int64_t skipped_ = 0;
 };
 
-// Slots are written on one core and read on another, so both ends fetch a few lines ahead.
-inline constexpr std::uint32_t slots_ahead = 8;
-inline constexpr std::uint32_t jobs_ahead = 4;
+// Slots are written on one core and read on another, so both ends fetch lines ahead. Between two
+// dies a line takes as long to come as twenty small tasks take.
+inline constexpr std::uint32_t slots_ahead = 24;
+inline constexpr std::uint32_t jobs_ahead = 8;
 
 template <auto Allowed>
 SlotQueue::Claim SlotQueue::claim_if() noexcept {
@@ -231,6 +234,7 @@ inline SlotQueue::Taken SlotQueue::take_in_block(Reader& reader, Access access) 
     const std::uint32_t index = seen.index();
     Head found = seen;
     Head next = seen;
+    bool has_new_limit = false;
 
     if (index >= seen.limit()) {
       if (std::exchange(reader.producer_is_close, false)) return {.miss = Miss::caught_up};
@@ -244,11 +248,13 @@ inline SlotQueue::Taken SlotQueue::take_in_block(Reader& reader, Access access) 
       if (index == Block::size) return {.miss = Miss::needs_lock};
       next = seen.with_limit(seen.reach(tail));
       reader.producer_is_close = producer_is_just_ahead(next);
+      has_new_limit = true;
     }
 
     Block* block = head_block_.load(relaxed);
     next = next.advanced().with_more_idle(reader.idle ? -1 : 0);
     if (head_.compare_exchange_strong(found, next, acq_rel, relaxed)) [[likely]] {
+      if (has_new_limit) prefetch_first_slots(*block, index + 1, next.limit());
       return {hand_out(reader, *block, index, next.limit())};
     }
     if (found.index() != index) return {.miss = Miss::lost_race};

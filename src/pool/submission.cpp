@@ -48,7 +48,7 @@ void Submission::post(Task& task, const TaskOptions& how, ThreadPool& owner) {
   }
   if (const Reservation place = Admission::admit_on_lease(queue_); place.slot != nullptr)
       [[likely]] {
-    return delivery_.deliver_untagged(place, task, how.priority);
+    return delivery_.deliver_unlabelled(place, task, how.priority);
   }
   post_without_lease(task, how, owner);
 }

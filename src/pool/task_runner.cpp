@@ -8,7 +8,7 @@
 #include "future/job_of.hpp"
 #include "future/trampoline.hpp"
 #include "platform/unwind.hpp"
-#include "pool/task_tag.hpp"
+#include "pool/task_label.hpp"
 #include "pool/wait_for_graph.hpp"
 #include "task/make_error.hpp"
 
@@ -70,9 +70,10 @@ bool TaskRunner::run_bare(Task& task) const {
   if (!self.monitor) return run_with_hooks(task);
   ObservedRun run;
   run.is_accepted = is_accepted(task);
-  if (const auto tag = TaskTag::take(task)) {
-    run.name = tag->name();
-    run.queued_at = tag->queued_at();
+  if (const TaskLabel* label = TaskLabel::of(task)) {
+    run.name = label->name;
+    run.queued_at = label->queued_at;
+    TaskLabel::detach(task);
   }
   self.monitor->task_began(run, std::exchange(self.since_last_task, {.was_held_up = false}));
   const bool threw = has_task_hooks_ ? run_with_hooks(task) : run_bare(task);

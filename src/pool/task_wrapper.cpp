@@ -1,5 +1,6 @@
 #include "pool/task_wrapper.hpp"
 
+#include "pool/task_label.hpp"
 #include "pool/worker.hpp"
 #include "task/quotes.hpp"
 #include "task/require.hpp"
@@ -7,11 +8,14 @@
 namespace crewpool::detail {
 
 bool TaskWrapper::is_needed(const TaskOptions& how) const noexcept {
-  return this_thread.context != nullptr || decorator_ || how.queue_deadline != Duration::never() ||
-         keeps_name_inside(how);
+  return this_thread.context != nullptr || adds_more_than_context(how);
 }
 
-// A worker may come to wait for a job that it submits, and would then run it without its tag.
+bool TaskWrapper::adds_more_than_context(const TaskOptions& how) const noexcept {
+  return decorator_ || how.queue_deadline != Duration::never() || keeps_name_inside(how);
+}
+
+// A worker may come to wait for a job that it submits, and would then run it without its entry.
 bool TaskWrapper::keeps_name_inside(const TaskOptions& how) const noexcept {
   return !how.name.empty() && pool_.monitor_of_this_thread() != nullptr;
 }
@@ -25,15 +29,16 @@ bool TaskWrapper::keeps_name_inside(const TaskOptions& how) const noexcept {
 }
 
 void TaskWrapper::wrap(Job& job, const TaskOptions& how) {
-  if (!is_needed(how)) return;
+  if (!adds_more_than_context(how)) return job.wrap_in_context();
   Task wrapper = wrapped(job.contents(), how, &job);
-  if (keeps_name_inside(how)) wrapper = with_name(std::move(wrapper), how.name);
+  if (keeps_name_inside(how)) TaskLabel::attach(wrapper, how.name, never);
   job.wrap(std::move(wrapper));
 }
 
 // `job` is the one inside `task`, if that is known.
 Task TaskWrapper::wrapped(Task task, const TaskOptions& how, Job* job) {
   // A task that was handed back keeps the context that it first came with.
+  TaskLabel::detach(task);
   Context context = std::move(TaskAccess::context(task));
   if (!context) context = Context::current();
   if (how.queue_deadline != Duration::never()) {
@@ -61,20 +66,6 @@ Task TaskWrapper::with_deadline(Task task, Duration patience, Job* job) {
       expired->refuse(std::move(reason));
     }
   };
-}
-
-Task TaskWrapper::with_name(Task task, std::string_view name) {
-  Context context = std::move(TaskAccess::context(task));  // the hooks look for it on the outside
-  Task named = [task = std::move(task), name = TaskName(name)]() mutable {
-    // Under another runner, as with caller_runs, the run that the monitor sees is not this task's.
-    if (Worker* self = Worker::current;
-        self != nullptr && this_thread.runner == self && self->monitor) {
-      self->monitor->task_named(name.view());
-    }
-    task();
-  };
-  TaskAccess::context(named) = std::move(context);
-  return named;
 }
 
 }  // namespace crewpool::detail

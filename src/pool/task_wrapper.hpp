@@ -27,10 +27,10 @@ class TaskWrapper {
   std::uint64_t expired() const noexcept { return expired_.load(relaxed); }
 
  private:
+  bool adds_more_than_context(const TaskOptions& how) const noexcept;
   bool keeps_name_inside(const TaskOptions& how) const noexcept;
   Task wrapped(Task task, const TaskOptions& how, Job* job);
   Task with_deadline(Task task, Duration patience, Job* job);
-  static Task with_name(Task task, std::string_view name);
 
   Pool& pool_;
   const std::function<Task(Task)>& decorator_;

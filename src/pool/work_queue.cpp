@@ -15,17 +15,20 @@ WorkQueue::WorkQueue(PoolMutex& mutex, const std::shared_ptr<TaskQueue>& order)
 }
 
 std::int64_t WorkQueue::backlog() const noexcept {
+  mutex_.assert_held();
   const SlotQueue::Counts counts = slots_.counts();
   return counts.entries - tombstones_ - counts.idle;
 }
 
 void WorkQueue::await_sweep(PoolLock& lock) {
-  sweep_waiters_.wait_until(lock, never, [this] { return !sweeping_; });
+  mutex_.assert_held();
+  while (sweeping_) sweep_waiters_.wait(lock);
 }
 
 // Offers `judge` each slot from the front, without the lock. It empties those that it removes.
 template <class Judge>
 void WorkQueue::sweep(PoolLock& lock, Judge judge) {
+  mutex_.assert_held();
   sweeping_ = true;
   slots_.set_open(false);
   const std::int64_t entries = slots_.counts().entries;
@@ -52,6 +55,7 @@ void WorkQueue::sweep(PoolLock& lock, Judge judge) {
 }
 
 bool WorkQueue::purge_if_due(PoolLock& lock, RemovedJobs& removed) noexcept {
+  mutex_.assert_held();
   if (tombstones_ < tombstones_worth_a_purge || tombstones_ <= tasks() || sweeping_) return false;
   bool first = true;
   sweep(lock, [&](Slot& slot, Swept& swept) {
@@ -74,6 +78,7 @@ bool WorkQueue::purge_if_due(PoolLock& lock, RemovedJobs& removed) noexcept {
 
 void WorkQueue::evict_oldest(PoolLock& lock, bool workers_take, Task& victim,
                              RemovedJobs& removed) {
+  mutex_.assert_held();
   if (order_) {
     {
       const Unlocked unlocked(lock);

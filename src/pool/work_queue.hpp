@@ -46,16 +46,31 @@ class WorkQueue {
 
   // ---- Under the pool's lock ----
 
-  std::int64_t tasks() const noexcept { return slots_.counts().entries - tombstones_; }
+  std::int64_t tasks() const noexcept {
+    mutex_.assert_held();
+    return slots_.counts().entries - tombstones_;
+  }
   // Queued tasks that no idle worker is there to take; negative if workers are to spare. This is
   // what the capacity bounds. Without the lock it can only fall, unless the tail is leased.
   std::int64_t backlog() const noexcept;
   // The taker of an entry may come before its canceller, so this can be negative for a moment.
-  std::int64_t tombstones() const noexcept { return tombstones_; }
-  void add_tombstone() noexcept { ++tombstones_; }
-  void remove_tombstone() noexcept { --tombstones_; }
+  std::int64_t tombstones() const noexcept {
+    mutex_.assert_held();
+    return tombstones_;
+  }
+  void add_tombstone() noexcept {
+    mutex_.assert_held();
+    ++tombstones_;
+  }
+  void remove_tombstone() noexcept {
+    mutex_.assert_held();
+    --tombstones_;
+  }
 
-  bool sweeping() const noexcept { return sweeping_; }
+  bool sweeping() const noexcept {
+    mutex_.assert_held();
+    return sweeping_;
+  }
   void await_sweep(PoolLock& lock);
   // These three sweep, and the last two must follow await_sweep().
   // Behind busy workers tombstones would pile up without limit, so they are purged once they
@@ -78,10 +93,9 @@ class WorkQueue {
   const std::unique_ptr<CustomOrder> order_;
   SlotQueue slots_;
 
-  // Guarded by the pool's lock.
-  std::int64_t tombstones_ = 0;
-  bool sweeping_ = false;
-  WaitList sweep_waiters_;
+  std::int64_t tombstones_ CREWPOOL_GUARDED_BY(mutex_) = 0;
+  bool sweeping_ CREWPOOL_GUARDED_BY(mutex_) = false;
+  WaitList sweep_waiters_ CREWPOOL_GUARDED_BY(mutex_);
 };
 
 }  // namespace crewpool::detail

@@ -17,6 +17,8 @@
 
 namespace crewpool::detail {
 
+class Job;
+
 // The slot of the task that a new worker carries.
 struct FirstTask : Slot {
   int priority = 0;  // written before the slot is filled
@@ -31,6 +33,7 @@ struct alignas(false_sharing_range) Worker : Link, Runner {
   SlotQueue::Reader reader;
   bool has_task_waiting = false;  // below the one that it runs
   int priority = 0;               // of the task that it runs
+  Job* next_step = nullptr;       // started already, and follows the task that it runs
   SinceLastTask since_last_task;
   StackGauge stack;
 

@@ -40,12 +40,14 @@ void WorkerLender::wake_thief_if_called() noexcept {
 }
 
 void WorkerLender::update(PoolLock& lock) noexcept {
+  mutex_.assert_held();
   if (!team_) return;
   team_->set_width(width());
   start_thief(lock);
 }
 
 void WorkerLender::start_thief(PoolLock& lock) noexcept {
+  mutex_.assert_held();
   const std::int64_t unclaimed_workers = -queue_.backlog() + workers_.starting();
   const std::int64_t wanted = calls_.count();
   if (wanted > 0 && unclaimed_workers < wanted && status_.running() && !status_.paused() &&

@@ -69,13 +69,13 @@ class WorkerLender {
   WorkerSet& workers_;
 
   Atomic<Team*> published_team_{nullptr};
-  // Guarded by the pool's lock.
   ThiefCalls calls_;
-  std::unique_ptr<Team> team_;
+  std::unique_ptr<Team> team_ CREWPOOL_GUARDED_BY(mutex_);
 };
 
 template <class MustLeave>
 bool WorkerLender::answer_call(PoolLock& lock, MustLeave must_leave) {
+  mutex_.assert_held();
   for (;;) {
     calls_.end_wake();
     const Urgency urgency = wants_thief() ? Urgency::now : Urgency::later;

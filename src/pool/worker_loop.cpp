@@ -4,8 +4,6 @@
 #include <chrono>
 #include <thread>
 
-#include "pool/task_tag.hpp"
-
 namespace crewpool::detail {
 
 // ---- Taking tasks ----
@@ -14,7 +12,7 @@ void WorkerLoop::run(Task& first) {
   // An empty first task could not be built, and is no token of a custom queue.
   if (!self_.starts_idle) {
     self_.priority = self_.first_task.priority;
-    first ? run_entry(first) : skip_tombstone(first);
+    first ? run_entry(first) : skip_tombstone();
   }
   take_tasks();
 }
@@ -33,16 +31,26 @@ void WorkerLoop::run(Task& first) {
 
 void WorkerLoop::run_entry(Task& entry) {
   if (!pool_.queue.dequeue(entry, self_.priority)) [[unlikely]] {
-    return skip_tombstone(entry);
+    return skip_tombstone();
   }
   self_.progress.begin();
   pool_.runner.run(self_, entry);
+  if (self_.next_step != nullptr) run_next_steps();
   self_.progress.finish();
 }
 
+// To the queue's accounts they are all a part of the task that they follow.
+[[gnu::noinline]] void WorkerLoop::run_next_steps() {
+  while (Job* step = std::exchange(self_.next_step, nullptr)) {
+    self_.ending.store(Runner::Ending::none, relaxed);  // nobody could read the last one's result
+    self_.since_last_task.found_queue_empty = true;
+    Task task = AcceptedJobRef(*step, JobRef::Role::started);
+    pool_.runner.run(self_, task);
+  }
+}
+
 // A tombstone has been standing in for a free worker. Swap the two, and the backlog stays exact.
-[[gnu::noinline]] void WorkerLoop::skip_tombstone(Task& entry) noexcept {
-  TaskTag::take(entry);
+[[gnu::noinline]] void WorkerLoop::skip_tombstone() noexcept {
   self_.since_last_task.was_held_up = true;
   const PoolLock lock(pool_.mutex);
   pool_.queue.remove_tombstone();
@@ -90,9 +98,6 @@ Slot* WorkerLoop::next_slot() {
   self_.since_last_task.found_queue_empty = true;
   contention_.ran_out_of_work();
   searching_ = searching_ || slots_.begin_search();
-  if (searching_ && spin_until_time(pool_.task_expected_by.load(relaxed), worth_a_look)) {
-    return true;
-  }
   const std::int64_t awake = pool_.workers.awake();
   if (!searching_ && awake > 2) return spin_briefly(worth_a_look, 8);
   return spinner_.spin_until(worth_a_look, searching_ && awake > 1 ? 16 : 2);

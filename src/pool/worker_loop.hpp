@@ -30,7 +30,6 @@ class WorkerLoop {
     Lifecycle& lifecycle;
     WorkerLender& lender;
     const TaskRunner& runner;
-    const Atomic<Instant>& task_expected_by;  // relaxed: a hint of how long to spin
   };
 
   WorkerLoop(const Parts& pool, Worker& self) noexcept
@@ -44,7 +43,8 @@ class WorkerLoop {
 
   void take_tasks();
   void run_entry(Task& entry);
-  void skip_tombstone(Task& entry) noexcept;
+  void run_next_steps();
+  void skip_tombstone() noexcept;
   Slot* next_slot();
   bool search();
   void step_back();

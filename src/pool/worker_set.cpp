@@ -30,6 +30,7 @@ WorkerSet::WorkerSet(Owner& owner, PoolMutex& mutex, const Limits& limits, SlotQ
 
 template <class Visit>
 void WorkerSet::for_each(Visit visit) const {
+  mutex_.assert_held();
   for (Link* link = workers_.next(); link != &workers_; link = link->next()) {
     visit(*static_cast<Worker*>(link));
   }
@@ -38,6 +39,7 @@ void WorkerSet::for_each(Visit visit) const {
 // ---- Starting ----
 
 FirstTask* WorkerSet::start(PoolLock& lock, bool idle) {
+  mutex_.assert_held();
   const bool has_index = reserve_index();
   ++starting_;
   const std::uint64_t number = ++threads_named_;
@@ -71,6 +73,7 @@ FirstTask* WorkerSet::start(PoolLock& lock, bool idle) {
 
 // So that neither taking an index nor giving it back needs memory.
 bool WorkerSet::reserve_index() noexcept try {
+  mutex_.assert_held();
   const auto most = static_cast<std::size_t>(live_or_starting() + 1);
   if (free_indexes_.capacity() < most) free_indexes_.reserve(2 * most);
   return true;
@@ -105,6 +108,7 @@ Worker* WorkerSet::spawn(std::uint64_t number, std::string& failure) noexcept {
 // ---- Leaving ----
 
 void WorkerSet::remove(Worker& worker) noexcept {
+  mutex_.assert_held();
   slots_.end_lease();
   slots_.report(worker.reader);
   slots_.set_idle(worker.reader, false);
@@ -118,6 +122,7 @@ void WorkerSet::remove(Worker& worker) noexcept {
 }
 
 std::unique_ptr<os::Thread> WorkerSet::exit(Worker& worker) noexcept {
+  mutex_.assert_held();
   --leaving_;
   return std::exchange(last_to_leave_, std::move(worker.thread));
 }
@@ -131,6 +136,7 @@ void WorkerSet::join_last() {
 }
 
 void WorkerSet::wake_all() noexcept {
+  mutex_.assert_held();
   sleepers_.wake_all();
   start_waiters_.wake_all();
 }
@@ -139,6 +145,7 @@ void WorkerSet::wake_all() noexcept {
 
 // Both counts only grow, so a stale reading errs towards busy, and no worker is counted twice.
 std::int64_t WorkerSet::free_workers(std::int64_t taken) const noexcept {
+  mutex_.assert_held();
   std::int64_t finished = finished_by_departed_;
   for_each([&](const Worker& worker) { finished += worker.progress.read().finished; });
   return live_ - (taken + begun_outside_queue_ - finished);
@@ -160,6 +167,7 @@ WorkerSet::Finishing WorkerSet::finishing() const noexcept {
 }
 
 void WorkerSet::await_finishing(PoolLock& lock, Patience patience) {
+  mutex_.assert_held();
   Finishing seen = finishing();
   Backoff backoff;
   const auto pause = [&] {
@@ -207,6 +215,7 @@ void WorkerSet::mark_stalled() noexcept {
 }
 
 void WorkerSet::add_counts_to(PoolStats& stats) const noexcept {
+  mutex_.assert_held();
   stats.threads = static_cast<std::size_t>(live_);
   stats.largest = totals_.largest;
   stats.failed_thread_starts = totals_.failed_thread_starts;

@@ -42,19 +42,43 @@ class WorkerSet {
   WorkerSet(Owner& owner, PoolMutex& mutex, const Limits& limits, SlotQueue& slots,
             const ThreadStarter& starter, std::size_t stack_size) noexcept;
 
-  std::int64_t starting() const noexcept { return starting_; }
-  std::int64_t live() const noexcept { return live_; }
-  std::int64_t live_or_starting() const noexcept { return live_ + starting_; }
-  bool all_gone() const noexcept { return live_or_starting() + leaving_ == 0; }
-  bool may_grow() const noexcept { return live_ < limits_.max; }
-  bool has_surplus() const noexcept { return live_ > limits_.max; }
+  std::int64_t starting() const noexcept {
+    mutex_.assert_held();
+    return starting_;
+  }
+  std::int64_t live() const noexcept {
+    mutex_.assert_held();
+    return live_;
+  }
+  std::int64_t live_or_starting() const noexcept {
+    mutex_.assert_held();
+    return live_ + starting_;
+  }
+  bool all_gone() const noexcept {
+    mutex_.assert_held();
+    return live_or_starting() + leaving_ == 0;
+  }
+  bool may_grow() const noexcept {
+    mutex_.assert_held();
+    return live_ < limits_.max;
+  }
+  bool has_surplus() const noexcept {
+    mutex_.assert_held();
+    return live_ > limits_.max;
+  }
 
   // The caller must fill the slot that it returns. Null means failure.
   FirstTask* start_with_task(PoolLock& lock) { return start(lock, /*idle=*/false); }
   bool start_idle(PoolLock& lock);
   // Until some start has succeeded or failed, or wake_all() is called.
-  void await_start(PoolLock& lock) { start_waiters_.wait(lock); }
-  const std::string& last_failure() const noexcept { return last_failure_; }
+  void await_start(PoolLock& lock) {
+    mutex_.assert_held();
+    start_waiters_.wait(lock);
+  }
+  const std::string& last_failure() const noexcept CREWPOOL_NO_THREAD_SAFETY_ANALYSIS {
+    mutex_.assert_held();
+    return last_failure_;
+  }
 
   void remove(Worker& worker) noexcept;
   // Each thread joins the one that left before it, which this returns.
@@ -62,17 +86,26 @@ class WorkerSet {
   void join_last();  // without the lock
 
   // Workers with nothing to do.
-  WaitList& sleepers() noexcept { return sleepers_; }
+  WaitList& sleepers() noexcept CREWPOOL_NO_THREAD_SAFETY_ANALYSIS {
+    mutex_.assert_held();
+    return sleepers_;
+  }
   void wake_all() noexcept;
   // Thread-safe. Relaxed: a hint of how many are not asleep, as of the last count_awake().
   std::int64_t awake() const noexcept { return awake_.load(relaxed); }
-  void count_awake() noexcept { awake_.store(live_ - sleepers_.size(), relaxed); }
+  void count_awake() noexcept {
+    mutex_.assert_held();
+    awake_.store(live_ - sleepers_.size(), relaxed);
+  }
 
   // A worker settles a future a moment before it goes idle, and may be preempted in between. This
   // counts such a worker as free already, and visits every one. `taken` is the queue's count.
   std::int64_t free_workers(std::int64_t taken) const noexcept;
   // A worker begins something that it did not take from the queue.
-  void count_piece() noexcept { ++begun_outside_queue_; }
+  void count_piece() noexcept {
+    mutex_.assert_held();
+    ++begun_outside_queue_;
+  }
   // Gives those moments to pass: briefly where user code is left to run, or for as long as a
   // preempted worker may take to count its task.
   enum class Patience { brief, until_counted };
@@ -112,22 +145,22 @@ class WorkerSet {
   Atomic<bool> has_stalled_{false};
   std::mutex join_mutex_;
 
-  std::int64_t starting_ = 0;
-  std::int64_t live_ = 0;
-  std::int64_t leaving_ = 0;
-  Link workers_;  // the live ones
-  std::unique_ptr<os::Thread> last_to_leave_;
-  WaitList sleepers_;
-  WaitList start_waiters_;
+  std::int64_t starting_ CREWPOOL_GUARDED_BY(mutex_) = 0;
+  std::int64_t live_ CREWPOOL_GUARDED_BY(mutex_) = 0;
+  std::int64_t leaving_ CREWPOOL_GUARDED_BY(mutex_) = 0;
+  Link workers_ CREWPOOL_GUARDED_BY(mutex_);  // the live ones
+  std::unique_ptr<os::Thread> last_to_leave_ CREWPOOL_GUARDED_BY(mutex_);
+  WaitList sleepers_ CREWPOOL_GUARDED_BY(mutex_);
+  WaitList start_waiters_ CREWPOOL_GUARDED_BY(mutex_);
 
-  std::uint64_t threads_named_ = 0;
-  std::size_t indexes_ = 0;
-  std::vector<std::size_t> free_indexes_;  // has room for all
-  std::string last_failure_;
+  std::uint64_t threads_named_ CREWPOOL_GUARDED_BY(mutex_) = 0;
+  std::size_t indexes_ CREWPOOL_GUARDED_BY(mutex_) = 0;
+  std::vector<std::size_t> free_indexes_ CREWPOOL_GUARDED_BY(mutex_);  // has room for all
+  std::string last_failure_ CREWPOOL_GUARDED_BY(mutex_);
 
-  std::int64_t begun_outside_queue_ = 0;
-  std::int64_t finished_by_departed_ = 0;
-  PoolStats totals_{};  // without the counts of live workers
+  std::int64_t begun_outside_queue_ CREWPOOL_GUARDED_BY(mutex_) = 0;
+  std::int64_t finished_by_departed_ CREWPOOL_GUARDED_BY(mutex_) = 0;
+  PoolStats totals_ CREWPOOL_GUARDED_BY(mutex_){};  // without the counts of live workers
 };
 
 }  // namespace crewpool::detail

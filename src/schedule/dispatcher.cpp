@@ -55,7 +55,7 @@ std::size_t Dispatcher::run_without_worker() {
 
 // A batch of jobs. False if the pool did not take all.
 bool Dispatcher::offer_to_pool(std::size_t& taken_in_all) {
-  using Answer = PoolClient::Answer;
+  using Verdict = PoolClient::Verdict;
   struct Offer {
     Ref<Timer> timer;
     Context context;
@@ -67,7 +67,7 @@ bool Dispatcher::offer_to_pool(std::size_t& taken_in_all) {
   });
 
   std::size_t taken = 0;
-  Answer answer = Answer::taken;
+  Verdict verdict = Verdict::queued;
   const ShutdownGroup* group = state_.group();
   {
     const Unlocked unlocked(mutex_);
@@ -78,19 +78,19 @@ bool Dispatcher::offer_to_pool(std::size_t& taken_in_all) {
         return DueRun::make(std::move(offer.timer), Timer::Phase::dispatched,
                             std::move(offer.context));
       };
-      answer = batch.offer(LazyTask(&build), group);
-      if (answer == Answer::shut_down && group == nullptr) {
+      verdict = batch.offer(LazyTask(&build), group);
+      if (verdict == Verdict::shut_down && group == nullptr) {
         group = current_group();  // a joint shutdown may have begun since the mutex was released
-        if (group != nullptr) answer = batch.offer(LazyTask(&build), group);
+        if (group != nullptr) verdict = batch.offer(LazyTask(&build), group);
       }
-      if (answer == Answer::shut_down) std::exchange(offer, {}).timer->refuse();
+      if (verdict == Verdict::shut_down) std::exchange(offer, {}).timer->refuse();
       if (offer.timer) break;
     }
   }
   taken_in_all += taken;
   if (taken == size) return true;
 
-  found_pool_full_ = answer == Answer::full;
+  found_pool_full_ = verdict == Verdict::full;
   for (std::size_t i = size; i > taken; --i) queue_.take_back(*offers[i - 1].timer);
   const Unlocked unlocked(mutex_);
   offers = {};  // a last reference may run user code

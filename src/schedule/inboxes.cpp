@@ -24,14 +24,48 @@ void Inboxes::Inbox::remove(Timer& timer) noexcept {
   --totals.pending;
 }
 
+Timer& Inboxes::Timeouts::pop() noexcept {
+  Timer& oldest = Timer::of(list.next());
+  oldest.link.unlink();
+  --size;
+  return oldest;
+}
+
+// It has no body left, so this runs no user code.
+void Inboxes::free_abandoned(Timer& timeout) noexcept {
+  timeout.finish_unshared();
+  timeout.unref();
+}
+
+// Looking at two for each one added keeps the abandoned ones fewer than the rest. The newest are
+// left alone, since other cores are about to write them.
+void Inboxes::Inbox::add_timeout(Timer& timeout, const TimerPlan& plan) noexcept {
+  Timeouts& of_band = timeouts[plan.band];
+  for (int looks = 0; looks < 2 && of_band.size > timeouts_left_alone; ++looks) {
+    Timer& oldest = of_band.pop();
+    prefetch_to_write(&Timer::of(of_band.list.next()->next()).phase_);
+    if (oldest.phase_.load(acquire) == Phase::abandoned) {  // pairs with try_abandon()
+      free_abandoned(oldest);
+    } else {
+      of_band.list.push_back(oldest.link);
+      ++of_band.size;
+    }
+  }
+  timeout.set_due(plan.time);
+  timeout.phase_.store(Phase::unsorted, relaxed);
+  of_band.list.push_back(timeout.link);
+  ++of_band.size;
+  ++totals.pending;
+}
+
 bool Inboxes::try_add(Timer& timer, const TimerPlan& plan, Timetable& owner) noexcept {
   timer.shard_ = shard_of_this_thread();
   if (!leased_for(plan)) return false;
   Inbox& inbox = inboxes_[timer.shard_];
-  const MutexLock lock(inbox.mutex);
+  const ScopedLock lock(inbox.mutex);
   if (!leased_for(plan)) return false;
   timer.timetable_ = &owner;
-  inbox.add(timer, plan);
+  timer.is_timeout() ? inbox.add_timeout(timer, plan) : inbox.add(timer, plan);
   ++inbox.totals.added;
   return true;
 }
@@ -39,7 +73,7 @@ bool Inboxes::try_add(Timer& timer, const TimerPlan& plan, Timetable& owner) noe
 bool Inboxes::try_move(Timer& timer, const TimerPlan& plan) noexcept {
   if (!unsorted(timer)) return false;
   Inbox& inbox = inboxes_[timer.shard_];
-  const MutexLock lock(inbox.mutex);
+  const ScopedLock lock(inbox.mutex);
   if (!unsorted(timer) || !leased_for(plan) || timer.settled()) return false;
   timer.set_due(plan.time);
   if (timer.sequence != plan.band) {
@@ -52,11 +86,25 @@ bool Inboxes::try_move(Timer& timer, const TimerPlan& plan) noexcept {
 bool Inboxes::try_cancel(Timer& timer) noexcept {
   if (!unsorted(timer)) return false;
   Inbox& inbox = inboxes_[timer.shard_];
-  const MutexLock lock(inbox.mutex);
+  const ScopedLock lock(inbox.mutex);
   if (!unsorted(timer)) return false;
   inbox.remove(timer);
   ++inbox.totals.cancelled;
   return true;
+}
+
+// It is counted first, since the timetable too may be gone once it is marked.
+bool Inboxes::try_abandon(Timer& timeout) noexcept {
+  if (!unsorted(timeout)) return false;
+  Atomic<std::size_t>& abandoned = inboxes_[shard_of_this_thread()].abandoned;
+  abandoned.fetch_add(1, relaxed);
+  Phase expected = Phase::unsorted;
+  // Pairs with the acquire of whoever frees it.
+  if (timeout.phase_.compare_exchange_strong(expected, Phase::abandoned, release, relaxed)) {
+    return true;
+  }
+  abandoned.fetch_sub(1, relaxed);
+  return false;
 }
 
 bool Inboxes::lease_for(const TimerPlan& plan) noexcept {
@@ -73,7 +121,7 @@ bool Inboxes::lease_for(const TimerPlan& plan) noexcept {
 bool Inboxes::try_return(Timer& timer, const TimerPlan& plan) noexcept {
   if (!leased_for(plan)) return false;
   Inbox& inbox = inboxes_[timer.shard_];
-  const MutexLock lock(inbox.mutex);
+  const ScopedLock lock(inbox.mutex);
   inbox.add(timer, plan);
   return true;
 }
@@ -81,7 +129,7 @@ bool Inboxes::try_return(Timer& timer, const TimerPlan& plan) noexcept {
 // It locks even for a timer that has left, so that the caller sees the timer's last move.
 bool Inboxes::take(Timer& timer) noexcept {
   Inbox& inbox = inboxes_[timer.shard_];
-  const MutexLock lock(inbox.mutex);
+  const ScopedLock lock(inbox.mutex);
   if (!unsorted(timer)) return false;
   inbox.remove(timer);
   return true;
@@ -110,7 +158,7 @@ void Inboxes::take_some(Ticks time, Link& out) noexcept {
 bool Inboxes::take_some_of(std::size_t band, Link& out) noexcept {
   std::size_t rounds = 32;
   for (Inbox& inbox : inboxes_) {
-    const MutexLock lock(inbox.mutex);
+    const ScopedLock lock(inbox.mutex);
     for (TimerBag& timers = inbox.timers[band]; !timers.empty(); --rounds) {
       if (rounds == 0) return false;
       timers.take_ends([&](TimerNode& node) {
@@ -120,6 +168,20 @@ bool Inboxes::take_some_of(std::size_t band, Link& out) noexcept {
         bands_[band].requests_to_refuse += 4;
         return true;
       });
+    }
+    for (Timeouts& timeouts = inbox.timeouts[band]; timeouts.size > 0; --rounds) {
+      if (rounds == 0) return false;
+      for (std::size_t left = std::min<std::size_t>(timeouts.size, 8); left > 0; --left) {
+        Timer& timeout = timeouts.pop();
+        // Pairs with try_abandon().
+        if (timeout.phase_.exchange(Phase::withdrawn, acquire) == Phase::abandoned) {
+          free_abandoned(timeout);
+          continue;
+        }
+        --inbox.totals.pending;
+        out.push_back(timeout.link);
+        bands_[band].requests_to_refuse += 4;
+      }
     }
   }
   return true;
@@ -133,13 +195,17 @@ Ticks Inboxes::earliest_left() const noexcept {
   return earliest;
 }
 
+// An inbox's own counts take its abandoned timeouts for pending, for good.
 Inboxes::Totals Inboxes::totals() noexcept {
-  Totals sum;
+  std::size_t abandoned = 0;
+  for (const Inbox& inbox : inboxes_) abandoned += inbox.abandoned.load(relaxed);
+  Totals sum{.cancelled = abandoned};
   for (Inbox& inbox : inboxes_) {
-    const MutexLock lock(inbox.mutex);
+    const ScopedLock lock(inbox.mutex);
     sum = {sum.pending + inbox.totals.pending, sum.added + inbox.totals.added,
            sum.cancelled + inbox.totals.cancelled};
   }
+  sum.pending -= std::min(sum.pending, abandoned);
   return sum;
 }
 

@@ -9,7 +9,9 @@
 // its own lease, so that a short timeout never waits while a million long ones are sorted.
 //
 // A timer enters and leaves the phase `unsorted` under its inbox's lock, which is taken after the
-// timetable's.
+// timetable's. The exception is a future's timeout, which usually ends on another thread than the
+// one that set it. That thread only marks it as abandoned, and so leaves the inbox's cache lines
+// alone. Later timeouts of the same inbox free it, or else the sorting does.
 
 #include <crewpool/schedule/timer.hpp>
 
@@ -38,6 +40,8 @@ class Inboxes {
   bool try_add(Timer& timer, const TimerPlan& plan, Timetable& owner) noexcept;
   bool try_move(Timer& timer, const TimerPlan& plan) noexcept;
   bool try_cancel(Timer& timer) noexcept;
+  // For a timeout, with the only reference besides the inbox's. It may be gone at once.
+  bool try_abandon(Timer& timeout) noexcept;
 
   // Under the timetable's lock. A timer that comes out is withdrawn, until the caller arms it.
 
@@ -60,14 +64,26 @@ class Inboxes {
  private:
   using Phase = Timer::Phase;
 
+  // Oldest first, abandoned ones included.
+  struct Timeouts {
+    Timer& pop() noexcept;
+
+    Link list;
+    std::size_t size = 0;
+  };
+
   struct alignas(false_sharing_range) Inbox {
     void file(Timer& timer, std::size_t band) noexcept CREWPOOL_REQUIRES(mutex);
     void add(Timer& timer, const TimerPlan& plan) noexcept CREWPOOL_REQUIRES(mutex);
     void remove(Timer& timer) noexcept CREWPOOL_REQUIRES(mutex);
 
-    Mutex mutex;
+    void add_timeout(Timer& timeout, const TimerPlan& plan) noexcept CREWPOOL_REQUIRES(mutex);
+
+    SpinLock mutex;
+    Atomic<std::size_t> abandoned{0};  // by this inbox's threads, in any inbox; relaxed: a count
     Totals totals CREWPOOL_GUARDED_BY(mutex);
     std::array<TimerBag, TimerPlan::bands> timers CREWPOOL_GUARDED_BY(mutex);
+    std::array<Timeouts, TimerPlan::bands> timeouts CREWPOOL_GUARDED_BY(mutex);
   };
   struct Band {
     // A lease costs a wake-up, and a detour for each timer that is not cancelled in time. So the
@@ -79,6 +95,7 @@ class Inboxes {
   static bool unsorted(const Timer& timer) noexcept {
     return timer.phase() == Phase::unsorted;  // the inbox's lock confirms it
   }
+  static void free_abandoned(Timer& timeout) noexcept;
   Ticks lease_end(std::size_t band) const noexcept { return lease_ends_[band].time.load(relaxed); }
   // It counts only under an inbox's lock. The timetable ends a lease and then visits every inbox,
   // so it either finds a timer there, or that timer's thread finds the lease ended.

@@ -30,11 +30,4 @@ PoolClient::PoolClient(ThreadPool* pool, const SchedulerOptions& options)
   }
 }
 
-PoolClient::Answer PoolClient::Batch::offer(LazyTask build, const ShutdownGroup* from) noexcept {
-  const Pool::Verdict verdict = pool_.offer_accepted(build, batch_, from);
-  if (verdict == Pool::Verdict::full) return Answer::full;
-  if (verdict == Pool::Verdict::no_thread) return Answer::no_thread;
-  return verdict == Pool::Verdict::shut_down ? Answer::shut_down : Answer::taken;
-}
-
 }  // namespace crewpool::detail

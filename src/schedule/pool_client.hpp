@@ -40,7 +40,7 @@ class PoolClient {
   void decorate(Task& body) const { pool_->wrap(body); }
   bool has_task_hooks() const noexcept { return pool_->has_task_hooks(); }
 
-  enum class Answer { taken, full, no_thread, shut_down };
+  using Verdict = Pool::Verdict;
   // Offers that never wait, and that wake a worker once for all of them.
   class Batch {
    public:
@@ -50,7 +50,9 @@ class PoolClient {
     Batch& operator=(const Batch&) = delete;
 
     // The task is built only if it is taken.
-    Answer offer(LazyTask build, const ShutdownGroup* from) noexcept;
+    Verdict offer(LazyTask build, const ShutdownGroup* from) noexcept {
+      return pool_.offer_accepted(build, batch_, from);
+    }
 
    private:
     Pool& pool_;
@@ -65,9 +67,6 @@ class PoolClient {
     return pool_->notify_when_room(waiter);
   }
   void stop_notifying(WaitList::Waiter& waiter) const noexcept { pool_->stop_notifying(waiter); }
-  // A job will come at `time`, microseconds from now.
-  void expect_job(Instant time) const noexcept { pool_->expect_task(time); }
-
   bool is_worker() const noexcept { return this_thread.pool == pool_.get(); }
   // For a worker whose own task is waiting for `job`.
   void run_while_waiting(Task& job) const noexcept { pool_->run_while_waiting(job); }

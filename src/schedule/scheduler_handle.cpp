@@ -32,6 +32,8 @@ Instant SchedulerHandle::now() const noexcept {
   return Instant(timetable_->clock().read(ClockKind::steady));
 }
 
+bool SchedulerHandle::keeps_real_time() const noexcept { return timetable_->clock().is_real(); }
+
 void SchedulerHandle::start_timeout(FutureState& target, Duration limit) const {
   detail::start_timeout(target, *timetable_, limit);
 }

@@ -40,7 +40,7 @@ void Timekeeper::run_until(IsDone is_done) {
   for (Instant ask_again = never;;) {
     alarms_.waiter(ClockKind::steady).reset();
     const std::size_t fired = dispatcher_.dispatch_due();
-    if (is_done(ask_again)) return;
+    if (is_done(ask_again)) return alarms_.steady_sleep().close();
     queue_.is_sorting() ? let_others_in(mutex_) : sleep(fired, ask_again);
   }
 }
@@ -81,13 +81,11 @@ void Timekeeper::sleep(std::size_t just_fired, Instant at_most) {
   // A wake-up costs as much as hundreds of timers, so a dense stream of them goes in batches.
   constexpr auto batch_time_per_timer = 5us;
   constexpr auto longest_batch = 500us;
-  constexpr std::chrono::nanoseconds longest_lead = 80us;
 
   const Instant start = now();
   // While another thread dispatches, what is due is its business, and it wakes this one afterwards.
   const bool stands_aside = dispatcher_.is_dispatching();
-  const Ticks next_due = queue_.next_due(ClockKind::steady);
-  const Ticks next_work = std::min(next_due, queue_.next_sorting());
+  const Ticks next_work = std::min(queue_.next_due(ClockKind::steady), queue_.next_sorting());
   alarms_.set(ClockKind::steady, stands_aside ? Ticks::min() : next_work);
   Instant until = clock_.is_real() && !stands_aside ? Instant(next_work) : never;
   if (!clock_.is_real()) {
@@ -105,26 +103,17 @@ void Timekeeper::sleep(std::size_t just_fired, Instant at_most) {
   const bool turned_down = queue_.has_ready_jobs() && !stands_aside;
   // A pool that was not full has room, and would wake this thread at once.
   const bool wants_room = turned_down && dispatcher_.found_pool_full();
-  // After a long sleep, wake early enough for a worker to wake as well, and spin for the rest.
-  const bool leads = until != never && until == Instant(next_due) && until > start + longest_batch;
-  const Instant wake_at = leads ? until - std::min(3 * oversleep_, longest_lead) : until;
-
   WaitList::Waiter& waiter = alarms_.waiter(ClockKind::steady);
-  std::optional<Instant> woke_at;
-  {
+  if (clock_.is_real() && !turned_down) {
+    alarms_.steady_sleep().until(until, waiter);
+  } else {
     const Unlocked unlocked(mutex_);
-    if (wants_room ? !pool_.notify_when_room(waiter) : turned_down) {
-      os::wait(waiter.woken, WaitList::by_timeout,
-               std::min(until, start + PoolClient::thread_retry));
-    } else if (!os::wait(waiter.woken, WaitList::by_timeout, wake_at) && leads) {
-      woke_at = now();
-      pool_.expect_job(until);
-      spin_until_time(until, [&] { return waiter.notified(); });
-    }
+    const bool must_retry = wants_room ? !pool_.notify_when_room(waiter) : turned_down;
+    os::wait(waiter.woken, WaitList::by_timeout,
+             must_retry ? std::min(until, start + PoolClient::thread_retry) : until);
     if (wants_room) pool_.stop_notifying(waiter);
   }
   alarms_.set(ClockKind::steady, Ticks::min());
-  if (woke_at) oversleep_ += (std::min(*woke_at - wake_at, longest_lead) - oversleep_) / 8;
 }
 
 bool Timekeeper::is_idle() const noexcept {

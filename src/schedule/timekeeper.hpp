@@ -69,7 +69,6 @@ class Timekeeper {
   SchedulerDrain& drain_ CREWPOOL_GUARDED_BY(mutex_);
 
   std::array<std::unique_ptr<os::Thread>, 2> threads_ CREWPOOL_GUARDED_BY(mutex_);  // by clock
-  std::chrono::nanoseconds oversleep_ CREWPOOL_GUARDED_BY(mutex_){};  // a running mean
 };
 
 }  // namespace crewpool::detail

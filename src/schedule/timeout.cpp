@@ -10,7 +10,7 @@ namespace {
 // future in between, so the target's own word decides whether its result or the timeout came first.
 class Timeout final : public SpareTimer, Listener {
  public:
-  explicit Timeout(FutureState& target) noexcept : target_(another_ref(target)) {}
+  explicit Timeout(FutureState& target) noexcept : target_(*another_ref(target).detach()) {}
 
   // Takes over the reference that a future would have.
   void listen_to(FutureState& target) noexcept {
@@ -21,6 +21,8 @@ class Timeout final : public SpareTimer, Listener {
 
  private:
   void notify() noexcept override {
+    FutureState& target = target_;
+    if (timetable().try_abandon(*this)) return target.unref();
     cancel();
     unref();
   }
@@ -29,21 +31,21 @@ class Timeout final : public SpareTimer, Listener {
   void on_timekeeper() noexcept override {
     Result late = Result::of(make_error<TimedOut>("crewpool: a future did not settle in time"));
     late.pass_to_step(timetable().pool().errors());
-    stop_ = target_->begin_stop(late);
+    stop_ = target_.begin_stop(late);
     late.dismiss();
   }
 
   // Finishes before the target's listeners hear, so that its own finds nothing to cancel.
   void on_spare_thread() noexcept override {
-    const Ref<FutureState> target = std::move(target_);
+    const Ref<FutureState> target(&target_);
     const Stop stop = stop_;
     finish(Outcome::value);
     if (stop.references > 0) target->end_stop(stop);
   }
 
-  void drop_body() noexcept override { target_ = {}; }
+  void drop_body() noexcept override { target_.unref(); }
 
-  Ref<FutureState> target_;
+  FutureState& target_;  // with a reference, until it fires, is cancelled or is abandoned
   Stop stop_{StateWord(0), 0};
 };
 

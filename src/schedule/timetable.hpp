@@ -59,6 +59,7 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   bool is_due(const Timer& timer) noexcept;
   // True if it was waiting, and the caller now has the timetable's reference.
   bool withdraw(Timer& timer) noexcept;
+  bool try_abandon(Timer& timeout) noexcept { return inboxes_.try_abandon(timeout); }
 
   // ---- For a timer's run ----
 

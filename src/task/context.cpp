@@ -1,37 +1,37 @@
 // A snapshot is a flat table rather than a link to its parent: a task that sets a value and submits
 // its successor would otherwise grow a chain without end.
 
-#include <crewpool/platform/atomic.hpp>
 #include <crewpool/task/context.hpp>
-#include <crewpool/task/recycler.hpp>
 
 #include <algorithm>
+#include <iterator>
 #include <vector>
 
 #include "platform/origin.hpp"
 #include "platform/sanitizer.hpp"
+#include "task/context_label.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {
 
-struct ContextValues : Recycled {
+struct ContextValues::Older : Recycled {
   struct Entry {
     ContextKey key;
     std::shared_ptr<const void> value;
   };
 
-  ~ContextValues() {
-    for (Entry& entry : entries) reset_visibly(entry.value);
-    for (Ended& scope : ended) reset_visibly(scope.instead);
-  }
-
-  mutable Atomic<std::size_t> references{1};
-  std::vector<Entry> entries;
-  // Values whose scopes ended under a later scope, which must restore `instead` in their place.
+  // A value whose scope ended under a later scope, which must restore `instead` in its place.
   struct Ended {
     std::weak_ptr<const void> value;
     std::shared_ptr<const void> instead;
   };
+
+  ~Older() {
+    for (Entry& entry : entries) reset_visibly(entry.value);
+    for (Ended& scope : ended) reset_visibly(scope.instead);
+  }
+
+  std::vector<Entry> entries;
   std::vector<Ended> ended;
 };
 
@@ -48,35 +48,45 @@ void require_key_of_this_copy(ContextKey key) noexcept {
   if (copy != Origin::of_this_copy() && key != 0) Origin::require_this_copy(copy);
 }
 
+// For a snapshot that has no value of its own.
+constexpr ContextKey no_key = ~ContextKey{1};
+
 const SharedValue* value_in(const ContextValues* values, ContextKey key) noexcept {
   if (values == nullptr) return nullptr;
-  for (const auto& entry : values->entries) {
+  if (values->key == key) return &values->value;
+  if (values->older == nullptr) return nullptr;
+  for (const auto& entry : values->older->entries) {
     if (entry.key == key) return &entry.value;
   }
   return nullptr;
 }
 
-// The calling thread's context, with `key` set to `value`, or unset if that is null.
-std::unique_ptr<ContextValues> current_with(ContextKey key, const SharedValue& value) {
-  auto values = std::make_unique<ContextValues>();
-  if (this_thread.context != nullptr) {
-    values->entries = this_thread.context->entries;
-    for (const auto& ended : this_thread.context->ended) {
-      if (!ended.value.expired()) values->ended.push_back(ended);
-    }
-  }
-  std::erase_if(values->entries, [key](const auto& entry) { return entry.key == key; });
-  if (value) values->entries.push_back({key, value});
-  return values;
+// The values of `from`, apart from that of `key`.
+std::unique_ptr<ContextValues::Older> copy_without(const ContextValues& from, ContextKey key) {
+  auto copy = std::make_unique<ContextValues::Older>();
+  if (from.key != key && from.key != no_key) copy->entries.push_back({from.key, from.value});
+  if (from.older == nullptr) return copy;
+  std::ranges::copy_if(from.older->entries, std::back_inserter(copy->entries),
+                       [key](const auto& entry) { return entry.key != key; });
+  std::ranges::copy_if(from.older->ended, std::back_inserter(copy->ended),
+                       [](const auto& ended) { return !ended.value.expired(); });
+  return copy;
 }
 
 // What takes the place of a scope's value, given the value that the scope had hidden.
 SharedValue still_in_scope(const SharedValue* hidden) noexcept {
   SharedValue value = hidden != nullptr ? *hidden : nullptr;
-  for (const auto& ended : this_thread.context->ended) {
+  if (this_thread.context->older == nullptr) return value;
+  for (const auto& ended : this_thread.context->older->ended) {
     if (value && ended.value.lock() == value) value = ended.instead;
   }
   return value;
+}
+
+[[gnu::noinline]] void destroy(const ContextValues& values) noexcept {
+  delete values.older;
+  SharedValue block = std::move(const_cast<ContextValues&>(values).value);
+  reset_visibly(block);
 }
 
 }  // namespace
@@ -85,8 +95,12 @@ void Context::retain(const ContextValues* values) noexcept {
   values->references.fetch_add(1, relaxed);  // the caller's own reference keeps it alive
 }
 
-void Context::drop(const ContextValues* values) noexcept {
-  if (values->references.fetch_sub(1, acq_rel) == 1) delete values;  // pairs with the other drops
+// Both acquires pair with the other owners' releases. The last owner needs no write.
+void Context::drop(const ContextValues* values, std::size_t references) noexcept {
+  if (values->references.load(acquire) == references ||
+      values->references.fetch_sub(references, acq_rel) == references) {
+    destroy(*values);
+  }
 }
 
 Context Context::current() noexcept {
@@ -95,29 +109,47 @@ Context Context::current() noexcept {
 }
 
 Context Context::install() && noexcept {
+  if (const ContextLabel* label = ContextLabel::in(values_)) [[unlikely]] {
+    label->on_install();
+    ContextLabel::detach(*this);
+  }
   return Context(std::exchange(this_thread.context, detach()));
 }
 
-ContextBinding::ContextBinding(ContextKey key, const std::shared_ptr<const void>& value)
-    : key_(key), after_(current_with(key, value).release()) {
-  require_key_of_this_copy(key);
-  before_ = Context(after_).install();
+ContextBinding::ContextBinding(ContextValues& adopted) : after_(&adopted) {
+  require_key_of_this_copy(adopted.key);
+  if (const ContextValues* current = this_thread.context) {
+    adopted.older = copy_without(*current, adopted.key).release();
+  }
+  adopted.references.store(2, relaxed);  // no other thread knows it
+  before_ = Context(&adopted).install();
 }
 
 ContextBinding::~ContextBinding() {
   if (!after_) return;  // moved from
-  if (this_thread.context == after_.get()) {
-    std::move(before_).install();
+  if (this_thread.context != after_.get()) {
+    end_out_of_order();
     return;
   }
-  // Scopes ended out of order, or this one ends in another task. Undo only what it did itself.
-  const SharedValue* visible = value_in(this_thread.context, key_);
+  this_thread.context = before_.detach();
+  Context::drop(after_.detach(), /*references=*/2);
+}
+
+// Or in another task. It undoes only what it did itself.
+[[gnu::noinline]] void ContextBinding::end_out_of_order() {
+  const ContextKey key = after_.get()->key;
+  const SharedValue* visible = value_in(this_thread.context, key);
   if (visible == nullptr) return;
-  const SharedValue& own = *value_in(after_.get(), key_);
-  const SharedValue hidden = still_in_scope(value_in(before_.get(), key_));
-  auto values = current_with(key_, *visible == own ? hidden : *visible);
-  if (*visible != own) values->ended.push_back({own, hidden});
-  Context(values->entries.empty() ? nullptr : values.release()).install();
+  const SharedValue& own = after_.get()->value;
+  const SharedValue hidden = still_in_scope(value_in(before_.get(), key));
+  auto rest = copy_without(*this_thread.context, key);
+  if (const SharedValue& next = *visible == own ? hidden : *visible) {
+    rest->entries.push_back({key, next});
+  }
+  if (*visible != own) rest->ended.push_back({own, hidden});
+  ContextValues* values = rest->entries.empty() ? nullptr : &ContextValues::make<bool>(no_key);
+  if (values != nullptr) values->older = rest.release();
+  Context(values).install();
 }
 
 ContextKey ContextBinding::new_key() noexcept {

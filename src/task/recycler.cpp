@@ -25,8 +25,6 @@
 namespace crewpool::detail {
 namespace {
 
-enum class Slabs { limited, unlimited };
-
 // A type's size is a multiple of its alignment, so objects that lie back to back are aligned.
 constexpr std::size_t sizes = (largest_recycled + 7) / 8 + 1;
 constexpr std::size_t classes = 2 * sizes;
@@ -103,8 +101,9 @@ Magazine* magazine_for(std::size_t size_class) noexcept {
   return magazine != nullptr ? magazine : add_magazine(size_class);
 }
 
-[[gnu::noinline]] void* take_from_depot(std::size_t size_class, Magazine* magazine) {
+[[gnu::noinline]] void* take_from_depot(std::size_t size_class) {
   if (sanitizer_watches_memory()) return ::operator new(size_of(size_class));
+  Magazine* magazine = magazine_for(size_class);
   std::array<void*, half_magazine> taken{};
   const std::size_t spare =
       depots[size_class].take(size_of(size_class), taken, index_of(size_class)) - 1;
@@ -117,41 +116,25 @@ Magazine* magazine_for(std::size_t size_class) noexcept {
   return taken[spare];
 }
 
-[[gnu::noinline]] void give_to_depot(std::size_t size_class, Magazine* full,
-                                     void* memory) noexcept {
+[[gnu::noinline]] void give_to_depot(std::size_t size_class, void* memory) noexcept {
   if (sanitizer_watches_memory()) return ::operator delete(memory);
-  if (full == nullptr) return give_back(size_class, {&memory, 1});
-  give_back(size_class, std::span(full->spares).last<half_magazine>());
-  full->spares[half_magazine] = memory;
-  full->count = half_magazine + 1;
-}
-
-[[gnu::always_inline]] inline void* allocate(std::size_t size, Slabs slabs) {
-  if (size > largest_recycled) return ::operator new(size);
-  const std::size_t size_class = class_of(size, slabs);
   Magazine* magazine = magazine_for(size_class);
-  if (magazine == nullptr || magazine->count == 0) return take_from_depot(size_class, magazine);
-
-  constexpr std::size_t ahead = 4;
-  if (magazine->count > ahead) {
-    const auto* soon = static_cast<const std::byte*>(magazine->spares[magazine->count - 1 - ahead]);
-    for (std::size_t offset = 0; offset < size; offset += cache_line) {
-      prefetch_to_write(soon + offset);
-    }
-    if (size != cache_line) prefetch_to_write(soon + size - 1);
-  }
-  return magazine->spares[--magazine->count];
-}
-
-[[gnu::always_inline]] inline void deallocate(void* memory, std::size_t size,
-                                              Slabs slabs) noexcept {
-  if (size > largest_recycled) return ::operator delete(memory);
-  const std::size_t size_class = class_of(size, slabs);
-  Magazine* magazine = magazine_for(size_class);
-  if (magazine == nullptr || magazine->count == magazine->spares.size()) {
-    return give_to_depot(size_class, magazine, memory);
+  if (magazine == nullptr) return give_back(size_class, {&memory, 1});
+  if (magazine->count == magazine->spares.size()) {
+    give_back(size_class, std::span(magazine->spares).last<half_magazine>());
+    magazine->count = half_magazine;
   }
   magazine->spares[magazine->count++] = memory;
+}
+
+// A spare was last written on another core, and takes as long to come as several take to be used.
+void prefetch_later_spare(const Magazine& magazine, std::size_t size) noexcept {
+  constexpr std::size_t ahead = 8;
+  if (magazine.count <= ahead) return;
+  const auto* soon = static_cast<const std::byte*>(magazine.spares[magazine.count - 1 - ahead]);
+  for (std::size_t offset = 0; offset < size; offset += cache_line)
+    prefetch_to_write(soon + offset);
+  if (size != cache_line) prefetch_to_write(soon + size - 1);
 }
 
 constexpr std::size_t padded(std::size_t size) {
@@ -161,22 +144,30 @@ constexpr std::size_t padded(std::size_t size) {
 
 }  // namespace
 
-// NOLINTBEGIN(misc-new-delete-overloads): each has a sized delete for its partner
-void* Recycled::operator new(std::size_t size) { return allocate(size, Slabs::limited); }
-void* RecycledFrame::operator new(std::size_t size) {
-  return allocate(padded(size), Slabs::limited);
+void* allocate_recycled(std::size_t size, Slabs slabs) {
+  if (size > largest_recycled) return ::operator new(size);
+  const std::size_t size_class = class_of(size, slabs);
+  Magazine* magazine = magazines[size_class];
+  if (magazine == nullptr || magazine->count == 0) return take_from_depot(size_class);
+  prefetch_later_spare(*magazine, size);
+  return magazine->spares[--magazine->count];
 }
-void* RecycledInBulk::operator new(std::size_t size) { return allocate(size, Slabs::unlimited); }
-// NOLINTEND(misc-new-delete-overloads)
 
-void Recycled::operator delete(void* memory, std::size_t size) noexcept {
-  deallocate(memory, size, Slabs::limited);
+void free_recycled(void* memory, std::size_t size, Slabs slabs) noexcept {
+  if (size > largest_recycled) return ::operator delete(memory);
+  const std::size_t size_class = class_of(size, slabs);
+  Magazine* magazine = magazines[size_class];
+  if (magazine == nullptr || magazine->count == magazine->spares.size()) {
+    return give_to_depot(size_class, memory);
+  }
+  magazine->spares[magazine->count++] = memory;
 }
+
+// NOLINTNEXTLINE(misc-new-delete-overloads): the sized delete below is its partner
+void* RecycledFrame::operator new(std::size_t size) { return Recycled::operator new(padded(size)); }
+
 void RecycledFrame::operator delete(void* frame, std::size_t size) noexcept {
-  deallocate(frame, padded(size), Slabs::limited);
-}
-void RecycledInBulk::operator delete(void* memory, std::size_t size) noexcept {
-  deallocate(memory, size, Slabs::unlimited);
+  Recycled::operator delete(frame, padded(size));
 }
 
 }  // namespace crewpool::detail

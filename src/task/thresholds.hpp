@@ -16,6 +16,8 @@ inline constexpr std::size_t most_slabs = 4096;       // of each size, where the
 
 inline constexpr std::int64_t tombstones_worth_a_purge = 1024;
 inline constexpr std::uint64_t timers_before_a_lease = 16;
+inline constexpr std::size_t timeouts_left_alone = 512;
+inline constexpr std::size_t members_in_block = 20;
 inline constexpr std::chrono::milliseconds spare_thread_keep_alive{250};
 
 }  // namespace crewpool::detail

@@ -109,5 +109,28 @@ TEST_F(Maps, APoolWithNoBoundStillGivesAWindow) {
   EXPECT_EQ(detail::default_window(elastic), 4 * available_cpus());
 }
 
+TEST_F(Maps, ACounterSeesItsWindowItsWaitsAndWhatItGaveUp) {
+  const MapCounter counter;
+  const auto map = [&] {
+    parallel_map(
+        pool, std::views::iota(0, 10),
+        [&](int i) {
+          gate.pass();
+          if (i == 0) throw std::runtime_error("first");
+        },
+        [] {}, {.window = 3, .counter = &counter});
+  };
+  Background caller([&] { EXPECT_THROW(map(), std::runtime_error); });
+  while (counter.stats().waiting == 0) std::this_thread::yield();
+  EXPECT_EQ(counter.stats().limit, 3U);
+  EXPECT_EQ(counter.stats().in_use, 3U);
+  gate.open();
+  caller.join();
+  const FlowStats after = counter.stats();
+  EXPECT_EQ(after.limit + after.in_use + after.waiting, 0U);
+  EXPECT_EQ(after.waits, 1U);
+  EXPECT_EQ(after.cancelled, 3U);
+}
+
 }  // namespace
 }  // namespace crewpool::test

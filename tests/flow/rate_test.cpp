@@ -1,5 +1,7 @@
+#include <array>
 #include <atomic>
 #include <optional>
+#include <thread>
 #include <vector>
 
 #include "future/fixture.hpp"
@@ -114,6 +116,24 @@ TEST_F(Rates, ACallerInALoopGetsWhatALateTimerCostItIfItAsksSoon) {
   };
   EXPECT_EQ(tokens_after_a_late_timer(0ms), 50U);
   EXPECT_EQ(tokens_after_a_late_timer(1s), 2U);
+}
+
+// So fast and large that it leases tokens out.
+TEST_F(Rates, OnTheRealClockThreadsGetTheWholeBurstAndNoMoreThanTheRate) {
+  constexpr std::size_t burst = 200'000;
+  constexpr double per_second = 50'000;
+  Scheduler real(pool);
+  const SteadyTime start = real.now();
+  RateLimiter limiter(real, {.per_second = per_second, .burst = burst});
+  std::atomic<std::size_t> taken = 0;
+  const auto take_all = [&] {
+    while (taken < 2 * burst && limiter.try_acquire()) ++taken;
+  };
+  std::array{std::jthread(take_all), std::jthread(take_all), std::jthread(take_all)}.front().join();
+  const std::chrono::duration<double> span = real.now() - start;
+  EXPECT_GE(taken, burst);
+  EXPECT_LE(static_cast<double>(taken - burst), per_second * span.count());
+  EXPECT_TRUE(limiter.acquire().wait_for(patience));
 }
 
 }  // namespace

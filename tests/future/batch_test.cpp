@@ -287,5 +287,22 @@ TEST_F(Group, NestsOnAnyNumberOfThreads) {
   EXPECT_EQ(fibonacci(four, 15), 610);
 }
 
+TEST_F(Group, EndsWithItsLastMemberHoweverManyThereAreAndWhoeverSpawnsThem) {
+  for (int size = 1; size < 45; ++size) {
+    std::atomic<int> runs = 0;
+    Gate waited_for;
+    TaskGroup group(pool);
+    group.spawn([&] {
+      waited_for.pass();
+      for (int i = 0; i < size; ++i) group.spawn([&] { ++runs; });
+    });
+    for (int i = 1; i < size; ++i) group.spawn([&] { ++runs; });
+    Future<void> joined = group.join();
+    waited_for.open();
+    joined.get();
+    EXPECT_EQ(runs, 2 * size - 1);
+  }
+}
+
 }  // namespace
 }  // namespace crewpool::test

@@ -357,5 +357,45 @@ TEST_F(Then, ATaskPastItsQueueDeadlineIsNotRunAndTheChainSaysSo) {
   EXPECT_EQ(log.text(), "");
 }
 
+TEST_F(Then, OnAnIdlePoolAChainStaysOnItsWorkerAndEachStepCounts) {
+  ThreadPool wide(options(2));
+  wide.prestart();
+  Future<std::size_t> worker = wide.submit([&] { return gate.pass(), *wide.worker_index(); });
+  for (int step = 0; step < 100; ++step) {
+    worker = std::move(worker).then(wide, [&](std::size_t before) {
+      EXPECT_EQ(wide.worker_index(), before);
+      return before;
+    });
+  }
+  gate.open();
+  worker.get();
+  EXPECT_EQ(wide.stats().completed, 101U);
+}
+
+TEST_F(Then, AStepOvertakesNoQueuedTaskAndDoesNotStartInAPause) {
+  auto end = pool.submit(gate.blocker())
+                 .then(pool, [&] { log.add("first"), pool.pause([&] { started.open(); }); })
+                 .then(pool, log.adder("second"));
+  pool.execute(log.adder("queued"));
+  gate.open();
+  started.pass();
+  EXPECT_EQ(log.text(), "queued first");
+  pool.resume();
+  end.get();
+}
+
+TEST_F(Then, AStepDoesNotWaitForTheEndOfAContextThatItLacks) {
+  ThreadPool wide(options(2));
+  ContextLocal<std::shared_ptr<void>> slow_to_end;
+  Future<void> first;
+  {
+    const auto scope = slow_to_end.set({nullptr, [&](void*) { started.pass(); }});
+    first = wide.submit(gate.blocker());
+  }
+  Future<void> next = std::move(first).then(wide, [&] { started.open(); });
+  gate.open();
+  EXPECT_TRUE(next.wait_for(patience));
+}
+
 }  // namespace
 }  // namespace crewpool::test

@@ -9,7 +9,7 @@ set(scenarios scenarios/support.cpp scenarios/checker.cpp scenarios/pool.cpp
   scenarios/sweeps.cpp scenarios/strands.cpp scenarios/slabs.cpp scenarios/endings.cpp
   scenarios/workers.cpp scenarios/forks.cpp scenarios/waiting.cpp)
 set(protocols scenarios/settling.cpp scenarios/cancellation.cpp scenarios/async_bodies.cpp
-  scenarios/drains.cpp scenarios/flow.cpp scenarios/locks.cpp)
+  scenarios/drains.cpp scenarios/flow.cpp scenarios/locks.cpp scenarios/hand_offs.cpp)
 
 add_library(model_subject SHARED ${library_sources} ${scenarios} ${protocols})
 get_target_property(unity crewpool UNITY_BUILD)

@@ -191,10 +191,12 @@ TEST_F(Prometheus, ShowsFlowControlWhileItLives) {
   flows.add("channel", channel);
   flows.add("d\"b", *semaphore);
   flows.add("api", counter);
+  const MapCounter maps;
+  flows.add("map", maps);
   for (const char* line :
        {R"(crewpool_flow_limit{flow="limited"} 3)", R"(crewpool_flow_limit{flow="rate"} 4)",
         R"(crewpool_flow_limit{flow="channel"} 5)", R"(crewpool_flow_in_use{flow="d\"b"} 1)",
-        R"(crewpool_retry_calls_total{retry="api"} 1)"}) {
+        R"(crewpool_flow_waiting{flow="map"} 0)", R"(crewpool_retry_calls_total{retry="api"} 1)"}) {
     EXPECT_TRUE(contains(scrape(flows), line));
   }
   semaphore.reset();

@@ -217,5 +217,17 @@ TEST(Trace, RefusesBadOptions) {
   EXPECT_TRUE(refuses(true, {.sample_every = 0s}, "sample_every"));
 }
 
+TEST(Trace, ANameTravelsWithTheContextButNotToTheTasksChildren) {
+  ContextLocal<int> request;
+  ThreadPool pool({.core_threads = 1, .metrics = true});
+  const TraceRecorder recorder(pool);
+  const auto scope = request.set(7);
+  pool.execute([&] { pool.execute([&] { EXPECT_EQ(*request.get(), 7); }); }, {.name = "parent"});
+  pool.wait_idle();
+  const Strings names = task_names(recorder);
+  EXPECT_EQ(names.size(), 2U);
+  EXPECT_EQ(std::ranges::count(names, "parent"), 1);
+}
+
 }  // namespace
 }  // namespace crewpool::test

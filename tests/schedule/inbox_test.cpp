@@ -153,5 +153,41 @@ TEST(BusyScheduler, IsFreedWithItsLastHandle) {
   EXPECT_TRUE(options_alive.expired());
 }
 
+TEST(BusyScheduler, CountsTheTimeoutsOfSettledFuturesAsCancelledAndFiresTheRest) {
+  Scheduler scheduler;
+  std::vector<Promise<void>> left;
+  std::vector<Future<void>> late;
+  for (std::size_t i = 0; i < 3 * many; ++i) {
+    Promise<void> promise;
+    Future<void> future = promise.get_future().with_timeout(scheduler, 1h);
+    if (i % 3 == 0) {
+      left.push_back(std::move(promise));
+    } else {
+      promise.set_value();
+    }
+  }
+  EXPECT_EQ(scheduler.stats().pending, many);
+  EXPECT_EQ(scheduler.stats().cancelled, 2 * many);
+  left.clear();
+  EXPECT_EQ(scheduler.stats().pending, 0U);
+
+  for (std::size_t i = 0; i < 2 * many; ++i) {
+    late.push_back(left.emplace_back().get_future().with_timeout(scheduler, 50ms));
+    if (i % 2 == 0 && left.back().set_value()) late.pop_back();
+  }
+  for (Future<void>& future : late) EXPECT_THROW(future.get(), TimedOut);
+}
+
+TEST(BusyScheduler, KeepsNoResultAliveForATimeoutThatDidNotFire) {
+  Scheduler scheduler;
+  const auto result = std::make_shared<int>();
+  for (std::size_t i = 0; i < many; ++i) {
+    Promise<std::shared_ptr<int>> promise;
+    const auto unread = promise.get_future().with_timeout(scheduler, 1h);
+    promise.set_value(result);
+  }
+  EXPECT_EQ(result.use_count(), 1);
+}
+
 }  // namespace
 }  // namespace crewpool::test

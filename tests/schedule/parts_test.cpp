@@ -99,7 +99,7 @@ TEST(AsyncWork, KnowsItsOwnScopeAmongNestedOnes) {
 }
 
 TEST(PoolClient, BuildsOnlyTheTasksThatThePoolTakes) {
-  using Answer = detail::PoolClient::Answer;
+  using Verdict = detail::PoolClient::Verdict;
   ThreadPool pool(1);
   const detail::PoolClient client(&pool, {});
   Log log;
@@ -107,9 +107,9 @@ TEST(PoolClient, BuildsOnlyTheTasksThatThePoolTakes) {
   const auto offer = [&] {
     return detail::PoolClient::Batch(client).offer(detail::LazyTask(&build), nullptr);
   };
-  EXPECT_EQ(offer(), Answer::taken);
+  EXPECT_EQ(offer(), Verdict::new_worker);
   pool.close();
-  EXPECT_EQ(offer(), Answer::shut_down);
+  EXPECT_EQ(offer(), Verdict::shut_down);
   EXPECT_EQ(log.entries(), Strings{"built"});
 }
 

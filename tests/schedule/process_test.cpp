@@ -1,5 +1,7 @@
 // A scheduler as part of a Linux process: its memory, its wake-ups, fork and exit.
 
+#include <sys/resource.h>
+
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -28,6 +30,43 @@ TEST_F(Memory, StaysFlatWhileJobsAreScheduledAndCancelled) {
     queue.remove(queue.push(i, 1h));
   }
   EXPECT_LT(growth(), 2 * mebibyte);
+}
+
+TEST_F(Memory, StaysFlatWhileFuturesBeatTheirTimeouts) {
+  Scheduler scheduler;
+  for (int i = 0; i < 300'000; ++i) {
+    Promise<void> promise;
+    const Future<void> future = promise.get_future().with_timeout(scheduler, 1h);
+    promise.set_value();
+  }
+  EXPECT_LT(growth(), 2 * mebibyte);
+}
+
+TEST(SchedulerDescriptors, AreClosedAtItsEndThoughAHandleIsLeft) {
+  const auto descriptors = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/fd"));
+  };
+  const auto before = descriptors();
+  ScheduledFuture<void> handle;
+  {
+    Scheduler scheduler;
+    handle = scheduler.schedule(2ms, nothing);
+    handle.wait();
+  }
+  EXPECT_EQ(descriptors(), before);
+}
+
+TEST(SchedulerDescriptors, AreNotNeeded) {
+  rlimit before{};
+  ASSERT_EQ(getrlimit(RLIMIT_NOFILE, &before), 0);
+  Scheduler().schedule(1ms, nothing).wait();  // a sanitizer may need some for a first look at these
+  const rlimit none{0, before.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &none), 0);
+  Scheduler scheduler;
+  scheduler.schedule(1h, nothing);
+  const bool ran = scheduler.schedule(2ms, nothing).wait_for(patience);
+  setrlimit(RLIMIT_NOFILE, &before);
+  EXPECT_TRUE(ran);
 }
 
 // Every thread whose name starts with `stem`.

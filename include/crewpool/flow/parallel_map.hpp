@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/flow/map_counter.hpp>
 #include <crewpool/platform/cpus.hpp>
 #include <crewpool/platform/on_exit.hpp>
 #include <crewpool/pool/thread_pool.hpp>
@@ -20,6 +21,8 @@ struct MapOptions {
   /// The most elements that have been read and whose results have not reached the sink. With 0,
   /// four for each core thread of the pool, or for each CPU if the pool may grow that far.
   std::size_t window = 0;
+  /// Where to count, if anywhere.
+  const MapCounter* counter = nullptr;
 };
 
 namespace detail {
@@ -89,20 +92,27 @@ void parallel_map(ThreadPool& pool, R&& range, const F f, Sink sink, MapOptions 
   using Result = detail::BodyValue<Call>;
   const std::size_t window = options.window > 0 ? options.window : detail::default_window(pool);
 
+  detail::MapCounts counts(options.counter, window);
   std::deque<Future<Result>> started;
   const detail::OnExit end_the_rest{[&] {
     // Last first, so that a worker freed by one cancellation does not start the next.
     for (Future<Result>& future : started | std::views::reverse) future.cancel();
     for (Future<Result>& future : started) future.cancel_and_wait();
   }};
+  const auto take_oldest = [&]() -> Result {
+    counts.set_waiting(options.counter != nullptr && !started.front().done());
+    const detail::OnExit afterwards{[&] { counts.set_waiting(false); }};
+    return started.front().get();
+  };
   const auto deliver_oldest = [&] {
     if constexpr (std::is_void_v<Result>) {
-      started.front().get();
+      take_oldest();
       std::invoke(sink);
     } else {
-      std::invoke(sink, started.front().get());
+      std::invoke(sink, take_oldest());
     }
     started.pop_front();
+    counts.set_elements(started.size());
   };
 
   // An error of the range or the pool comes after the elements before it.
@@ -123,6 +133,7 @@ void parallel_map(ThreadPool& pool, R&& range, const F f, Sink sink, MapOptions 
       if (!started.back().valid()) started.pop_back();
     }};
     started.back() = pool.submit(Call{detail::MapCall<F, detail::MapArgument<R>>{f, *next}});
+    counts.set_elements(started.size());
     return true;
   };
   while (succeeds(start_next)) {

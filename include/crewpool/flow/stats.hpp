@@ -8,7 +8,7 @@
 
 namespace crewpool {
 
-/// The counts of a Semaphore, RateLimiter, Channel or LimitedExecutor. A plain value.
+/// The counts of a Semaphore, RateLimiter, Channel, LimitedExecutor or MapCounter. A plain value.
 struct FlowStats {
   std::size_t limit = 0;        ///< Its permits, burst, capacity or concurrency.
   std::size_t in_use = 0;       ///< Permits out, tokens spent, items held or places taken.

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <crewpool/future/detail/call_job.hpp>
-#include <crewpool/future/detail/future_set.hpp>
 #include <crewpool/platform/export.hpp>
 #include <crewpool/task/options.hpp>
 
@@ -9,6 +8,10 @@
 #include <utility>
 
 namespace crewpool {
+
+namespace detail {
+class Group;
+}
 
 /// Tasks that end together. The first exception cancels the rest, and the group's scope never exits
 /// while a member runs, so members may use the locals declared before it. Groups can nest: a worker
@@ -34,7 +37,7 @@ class CREWPOOL_API TaskGroup {
   template <Callable F>
   void spawn(F&& body, const TaskOptions& options = {}) {
     detail::require_body(body);
-    if (members_.cancelling()) return;
+    if (is_cancelled()) return;
     Future<detail::BodyValue<F>> member;
     executor_->submit(make_member(std::forward<F>(body), member), options);
     add(member, detail::IsFuture<ResultOf<std::decay_t<F>>>);
@@ -46,8 +49,7 @@ class CREWPOOL_API TaskGroup {
     detail::require_body(body);
     Future<detail::BodyValue<F>> member;
     const auto build = [&] { return make_member(std::forward<F>(body), member); };
-    if (members_.cancelling() || !executor_->try_submit(detail::LazyTask(&build), options))
-      return false;
+    if (is_cancelled() || !executor_->try_submit(detail::LazyTask(&build), options)) return false;
     add(member, detail::IsFuture<ResultOf<std::decay_t<F>>>);
     return true;
   }
@@ -58,10 +60,10 @@ class CREWPOOL_API TaskGroup {
   void wait();
 
   /// The same without holding a thread. Cancelling the future cancels the group.
-  Future<void> join() { return Future<void>(members_.join()); }
+  Future<void> join();
 
   /// Drops the members that have not started, and asks the running ones to stop.
-  void cancel() noexcept { members_.cancel_all(); }
+  void cancel() noexcept;
 
   /// @cond MISUSE
   void spawn(detail::BadBody<>, ...);
@@ -77,13 +79,13 @@ class CREWPOOL_API TaskGroup {
     return detail::make_job<detail::ExecutorJob>(
         std::forward<F>(body), member, is_pool_ ? Hooks() : detail::another_ref(*executor_));
   }
-  void add(FutureBase& member, bool is_async) {
-    members_.add(detail::FutureAccess::take_state(member), is_async || !is_pool_);
-  }
+  bool is_cancelled() const noexcept;
+  // If it throws, the member has been cancelled and has finished.
+  void add(FutureBase& member, bool is_async);
 
   const detail::Ref<detail::ExecutorHooks> executor_;
   const bool is_pool_;
-  detail::FutureSet members_{detail::FutureSet::Mode::group};
+  const detail::Ref<detail::Group> members_;
 
   const int exceptions_before_;
 };

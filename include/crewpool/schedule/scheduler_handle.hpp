@@ -13,6 +13,7 @@ class CREWPOOL_API SchedulerHandle {
   explicit SchedulerHandle(Scheduler& scheduler);
 
   Instant now() const noexcept;
+  bool keeps_real_time() const noexcept;
   // As Future::with_timeout().
   void start_timeout(FutureState& target, Duration limit) const;
   // Runs `call` on a spare thread at `time`. It is cancelled as a sleep is. Null, leaving `call`

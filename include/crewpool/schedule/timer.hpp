@@ -21,7 +21,7 @@ class CREWPOOL_API Timer : public Job, public TimerNode, public RecycledInBulk {
   using RecycledInBulk::operator new;
   using RecycledInBulk::operator delete;
 
-  // Where the timetable has it. In every phase but the last two, the timetable holds a reference.
+  // Where the timetable has it. It holds a reference, unless the timer is finished or withdrawn.
   //
   //   [unsorted ->] armed -> ready -> dispatched -> running -> finished, or armed if it repeats
   //
@@ -35,7 +35,8 @@ class CREWPOOL_API Timer : public Job, public TimerNode, public RecycledInBulk {
     dispatched,
     running,
     finished,
-    withdrawn
+    withdrawn,
+    abandoned  // a timeout that its inbox has yet to free
   };
 
   enum class Request : std::uint8_t { extra, instead };

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <crewpool/platform/atomic.hpp>
 #include <crewpool/platform/export.hpp>
+#include <crewpool/task/recycler.hpp>
 
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -11,8 +14,37 @@
 namespace crewpool {
 namespace detail {
 
-struct ContextValues;
 using ContextKey = std::uint64_t;
+
+// What a Context points to. It lies in one block with its newest value, and so keeps that block
+// alive until its own last reference goes.
+struct ContextValues {
+  struct Older;
+
+  // Points into a new block that holds a T. It is a leak until a Context has adopted it.
+  template <class T, class... Args>
+  static ContextValues& make(ContextKey key, Args&&... args);
+
+  mutable Atomic<std::size_t> references{1};
+  ContextKey key = 0;
+  std::shared_ptr<const void> value;
+  Older* older = nullptr;  // owned
+};
+
+template <class T, class... Args>
+ContextValues& ContextValues::make(ContextKey key, Args&&... args) {
+  struct Block {
+    explicit Block(Args&&... from) : value(std::forward<Args>(from)...) {}
+    ContextValues values;
+    const T value;
+  };
+  auto owner =
+      std::allocate_shared<Block>(RecyclingAllocator<Block>(), std::forward<Args>(args)...);
+  Block& block = *owner;
+  block.values.key = key;
+  block.values.value = {std::move(owner), std::addressof(block.value)};
+  return block.values;
+}
 
 // An immutable snapshot of every ContextLocal that is set. Null when none is, which is why an
 // unused context costs one test.
@@ -41,8 +73,10 @@ class CREWPOOL_API Context {
   const ContextValues* detach() noexcept { return std::exchange(values_, nullptr); }
 
  private:
+  friend class ContextBinding;
+
   static void retain(const ContextValues* values) noexcept;
-  static void drop(const ContextValues* values) noexcept;
+  static void drop(const ContextValues* values, std::size_t references = 1) noexcept;
 
   const ContextValues* values_ = nullptr;
 };
@@ -62,7 +96,7 @@ class ContextSwap {
 // Sets one key in the calling thread's context while it lives.
 class CREWPOOL_API ContextBinding {
  public:
-  ContextBinding(ContextKey key, const std::shared_ptr<const void>& value);
+  explicit ContextBinding(ContextValues& adopted);
   ContextBinding(ContextBinding&&) noexcept = default;
   ContextBinding& operator=(ContextBinding&&) = delete;
   ~ContextBinding();
@@ -71,7 +105,8 @@ class CREWPOOL_API ContextBinding {
   static const void* find(ContextKey key) noexcept;
 
  private:
-  ContextKey key_;
+  void end_out_of_order();
+
   Context before_;
   Context after_;
 };
@@ -95,7 +130,7 @@ class ContextLocal {
 
   /// Sets the value for this thread, and for the tasks that it submits while the scope lives.
   [[nodiscard]] Scope set(T value) {
-    return Scope(key_, std::make_shared<const T>(std::move(value)));
+    return Scope(detail::ContextValues::make<T>(key_, std::move(value)));
   }
 
   /// Null when unset. The value lives until its scope, or the task that inherited it, ends.

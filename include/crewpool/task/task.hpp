@@ -68,7 +68,6 @@ struct TaskOps {
   bool takes_token;
   bool is_async;
   Prefetch prefetches;
-  bool is_tag = false;  // a copy that a pool has made for one queued task
 
   void move(TaskStorage& from, TaskStorage& to) const noexcept {
     if (relocate != nullptr) return relocate(from, to);

@@ -17,11 +17,11 @@ namespace crewpool::detail {
 //
 // Nobody can take part of a chunk, and a queued task or a cancellation waits for its end, so chunks
 // last microseconds. Cheap pieces say nothing of later ones, so a chunk is also a 64th of a
-// thread's share. It grows to an 8th only where claiming would otherwise take much of the time.
+// thread's share. It grows to a quarter only where claiming would otherwise take much of the time.
 class ChunkSize {
  public:
   explicit ChunkSize(std::size_t share) noexcept
-      : fine_(std::max<std::size_t>(share / 64, 1)), coarse_(std::max<std::size_t>(share / 8, 1)) {
+      : fine_(std::max<std::size_t>(share / 64, 1)), coarse_(std::max<std::size_t>(share / 4, 1)) {
     if (coarse_ > 1) since_ = now();
   }
 

@@ -9,13 +9,6 @@
 
 namespace crewpool::detail {
 
-void Deque::SpinLock::lock() noexcept {
-  for (Backoff backoff; held_.exchange(true, acquire);) {  // pairs with unlock()
-    do backoff.pause();
-    while (held_.load(relaxed));
-  }
-}
-
 void Deque::set_mode(Mode mode) noexcept {
   mode_ = mode;
   limit_.store(mode == Mode::hiding ? shared_.load(relaxed) : asked, relaxed);
@@ -40,6 +33,7 @@ void Deque::finish_pop(Fork& fork) noexcept {
 }
 
 void Deque::open() noexcept {
+  calls_.store(calls() + 1, relaxed);
   const std::lock_guard lock(lock_);
   set_mode(Mode::open);
 }

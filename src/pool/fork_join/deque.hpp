@@ -42,6 +42,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "platform/mutex.hpp"
+
 namespace crewpool::detail {
 
 class Deque;
@@ -87,6 +89,9 @@ class Deque {
   bool has_offer() const noexcept { return taken_.load(relaxed) < shared_.load(relaxed); }
   bool hides_forks() const noexcept { return shared_.load(relaxed) < size_.load(relaxed); }
 
+  // How many outermost calls have ended on it. It may wrap.
+  std::uint32_t calls() const noexcept { return calls_.load(relaxed); }
+
   // A seat at the oldest fork that has use for one. With `within`, only if it descends from that.
   // A loop has seats for `width` threads.
   std::optional<Seat> steal(std::size_t width, const Fork* within) noexcept;
@@ -107,16 +112,6 @@ class Deque {
     open          // -> hiding, by share(). The owner is certain to see that it was asked.
   };
   static constexpr std::size_t asked = SIZE_MAX;
-
-  // Held for a few instructions, and never across a system call.
-  class SpinLock {
-   public:
-    void lock() noexcept;
-    void unlock() noexcept { held_.store(false, release); }  // pairs with lock()
-
-   private:
-    Atomic<bool> held_{false};
-  };
 
   // Returns the limit.
   std::size_t resize(std::size_t size) noexcept {
@@ -139,6 +134,7 @@ class Deque {
   Fork* oldest_ = nullptr;
   alignas(false_sharing_range) Atomic<std::size_t> size_{0};
   Fork** newest_link_ = &oldest_;
+  Atomic<std::uint32_t> calls_{0};
 };
 
 }  // namespace crewpool::detail

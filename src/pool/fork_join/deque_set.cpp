@@ -54,6 +54,14 @@ bool DequeSet::has_offer() const noexcept {
   return node != nullptr;
 }
 
+bool DequeSet::has_forks_besides(const Deque& deque) const noexcept {
+  for (const Node* node = first(); node != nullptr; node = node->next) {
+    const Deque& other = node->deque;
+    if (&other != &deque && (other.has_offer() || other.hides_forks())) return true;
+  }
+  return false;
+}
+
 std::optional<Seat> DequeSet::steal(std::size_t width, const Fork* within) noexcept {
   for (Node* node = first(); node != nullptr; node = node->next) {
     if (!node->deque.has_offer()) continue;

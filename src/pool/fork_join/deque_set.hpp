@@ -48,6 +48,8 @@ class DequeSet {
   }
 
   bool has_offer() const noexcept;
+  // Whether any other has forks, private ones included. A hint.
+  bool has_forks_besides(const Deque& deque) const noexcept;
   // As Deque::steal(), from any.
   std::optional<Seat> steal(std::size_t width, const Fork* within) noexcept;
   // Asks the owners that seem to have private forks to share them. False if there is none.

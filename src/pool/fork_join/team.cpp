@@ -10,6 +10,7 @@
 #include "platform/spin.hpp"
 #include "pool/fork_join/pieces.hpp"
 #include "pool/fork_join/scope.hpp"
+#include "pool/fork_join/steal_payoff.hpp"
 #include "pool/pool.hpp"
 #include "pool/worker_lender.hpp"
 
@@ -73,7 +74,12 @@ class Team::Thief {
     do {
       if (!find_offer()) return;
       prefetch_to_write(&team_.thieves_);
-      if (const auto seat = team_.deques_.steal(team_.width(), nullptr)) run(*seat, own);
+      const std::optional<Seat> seat = team_.deques_.steal(team_.width(), nullptr);
+      if (!seat) continue;
+      run(*seat, own);
+      if (const auto pace = payoff_.pace_to_beat(seat->victim)) {
+        payoff_.tried(stand_by(seat->victim, *pace));
+      }
     } while (!is_surplus());
   }
 
@@ -103,6 +109,27 @@ class Team::Thief {
     return busy_;
   }
 
+  // Only watches, for as long as `victim` keeps up `pace` alone and nobody else forks. It looks
+  // seldom, to leave that thread its cache lines. Returns whether it ever kept up.
+  bool stand_by(const Deque& victim, std::chrono::nanoseconds pace) noexcept {
+    constexpr std::uint32_t calls_a_look = 6;
+    constexpr std::chrono::microseconds shortest_look{20};
+    constexpr int most_looks = 256;  // by then the pace is out of date
+    const auto is_needed = [this] { return pool_.needs_worker_back(); };
+    go_idle();
+    int looks = 0;
+    for (; looks < most_looks && spinning_can_help(); ++looks, std::this_thread::yield()) {
+      const std::uint32_t before = victim.calls();
+      const auto span = std::max<std::chrono::nanoseconds>(calls_a_look * pace, shortest_look);
+      for (const Instant until = now() + span; now() < until;) {
+        if (spin_briefly(is_needed, 8)) return looks > 0;
+      }
+      const bool keeps_up = (victim.calls() - before) * pace >= span;
+      if (!keeps_up || team_.deques_.has_forks_besides(victim)) break;
+    }
+    return looks > 0;
+  }
+
   // Loops that follow each other closely are over before a sleeper could join them. So a thief that
   // has just missed one stays for the next, though never for long beside the work that it has done.
   std::chrono::nanoseconds patience(Instant time) const noexcept {
@@ -127,6 +154,7 @@ class Team::Thief {
 
   Team& team_;
   WorkerLender& pool_;
+  StealPayoff payoff_;
   bool busy_ = false;  // as the pool counts it
   Instant working_since_ = now();
   const bool missed_a_loop_ = team_.ran_dry_at_.load(relaxed) > working_since_ - longest_patience;

@@ -8,6 +8,7 @@
 #include <sched.h>
 #include <sys/syscall.h>
 
+#include <array>
 #include <atomic>
 #include <cerrno>
 #include <cstdint>
@@ -31,6 +32,10 @@ const model::Place system_library("libc", 0);
 void (*key_destructor)(void*) = nullptr;
 
 Nanoseconds nanoseconds(const timespec& time) { return time.tv_sec * second + time.tv_nsec; }
+
+// When each timerfd is set for. No execution has this many, so they are handed out in rotation.
+std::array<Nanoseconds, 16> alarms;
+std::size_t alarms_made = 0;
 
 void lock(void* word) {
   while (model::modify({word, 4}, model::Operation::exchange, 1, std::memory_order_acquire,
@@ -132,6 +137,26 @@ void __wrap__ZNSt8__detail13__notify_implEPKvbRKNS_16__wait_args_baseE(const voi
   model::step(__LINE__);
   model::wake_sleepers(word, all);
 }
+
+int __wrap_timerfd_create() {
+  if (model::choose(4) == 0) return -1;
+  return static_cast<int>(alarms_made++ % alarms.size());
+}
+
+int __wrap_timerfd_settime(unsigned alarm, int, const itimerspec* setting) {
+  const Nanoseconds time = nanoseconds(setting->it_value);
+  alarms.at(alarm) = time == 0 ? model::forever : time;
+  model::wake_sleepers(&alarms.at(alarm), true);  // for it to sleep anew, within read()
+  return 0;
+}
+
+long __wrap_read(unsigned alarm) {
+  model::step(__LINE__);
+  while (model::sleep_on(&alarms.at(alarm), alarms.at(alarm))) continue;
+  return sizeof(std::uint64_t);
+}
+
+int __wrap_close() { return 0; }
 
 int __wrap_sched_yield() {
   model::yield();

@@ -36,7 +36,7 @@ class CREWPOOL_API CurrentTask {
   FutureState* const state;  // null for a task that has no future
   // Its body is running, and no cancellation has been delivered to it.
   bool cancellable = false;
-  // A worker took it straight from the queue, with no decorator or context.
+  // A worker took it straight from the queue, with no decorator.
   bool is_whole_task = false;
   // If set, an async body that is called here leaves its future there.
   Ref<FutureState>* async_result = nullptr;

@@ -61,6 +61,10 @@ class CREWPOOL_API ExecutorHooks {
   // last act, with no hook or decorator to tell.
   virtual bool would_run_a_step_next(const void* /*executor*/) const noexcept { return false; }
 
+  // The calling thread has just ended a task of this executor, and has no user code left to run. If
+  // `step` would be its next task anyway, this takes it over as started, and returns true.
+  virtual bool run_next(Job& /*step*/) noexcept { return false; }
+
   // The calling task is an async body, and keeps its place until release_place(). Returns the
   // executor of the steps that run under that place, or null if there is none to keep.
   virtual Ref<ExecutorHooks> hold_place(FutureState& /*holder*/) { return {}; }

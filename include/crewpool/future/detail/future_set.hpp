@@ -8,13 +8,12 @@
 
 namespace crewpool::detail {
 
-// A changing set of futures. Thread-safe. Destroying it neither waits nor cancels.
+// Hands futures out as they settle. Thread-safe. Destroying it neither waits nor cancels.
 class CREWPOOL_API FutureSet {
  public:
   enum class Mode {
-    queue,  // they are handed out as they settle
-    race,   // the same, but one result may be all that is wanted
-    group   // they leave as they finish, and a failure cancels the rest
+    queue,
+    race  // one result may be all that is wanted
   };
 
   explicit FutureSet(Mode mode);
@@ -22,27 +21,14 @@ class CREWPOOL_API FutureSet {
   FutureSet(const FutureSet&) = delete;
   FutureSet& operator=(const FutureSet&) = delete;
 
-  // If it throws, the future has been cancelled and has finished. One that has no inputs, now or
-  // later, is cheaper to wait for.
-  void add(Ref<FutureState> future, bool may_have_inputs = true);
+  // If it throws, the future has been cancelled and has finished.
+  void add(Ref<FutureState> future);
   std::size_t size() const;
   void cancel_all() noexcept;
-
-  // ---- A queue ----
 
   // Null if none is left, or none settled in time. Waiting for ever, a worker runs what they need
   // of its pool.
   Ref<FutureState> next(Instant deadline);
-
-  // ---- A group ----
-
-  // Cancelling lasts, and applies to later futures, until the result is taken.
-  bool cancelling() const noexcept;
-  void wait_until_empty() noexcept;
-  // The first failure, or else whether any was cancelled.
-  Result take_result() noexcept;
-  // A future of that result, once the set is empty.
-  Ref<FutureState> join();
 
  private:
   class CREWPOOL_HIDDEN Members;

@@ -77,6 +77,8 @@ class CREWPOOL_API Job : public FutureState {
   bool wrapped() const noexcept;
   // The one that it will run in, which nobody may be taking meanwhile.
   Context wrapper_context() const noexcept;
+  // The same, but null if it has a wrapper.
+  const ContextValues* bare_context() const noexcept;
   // Destroys its wrapper or context, and its body.
   void drop_unrun() noexcept;
   bool dequeue(bool starts) noexcept;
@@ -89,6 +91,9 @@ class CREWPOOL_API Job : public FutureState {
   // Each is empty if the job has the other, or neither.
   Task take_wrapper() noexcept;
   Context take_context() noexcept;
+  Context take_context_as_owner() noexcept;  // for whoever started it from its only queue entry
+  void attach(Context context) noexcept;
+  void attach(std::uintptr_t word) noexcept;
   enum Tag : std::uintptr_t { wrapper_tag, context_tag };
   std::uintptr_t take(Tag tag) noexcept;
 
@@ -207,6 +212,9 @@ class CREWPOOL_API JobRef : BytewiseMovable {
   bool try_leave_queue(Next next) noexcept;
 
  private:
+  void start_and_run();
+  void run(Context context) noexcept;
+
   Job* job_;  // first: see Prefetch
   Role role_;
 };
@@ -214,7 +222,7 @@ class CREWPOOL_API JobRef : BytewiseMovable {
 // A job that was accepted before it reached the pool.
 struct AcceptedJobRef : JobRef, Accepted {
   static constexpr Prefetch prefetches = Prefetch::large_job;
-  explicit AcceptedJobRef(QueuedJob& adopted) noexcept : JobRef(adopted, Role::loose) {}
+  explicit AcceptedJobRef(Job& adopted, Role role = Role::loose) noexcept : JobRef(adopted, role) {}
 };
 
 }  // namespace crewpool::detail

@@ -114,6 +114,8 @@ class CREWPOOL_API FutureState : public Recycled {
   // The word that a thread can sleep on until the next settle() or end.
   const Atomic<std::uint32_t>& prepare_to_sleep(std::uint32_t& expected) noexcept;
   void refuse_if_inherited() const;
+  // Starts to fetch its newest listener, which another core may have written.
+  void prefetch_listener() const noexcept;
 
   // ---- For its reader, once it has settled ----
 
@@ -196,6 +198,7 @@ class CREWPOOL_API FutureState : public Recycled {
   bool conclude(Result& result, Stage next) noexcept;
   void publish_failure(Result& result) noexcept;
   Failure* failure() const noexcept;
+  void* consume_failure();
   Ref<FutureState> stop_body(Stop stop) noexcept;
   void leave_stop(Stop stop) noexcept;
   void notify(StateWord before) noexcept;

@@ -46,6 +46,7 @@ class CREWPOOL_API Step : public ExecutorJob, protected Listener {
   enum class Phase : std::uint8_t { waiting, dispatched, ending };
 
   void dispatch() noexcept;
+  bool follows_this_threads_task() const noexcept;
   void skip() noexcept;
 
   Atomic<Phase> phase_{Phase::waiting};  // relaxed: the word orders its owners, and others only ask

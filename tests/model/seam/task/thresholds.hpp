@@ -17,6 +17,8 @@ inline constinit std::size_t empty_slabs_kept = 0;
 
 inline constexpr std::int64_t tombstones_worth_a_purge = 2;
 inline constexpr std::uint64_t timers_before_a_lease = 0;
+inline constexpr std::size_t timeouts_left_alone = 2;
+inline constexpr std::size_t members_in_block = 2;
 inline constexpr std::chrono::microseconds spare_thread_keep_alive{1};
 
 }  // namespace crewpool::detail
