@@ -12,7 +12,7 @@ scripts/check-layers.sh
 out=build/lint
 configure() {
   cmake --log-level=WARNING --toolchain "$PWD/cmake/toolchains/clang.cmake" \
-    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON "$@"
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON "$@"
 }
 everything=(-S . -DCREWPOOL_EXAMPLES=ON -DCREWPOOL_SERVICE=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0)
 configure "${everything[@]}" -B $out/files -DCMAKE_UNITY_BUILD=OFF

@@ -134,14 +134,14 @@ Result FutureState::result_of_throw() const noexcept {
 // A body and a timeout may both bring a failure, so only the winner stores one, just after it wins.
 void FutureState::publish_failure(Result& result) noexcept {
   if (result.outcome() != Outcome::failed) return;
-  // Pairs with failure().
-  failure_.store(result.failure_ ? result.failure_.release() : no_failure(), release);
+  // Relaxed: the failure was made before the word settled, and failure() reads that first.
+  failure_.store(result.failure_ ? result.failure_.release() : no_failure(), relaxed);
 }
 
 Failure* FutureState::failure() const noexcept {
   if (outcome() != Outcome::failed) return nullptr;
   for (Backoff backoff;; backoff.pause()) {
-    if (Failure* failure = failure_.load(acquire))
+    if (Failure* failure = failure_.load(relaxed))
       return failure != no_failure() ? failure : nullptr;
   }
 }

@@ -10,7 +10,7 @@ if(TARGET crewpool::httplib)
 endif()
 if(TARGET crewpool::opentelemetry)
   find_package(opentelemetry-cpp CONFIG REQUIRED COMPONENTS sdk exporters_in_memory)
-  crewpool_test(opentelemetry_test
+  crewpool_test(opentelemetry_test OWN_FLAGS
     SOURCES opentelemetry_test.cpp
     LIBRARIES crewpool::opentelemetry opentelemetry-cpp::in_memory_span_exporter
               opentelemetry-cpp::metrics test_support)

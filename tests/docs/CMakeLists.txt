@@ -4,6 +4,12 @@ set(CMAKE_UNITY_BUILD OFF)  # each is one file, compiled as a reader would
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 
+# For the examples that begin with this header anyway.
+add_executable(docs_header ${CMAKE_CURRENT_BINARY_DIR}/../nothing.cpp)
+target_link_libraries(docs_header PRIVATE crewpool::crewpool)
+target_compile_options(docs_header PRIVATE -O0)
+target_precompile_headers(docs_header PRIVATE <crewpool/crewpool.hpp>)
+
 function(add_example name code)
   # An example that includes <crewpool/cron.hpp> links crewpool::cron, and so on.
   string(REGEX MATCHALL "<crewpool/[a-z/]+\\.hpp>" libraries "${code}")
@@ -18,6 +24,9 @@ function(add_example name code)
   add_executable(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
   target_link_libraries(${name} PRIVATE ${libraries})
   target_compile_options(${name} PRIVATE -O0)  # they are many, and none is slow
+  if(code MATCHES "^#include <crewpool/crewpool.hpp>")
+    target_precompile_headers(${name} REUSE_FROM docs_header)
+  endif()
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 60)
 endfunction()

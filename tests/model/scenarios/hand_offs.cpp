@@ -52,10 +52,10 @@ SCENARIO(timeouts_that_another_thread_beats_are_freed_by_later_ones_or_by_sortin
 SCENARIO(a_timeout_in_an_inbox_fires_unless_it_is_beaten, .effort = 0.25) {
   ThreadPool pool(1);
   Scheduler scheduler(pool);
-  scheduler.schedule(10ms, [] {}).cancel();
+  scheduler.schedule(9ms, [] {}).cancel();
   Promise<Capture> promise;
-  Future<Capture> future = promise.get_future().with_timeout(scheduler, 10ms);
-  dawdle(15ms);
+  Future<Capture> future = promise.get_future().with_timeout(scheduler, 9ms);
+  dawdle(9900us);
   const bool was_set = promise.set_value(capture());
   try {
     CHECK(*future.get() == 1 && was_set);
@@ -94,6 +94,13 @@ SCENARIO(leased_tokens_are_taken_once, .effort = 0.25) {
   };
   at_once(take_three, take_three);
   CHECK(limiter.stats().in_use >= 5 && limiter.stats().in_use <= 6);
+}
+
+SCENARIO(a_completion_queue_is_destroyed_while_its_member_settles, .effort = 0.25) {
+  Promise<Capture> promise;
+  auto queue = std::make_unique<CompletionQueue<Capture>>();
+  queue->add(promise.get_future());
+  at_once([&] { CHECK(promise.set_value(capture())); }, [&] { queue.reset(); });
 }
 
 }  // namespace

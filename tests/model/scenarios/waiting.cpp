@@ -69,5 +69,25 @@ SCENARIO(a_worker_starts_no_input_of_a_race_that_another_has_won, .effort = 0.5)
   CHECK(waiter_ran_it.read() == 0);
 }
 
+// The other worker takes the input that the waiter would try last.
+SCENARIO(a_worker_starts_no_input_of_a_race_beside_one_that_was_just_taken) {
+  Count waiter_ran_it;
+  ThreadPool pool(expecting_no_error(2));
+  pool.prestart();
+  pool.submit([&] {
+        const auto waiter = pool.worker_index();
+        Count is_running;
+        Future<void> first = pool.submit([&] { is_running.add(), dawdle(200us); });
+        Future<void> second = pool.submit([&] {
+          if (pool.worker_index() == waiter && is_running.read() > 0) waiter_ran_it.add();
+        });
+        auto race = when_any(std::move(second), std::move(first));
+        race.wait();
+        race.cancel_and_wait();
+      })
+      .get();
+  CHECK(waiter_ran_it.read() == 0);
+}
+
 }  // namespace
 }  // namespace scenarios
