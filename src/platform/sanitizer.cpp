@@ -33,10 +33,11 @@ constinit Atomic<decltype(SharedStdCalls::reset)> lent_reset{nullptr};
 
 constinit bool ThreadSanitizer::needs_reports = false;
 
-void ThreadSanitizer::report_release(const void* word) noexcept {
+// Not inlined, so that the hot paths keep their registers and run straight through.
+[[gnu::noinline]] void ThreadSanitizer::report_release(const void* word) noexcept {
   if (tsan_release != nullptr) tsan_release(word);
 }
-void ThreadSanitizer::report_acquire(const void* word) noexcept {
+[[gnu::noinline]] void ThreadSanitizer::report_acquire(const void* word) noexcept {
   if (tsan_acquire != nullptr) tsan_acquire(word);
 }
 

@@ -44,7 +44,8 @@ class alignas(cache_line) Slot {
       ops->move(storage_, TaskAccess::storage(task));
       TaskAccess::ops(task) = ops;
     }
-    if (const std::uintptr_t companion = companion_.load(relaxed); (companion & job_tag) == 0) {
+    const std::uintptr_t companion = companion_.load(relaxed);
+    if (companion != 0 && (companion & job_tag) == 0) {
       TaskAccess::context(task) = Context(std::bit_cast<const ContextValues*>(companion));
     }
     ops_.store(nullptr, relaxed);  // the block's count of unread slots orders its reuse
@@ -57,8 +58,8 @@ class alignas(cache_line) Slot {
   // Or its context. Any thread may call it. A stale address is harmless to prefetch.
   void prefetch_job() const noexcept {
     const std::uintptr_t companion = companion_.load(relaxed);
-    const auto size = static_cast<Prefetch>(companion & job_tag);
     if (companion == 0) return;
+    const auto size = static_cast<Prefetch>(companion & job_tag);
     const auto prefetch = [&](std::size_t offset) {
       prefetch_to_write(std::bit_cast<const void*>(companion + offset));
     };

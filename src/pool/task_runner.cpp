@@ -60,7 +60,9 @@ void TaskRunner::run(Worker& self, Task& task) const {
 bool TaskRunner::run_bare(Task& task) const {
   const ContextSwap context(std::move(TaskAccess::context(task)));
   const std::exception_ptr error = attempt([&] { TaskAccess::invoke(task); });
-  if (error) report_from_task(error);
+  if (error) [[unlikely]] {
+    report_from_task(error);
+  }
   TaskAccess::destroy_body(task);
   confirm_start();
   return error != nullptr;

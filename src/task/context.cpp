@@ -83,7 +83,12 @@ SharedValue still_in_scope(const SharedValue* hidden) noexcept {
   return value;
 }
 
-[[gnu::noinline]] void destroy(const ContextValues& values) noexcept {
+[[gnu::cold, gnu::noinline]] void unlabel(Context& context) noexcept {
+  ContextLabel::in(context.get())->on_install();
+  ContextLabel::detach(context);
+}
+
+void destroy(const ContextValues& values) noexcept {
   delete values.older;
   SharedValue block = std::move(const_cast<ContextValues&>(values).value);
   reset_visibly(block);
@@ -96,7 +101,7 @@ void Context::retain(const ContextValues* values) noexcept {
 }
 
 // Both acquires pair with the other owners' releases. The last owner needs no write.
-void Context::drop(const ContextValues* values, std::size_t references) noexcept {
+[[gnu::noinline]] void Context::drop(const ContextValues* values, std::size_t references) noexcept {
   if (values->references.load(acquire) == references ||
       values->references.fetch_sub(references, acq_rel) == references) {
     destroy(*values);
@@ -109,11 +114,14 @@ Context Context::current() noexcept {
 }
 
 Context Context::install() && noexcept {
-  if (const ContextLabel* label = ContextLabel::in(values_)) [[unlikely]] {
-    label->on_install();
-    ContextLabel::detach(*this);
+  if (ContextLabel::in(values_) != nullptr) [[unlikely]] {
+    unlabel(*this);
   }
   return Context(std::exchange(this_thread.context, detach()));
+}
+
+void Context::restore() && noexcept {
+  const Context replaced(std::exchange(this_thread.context, detach()));
 }
 
 ContextBinding::ContextBinding(ContextValues& adopted) : after_(&adopted) {

@@ -61,12 +61,16 @@ class CREWPOOL_API Context {
     return *this;
   }
   ~Context() {
-    if (values_ != nullptr) drop(values_);
+    if (values_ != nullptr) [[unlikely]] {
+      drop(values_);
+    }
   }
 
   static Context current() noexcept;
   // Makes this the calling thread's context, and returns the one it replaces.
   Context install() && noexcept;
+  // The same for one that install() has returned.
+  void restore() && noexcept;
 
   explicit operator bool() const noexcept { return values_ != nullptr; }
   const ContextValues* get() const noexcept { return values_; }
@@ -87,7 +91,7 @@ class ContextSwap {
   explicit ContextSwap(Context context) noexcept : before_(std::move(context).install()) {}
   ContextSwap(const ContextSwap&) = delete;
   ContextSwap& operator=(const ContextSwap&) = delete;
-  ~ContextSwap() { std::move(before_).install(); }
+  ~ContextSwap() { std::move(before_).restore(); }
 
  private:
   Context before_;
