@@ -37,11 +37,10 @@ struct ShutdownGroup {
 };
 
 // Thread-safe. What has no comment is as on ThreadPool.
-class Pool final : public PoolQueue, public Retainable<Pool> {
+class Pool : public PoolQueue, public Retainable<Pool> {
  public:
   static std::shared_ptr<Pool> create(PoolOptions options, ThreadPool& owner);
-  Pool(PoolOptions options, ThreadPool& owner);
-  ~Pool();
+  virtual ~Pool();
 
   // ---- New work ----
 
@@ -149,7 +148,11 @@ class Pool final : public PoolQueue, public Retainable<Pool> {
   PendingSet& pending() noexcept;
   WorkerLender& lender() const noexcept;  // for fork-join
 
+ protected:
+  explicit Pool(const PoolOptions& options);
+
  private:
+  PoolParts& parts() const noexcept;
   bool has_nothing_before_a_child() const noexcept;
 
   void job_stopped(QueuedJob& job, StateWord before) noexcept override;
@@ -161,7 +164,6 @@ class Pool final : public PoolQueue, public Retainable<Pool> {
   Atomic<bool> disowned_{false};  // relaxed: it guards no data
   const std::shared_ptr<const ErrorSink> errors_;
   const std::shared_ptr<Monitor> monitor_;
-  const std::unique_ptr<PoolParts> parts_;
 };
 
 struct PoolAccess {

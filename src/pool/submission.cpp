@@ -39,14 +39,14 @@ void Submission::check(const TaskOptions& how) const {
   require_positive("queue_deadline", how.queue_deadline);
 }
 
-void Submission::post(Task& task, const TaskOptions& how, ThreadPool& owner) {
+void Submission::post(Task& task, const TaskOptions& how, ThreadPool& owner, WorkQueue& queue) {
   require_body(task);
   check(how);
   if (this_thread.context != nullptr || !is_plain_ || how.queue_deadline != Duration::never())
       [[unlikely]] {
     return post_with_options(task, how, owner);
   }
-  if (const Reservation place = Admission::admit_on_lease(queue_); place.slot != nullptr)
+  if (const Reservation place = Admission::admit_on_lease(queue); place.slot != nullptr)
       [[likely]] {
     return delivery_.deliver_unlabelled(place, task, how.priority);
   }

@@ -25,7 +25,8 @@ class Submission {
              WorkerSet& workers, Admission& admission, Lifecycle& lifecycle, TaskWrapper& wrapper,
              const TaskRunner& runner);
 
-  void post(Task& task, const TaskOptions& how, ThreadPool& owner);
+  // `queue` is its own, which the caller can find without a load.
+  void post(Task& task, const TaskOptions& how, ThreadPool& owner, WorkQueue& queue);
   bool offer(LazyTask build, Duration timeout, const TaskOptions& how);
   bool would_admit();
   bool wrap_unless_shut_down(Task& task) noexcept;

@@ -12,31 +12,34 @@ void WorkerLoop::run(Task& first) {
   // An empty first task could not be built, and is no token of a custom queue.
   if (!self_.starts_idle) {
     self_.priority = self_.first_task.priority;
-    first ? run_entry(first) : skip_tombstone();
+    first ? run_entry(self_, first) : skip_tombstone();
   }
   take_tasks();
 }
 
 [[gnu::flatten]] void WorkerLoop::take_tasks() {
-  while (Slot* slot = next_slot()) {
+  // In registers: members are loaded anew after each atomic operation.
+  SlotQueue& slots = slots_;
+  Worker& self = self_;
+  while (Slot* slot = next_slot(slots, self)) {
     // Before the task, which may block for ever.
     if (searching_) {
       searching_ = false;
       pool_.queue.end_search();
     }
     Task entry = slot->take();
-    run_entry(entry);
+    run_entry(self, entry);
   }
 }
 
-void WorkerLoop::run_entry(Task& entry) {
-  if (!pool_.queue.dequeue(entry, self_.priority)) [[unlikely]] {
+void WorkerLoop::run_entry(Worker& self, Task& entry) {
+  if (!pool_.queue.dequeue(entry, self.priority)) [[unlikely]] {
     return skip_tombstone();
   }
-  self_.progress.begin();
-  pool_.runner.run(self_, entry);
-  if (self_.next_step != nullptr) run_next_steps();
-  self_.progress.finish();
+  self.progress.begin();
+  pool_.runner.run(self, entry);
+  if (self.next_step != nullptr) run_next_steps();
+  self.progress.finish();
 }
 
 // To the queue's accounts they are all a part of the task that they follow.
@@ -60,18 +63,18 @@ void WorkerLoop::run_entry(Task& entry) {
 }
 
 // Null when the worker has left the pool.
-Slot* WorkerLoop::next_slot() {
+Slot* WorkerLoop::next_slot(SlotQueue& slots, Worker& self) {
   using Miss = SlotQueue::Miss;
   for (bool expects_task = false;;) {
-    const auto [slot, miss] = slots_.try_take(self_.reader);
+    const auto [slot, miss] = slots.try_take(self.reader);
     // Its last task is behind it once the head counts it as busy with another, or as idle.
-    if (slot != nullptr || self_.reader.idle) [[likely]] {
-      self_.ending.store(Runner::Ending::none, release);  // pairs with WorkerSet::finishing()
+    if (slot != nullptr || self.reader.idle) [[likely]] {
+      self.ending.store(Runner::Ending::none, release);  // pairs with WorkerSet::finishing()
     }
     if (slot != nullptr) [[likely]] {
       return slot;
     }
-    self_.since_last_task.was_held_up = true;
+    self.since_last_task.was_held_up = true;
     if (miss == Miss::caught_up) {
       // Each look at the tail costs the producer a cache miss, so let it get a batch ahead.
       if (!std::exchange(this_thread.has_submitted, false)) relax(32);

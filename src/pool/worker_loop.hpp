@@ -42,10 +42,10 @@ class WorkerLoop {
   enum class FirstLook { short_one, long_one };
 
   void take_tasks();
-  void run_entry(Task& entry);
+  void run_entry(Worker& self, Task& entry);
   void run_next_steps();
   void skip_tombstone() noexcept;
-  Slot* next_slot();
+  Slot* next_slot(SlotQueue& slots, Worker& self);
   bool search();
   void step_back();
   ContentionEstimate::Trial stand_by(FirstLook first,

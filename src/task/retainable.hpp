@@ -27,10 +27,10 @@ class Retainable : public std::enable_shared_from_this<Self> {
   void unref() noexcept { change(-1); }
 
  protected:
-  template <class... Args>
+  template <class Made = Self, class... Args>
   static std::shared_ptr<Self> make(Args&&... args) {
-    return {new Self(std::forward<Args>(args)...), [](Retainable* self) { self->add_up(); },
-            SharedAllocator<Self>()};
+    return {static_cast<Self*>(new Made(std::forward<Args>(args)...)),
+            [](Retainable* self) { self->add_up(); }, SharedAllocator<Self>()};
   }
 
  private:
