@@ -64,9 +64,9 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
 
   FlowStats stats() override {
     const Lock lock(mutex_);
-    const Instant time = latest_ = std::max(latest_, scheduler_.now());
-    end_lease(time);
-    const auto in_hand = std::clamp<Tokens>(level(time), 0, static_cast<Tokens>(burst_));
+    const Tokens uncapped =
+        level(scheduler_.now()) - static_cast<Tokens>(used(leased_.load(relaxed)));
+    const auto in_hand = std::clamp<Tokens>(uncapped, 0, static_cast<Tokens>(burst_));
     FlowStats stats{
         .limit = static_cast<std::size_t>(burst_),
         .in_use = static_cast<std::size_t>(burst_ - static_cast<std::int64_t>(in_hand))};
@@ -112,10 +112,15 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
     return leased_.load(relaxed) > 0 && leased_.fetch_sub(1, relaxed) > 0;
   }
 
+  std::int64_t used(std::int64_t left) const noexcept {
+    return lease_ - std::max<std::int64_t>(left, 0);
+  }
+
   void end_lease(Instant time) noexcept {
     if (lease_ == 0) return;
     level_within(burst_, time);
-    spent_ += std::exchange(lease_, 0) - std::max<std::int64_t>(leased_.exchange(0, relaxed), 0);
+    spent_ += used(leased_.exchange(0, relaxed));
+    lease_ = 0;
   }
 
   Tokens level(Instant time) const noexcept {

@@ -33,16 +33,15 @@ class AlarmClock {
   AlarmClock(const AlarmClock&) = delete;
   AlarmClock& operator=(const AlarmClock&) = delete;
 
-  // False if the system has none to give. Then it must not be used.
-  explicit operator bool() const noexcept { return handle_ >= 0; }
-
-  // Replaces the last setting, even if that has come.
-  void set(Instant time) const noexcept;
-  // May return early.
+  // Replaces the last setting, even if that has come. False if the system has no such clock to
+  // give, and in the child of a fork, which shares it with the parent.
+  [[nodiscard]] bool set(Instant time) const noexcept;
+  // After set() has succeeded. May return early.
   void wait() const noexcept;
 
  private:
-  int handle_;
+  [[maybe_unused]] int handle_;
+  [[maybe_unused]] std::uint8_t origin_;
 };
 
 // Has every thread of the process pass a full memory fence, at some point during the call. Its

@@ -22,6 +22,7 @@
 #include <system_error>
 #include <utility>
 
+#include "platform/origin.hpp"
 #include "platform/os.hpp"
 #include "platform/utf8.hpp"
 
@@ -124,21 +125,23 @@ void wake(const Word* word, Whom whom) noexcept {
   syscall(futex_call, word, FUTEX_WAKE_PRIVATE, whom == Whom::one ? 1 : INT_MAX);
 }
 
-AlarmClock::AlarmClock() noexcept : handle_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {}
+AlarmClock::AlarmClock() noexcept
+    : handle_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)), origin_(Origin::current()) {}
 
 AlarmClock::~AlarmClock() {
-  if (*this) close(handle_);
+  if (handle_ >= 0) close(handle_);
 }
 
 // A time of zero turns it off.
-void AlarmClock::set(Instant time) const noexcept {
+bool AlarmClock::set(Instant time) const noexcept {
+  if (handle_ < 0 || Origin::is_inherited(origin_)) return false;
   const std::int64_t nanos =
       time == never ? 0 : std::max<std::int64_t>(time.time_since_epoch().count(), 1);
   itimerspec setting{};
   setting.it_value.tv_sec = static_cast<std::time_t>(
       std::min<std::int64_t>(nanos / std::nano::den, std::numeric_limits<std::time_t>::max()));
   setting.it_value.tv_nsec = nanos % std::nano::den;
-  timerfd_settime(handle_, TFD_TIMER_ABSTIME, &setting, nullptr);
+  return timerfd_settime(handle_, TFD_TIMER_ABSTIME, &setting, nullptr) == 0;
 }
 
 void AlarmClock::wait() const noexcept {

@@ -19,11 +19,10 @@ void SteadySleep::until(Instant time, WaitList::Waiter& waiter) noexcept {
   end_ = time;
   const Instant wake_at = wake_at_ = with_lead(time);
   const os::AlarmClock& alarm = alarm_ ? *alarm_ : alarm_.emplace();
-  is_on_alarm_ = static_cast<bool>(alarm);
-  if (alarm) alarm.set(wake_at);
+  const bool is_set = is_on_alarm_ = alarm.set(wake_at);
   {
     const Unlocked unlocked(mutex_);
-    alarm ? alarm.wait() : void(os::wait(waiter.woken, WaitList::by_timeout, wake_at));
+    is_set ? alarm.wait() : void(os::wait(waiter.woken, WaitList::by_timeout, wake_at));
   }
   is_on_alarm_ = false;
 
@@ -44,8 +43,7 @@ bool SteadySleep::bring_forward(Instant time) noexcept {
   if (time >= end_) return true;
   end_ = time;
   wake_at_ = std::min(wake_at_, with_lead(time));
-  alarm_->set(wake_at_);
-  return true;
+  return alarm_->set(wake_at_);
 }
 
 void SteadySleep::close() noexcept {

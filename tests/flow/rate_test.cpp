@@ -136,5 +136,13 @@ TEST_F(Rates, OnTheRealClockThreadsGetTheWholeBurstAndNoMoreThanTheRate) {
   EXPECT_TRUE(limiter.acquire().wait_for(patience));
 }
 
+TEST_F(Rates, LeasedTokensThatHaveComeBackAreNotInUse) {
+  Scheduler real(pool);
+  RateLimiter limiter(real, {.per_second = 1e6, .burst = 1'000'000});
+  for (int i = 0; i < 500; ++i) EXPECT_TRUE(limiter.try_acquire());
+  let_pass(1ms);
+  EXPECT_EQ(limiter.stats().in_use, 0U);
+}
+
 }  // namespace
 }  // namespace crewpool::test

@@ -10,6 +10,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "platform/os.hpp"
 #include "schedule/fixture.hpp"
 #include "support/process.hpp"
 
@@ -55,6 +56,15 @@ TEST(SchedulerDescriptors, AreClosedAtItsEndThoughAHandleIsLeft) {
   }
   EXPECT_EQ(descriptors(), before);
 }
+
+#ifndef CREWPOOL_SHARED  // which hides the clock
+TEST(SchedulerDescriptors, AreLeftToTheParentByTheChildOfAFork) {
+  const detail::os::AlarmClock alarm;
+  detail::os::watch_forks();
+  if (!alarm.set(detail::never)) GTEST_SKIP() << "this back end has none";
+  EXPECT_TRUE(holds_after_fork([&] { return !alarm.set(detail::never); }));
+}
+#endif
 
 TEST(SchedulerDescriptors, AreNotNeeded) {
   rlimit before{};
