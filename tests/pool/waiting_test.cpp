@@ -4,7 +4,9 @@
 #include <list>
 
 #ifdef __linux__
-#include <sys/resource.h>
+#include <unistd.h>
+
+#include "support/process.hpp"
 #endif
 
 #include "support/support.hpp"
@@ -194,25 +196,24 @@ TEST(Waiting, ForManyInputsIsWokenByNoneButTheLast) {
   std::array<Promise<void>, inputs> promises;
   Sleeper waiter;
   ThreadPool pool(1);
-  const auto sleeps = [] {
-    rusage usage{};
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_nvcsw;
-  };
+  Strings thread(1);
   std::vector<Future<void>> futures;
   futures.reserve(promises.size());
   for (Promise<void>& promise : promises) futures.push_back(promise.get_future());
-  Future<long> slept = pool.submit([&, all = when_all(std::move(futures))]() mutable {
-    const long before = sleeps();
+  Future<void> done = pool.submit([&, all = when_all(std::move(futures))]() mutable {
+    thread[0] = "self/task/" + std::to_string(gettid());
     waiter.enrol();
     all.get();
-    return sleeps() - before;
   });
+  int woke_it = 0;
   for (Promise<void>& promise : promises) {
     waiter.await_sleep();
+    const std::string before = activity_of(thread);
     promise.set_value();
+    woke_it += activity_of(thread) != before;
   }
-  EXPECT_LT(slept.get(), inputs / 2);  // a lock or a page fault may add a few
+  done.get();
+  EXPECT_LT(woke_it, inputs / 2);  // at first it may only have seemed asleep, on a lock
 }
 #endif
 
