@@ -16,6 +16,7 @@ class Hooks : public testing::Test {
 using Errors = Hooks;
 
 TEST_F(Hooks, RunOnTheWorkerRoundEachTaskAndSeeOnlyBareExceptions) {
+  const std::thread::id own = std::this_thread::get_id();  // now: MinGW may reuse the worker's
   std::thread::id worker;
   const auto on_worker = [&](const std::string& entry) {
     EXPECT_EQ(std::this_thread::get_id(), worker);
@@ -31,7 +32,7 @@ TEST_F(Hooks, RunOnTheWorkerRoundEachTaskAndSeeOnlyBareExceptions) {
   pool.execute(thrower("bare"));
   Future<void> future = pool.submit(thrower("submitted"));
   pool.close();
-  EXPECT_NE(worker, std::this_thread::get_id());
+  EXPECT_NE(worker, own);
   EXPECT_EQ(log.text(), "before task none before bare error before none stop");
   EXPECT_TRUE(throws<std::runtime_error>([&] { future.get(); }, "submitted"));
 }
