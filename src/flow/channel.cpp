@@ -1,4 +1,4 @@
-#include <crewpool/flow/channel_core.hpp>
+#include <crewpool/flow/detail/channel_core.hpp>
 
 #include "flow/waiter_queue.hpp"
 #include "platform/shared.hpp"

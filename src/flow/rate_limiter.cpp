@@ -1,6 +1,6 @@
 #include <crewpool/flow/rate_limiter.hpp>
 #include <crewpool/future/detail/holding.hpp>
-#include <crewpool/schedule/scheduler_handle.hpp>
+#include <crewpool/schedule/detail/scheduler_handle.hpp>
 
 #include <algorithm>
 #include <cmath>

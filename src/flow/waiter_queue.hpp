@@ -1,7 +1,7 @@
 #pragma once
 
+#include <crewpool/flow/detail/waiter.hpp>
 #include <crewpool/flow/stats.hpp>
-#include <crewpool/flow/waiter.hpp>
 
 #include <mutex>
 #include <utility>

@@ -13,7 +13,7 @@
 // one that set it. That thread only marks it as abandoned, and so leaves the inbox's cache lines
 // alone. Later timeouts of the same inbox free it, or else the sorting does.
 
-#include <crewpool/schedule/timer.hpp>
+#include <crewpool/schedule/detail/timer.hpp>
 
 #include <array>
 #include <cstddef>

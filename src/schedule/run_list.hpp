@@ -1,6 +1,6 @@
 #pragma once
 
-#include <crewpool/schedule/timer.hpp>
+#include <crewpool/schedule/detail/timer.hpp>
 
 #include <cstddef>
 #include <utility>

@@ -1,4 +1,4 @@
-#include <crewpool/schedule/scheduler_handle.hpp>
+#include <crewpool/schedule/detail/scheduler_handle.hpp>
 
 #include "schedule/spare_timer.hpp"
 

@@ -13,9 +13,12 @@ Instant SteadySleep::with_lead(Instant time) const noexcept {
 }
 
 void SteadySleep::until(Instant time, WaitList::Waiter& waiter) noexcept {
-  constexpr std::chrono::nanoseconds longest_lead = std::chrono::microseconds(80);
   mutex_.assert_held();
-  if (waiter.notified() || time <= now()) return;
+  if (!waiter.notified() && time > now()) sleep(time, waiter);
+}
+
+void SteadySleep::sleep(Instant time, WaitList::Waiter& waiter) noexcept {
+  constexpr std::chrono::nanoseconds longest_lead = std::chrono::microseconds(80);
   end_ = time;
   const Instant wake_at = wake_at_ = with_lead(time);
   const os::AlarmClock& alarm = alarm_ ? *alarm_ : alarm_.emplace();
@@ -29,12 +32,10 @@ void SteadySleep::until(Instant time, WaitList::Waiter& waiter) noexcept {
   const Instant woke_at = now();
   if (waiter.notified() || wake_at_ == end_ || woke_at < wake_at_) return;
   oversleep_ += (std::min(woke_at - wake_at_, longest_lead) - oversleep_) / 8;
-  if (woke_at < end_) spin_until(end_, waiter);
-}
-
-void SteadySleep::spin_until(Instant time, const WaitList::Waiter& waiter) noexcept {
+  const Instant end = end_;
+  if (woke_at >= end) return;
   const Unlocked unlocked(mutex_);
-  spin_until_time(time, [&] { return waiter.notified(); });
+  spin_until_time(end, [&] { return waiter.notified(); });
 }
 
 bool SteadySleep::bring_forward(Instant time) noexcept {

@@ -33,7 +33,7 @@ class SteadySleep {
 
  private:
   Instant with_lead(Instant time) const noexcept CREWPOOL_REQUIRES(mutex_);
-  void spin_until(Instant time, const WaitList::Waiter& waiter) noexcept CREWPOOL_REQUIRES(mutex_);
+  void sleep(Instant time, WaitList::Waiter& waiter) noexcept CREWPOOL_REQUIRES(mutex_);
 
   Mutex& mutex_;
   std::optional<os::AlarmClock> alarm_ CREWPOOL_GUARDED_BY(mutex_);

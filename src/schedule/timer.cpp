@@ -1,5 +1,5 @@
+#include <crewpool/schedule/detail/timer.hpp>
 #include <crewpool/schedule/scheduled_future.hpp>
-#include <crewpool/schedule/timer.hpp>
 
 #include "schedule/timetable.hpp"
 

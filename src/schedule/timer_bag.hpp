@@ -1,7 +1,7 @@
 #pragma once
 
 #include <crewpool/platform/atomic.hpp>
-#include <crewpool/schedule/timer_node.hpp>
+#include <crewpool/schedule/detail/timer_node.hpp>
 
 #include <algorithm>
 #include <array>

@@ -11,7 +11,7 @@
 // It wakes a clock's thread for a timer that is due before that thread's alarm. Threads also reach
 // the inboxes and the run list without this class, through the locks of those.
 
-#include <crewpool/schedule/timer.hpp>
+#include <crewpool/schedule/detail/timer.hpp>
 
 #include <array>
 #include <cstddef>

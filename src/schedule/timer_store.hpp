@@ -16,7 +16,7 @@
 //
 // Rejected: one heap, whose cost grows with the number pending; a wheel alone, which rounds.
 
-#include <crewpool/schedule/timer_node.hpp>
+#include <crewpool/schedule/detail/timer_node.hpp>
 
 #include <array>
 #include <cstddef>

@@ -7,7 +7,7 @@
 // limit, since a million pending is their usual load.
 
 #include <crewpool/platform/override.hpp>
-#include <crewpool/task/recycler.hpp>
+#include <crewpool/task/detail/recycler.hpp>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <crewpool/flow/channel_core.hpp>
+#include <crewpool/flow/detail/channel_core.hpp>
 #include <crewpool/future/future.hpp>
 
 #include <cstddef>

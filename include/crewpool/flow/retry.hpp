@@ -3,7 +3,7 @@
 #include <crewpool/future/detail/call_job.hpp>
 #include <crewpool/future/detail/input.hpp>
 #include <crewpool/future/future.hpp>
-#include <crewpool/schedule/scheduler_handle.hpp>
+#include <crewpool/schedule/detail/scheduler_handle.hpp>
 
 #include <chrono>
 #include <cstdint>

@@ -6,9 +6,9 @@
 #include <crewpool/platform/duration.hpp>
 #include <crewpool/platform/export.hpp>
 #include <crewpool/task/callable.hpp>
+#include <crewpool/task/detail/misuse.hpp>
 #include <crewpool/task/errors.hpp>
 #include <crewpool/task/executor.hpp>
-#include <crewpool/task/misuse.hpp>
 
 #include <algorithm>
 #include <chrono>

@@ -2,66 +2,15 @@
 
 // Futures that take another's result, but keep their cancellation to themselves.
 
+#include <crewpool/future/detail/follower.hpp>
 #include <crewpool/future/detail/holding.hpp>
 #include <crewpool/future/future.hpp>
 #include <crewpool/platform/export.hpp>
 
-#include <memory>
 #include <type_traits>
 #include <utility>
 
 namespace crewpool {
-namespace detail {
-
-class CREWPOOL_API Follower : public FutureState, private Listener {
- public:
-  // Takes over a reference.
-  void follow(const std::shared_ptr<FutureBase>& source) noexcept;
-
- protected:
-  virtual Result relay(FutureState& source) noexcept = 0;
-
- private:
-  void notify() noexcept override;
-  void on_stop(StateWord before) noexcept override;
-  void list_inputs(Inputs& inputs) override;
-  bool is_advancing() noexcept override { return true; }
-  std::shared_ptr<FutureBase> source() noexcept;
-  std::shared_ptr<FutureBase> take_source() noexcept;
-
-  LockedWord lock_;  // guards source_
-  std::shared_ptr<FutureBase> source_;
-};
-
-enum class Following { takes, copies };
-
-template <class T, Following How>
-class FollowerOf final : public Holding<T, Follower> {
- public:
-  // `share` gives the source, and is not called if there is no memory for the follower.
-  template <class Share>
-  static Future<T> of(Share share) {
-    std::unique_ptr<FollowerOf> follower(new FollowerOf);
-    const std::shared_ptr<FutureBase> source = share();
-    Future<T> future{Ref<FutureState>(follower.get())};
-    follower.release()->follow(source);
-    return future;
-  }
-
- private:
-  Result relay(FutureState& source) noexcept override {
-    if constexpr (How == Following::takes) {
-      return this->store_result_from(source);
-    } else {
-      if (source.outcome() != Outcome::value) return source.copy_result();
-      return this->store_result_of([&]() -> T {
-        if constexpr (!std::is_void_v<T>) return static_cast<const Value<T>*>(source.read())->value;
-      });
-    }
-  }
-};
-
-}  // namespace detail
 
 /// The same result, but cancelling it, or a timeout on it, leaves `input` running. An exception
 /// that `input` then ends with goes to `on_error`. A future with no state throws std::future_error.

@@ -1,9 +1,9 @@
 #pragma once
 
 #include <crewpool/platform/export.hpp>
-#include <crewpool/pool/fork.hpp>
+#include <crewpool/pool/detail/fork.hpp>
 #include <crewpool/pool/thread_pool.hpp>
-#include <crewpool/task/misuse.hpp>
+#include <crewpool/task/detail/misuse.hpp>
 
 #include <concepts>
 #include <cstddef>
@@ -19,7 +19,7 @@ namespace detail {
 
 [[noreturn]] CREWPOOL_API void throw_first_out_of_range(std::intmax_t first);
 
-// See task/misuse.hpp.
+// See task/detail/misuse.hpp.
 struct BadIndexLoop {
   template <class F>
   BadIndexLoop(const F&) = delete;  // expected integer bounds, and a body(index), not mutable

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <crewpool/pool/fork.hpp>
+#include <crewpool/pool/detail/fork.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
 #include <concepts>

@@ -2,8 +2,8 @@
 
 #include <crewpool/platform/atomic.hpp>
 #include <crewpool/platform/export.hpp>
+#include <crewpool/schedule/detail/timer_node.hpp>
 #include <crewpool/schedule/manual_clock.hpp>
-#include <crewpool/schedule/timer_node.hpp>
 
 #include <algorithm>
 #include <concepts>

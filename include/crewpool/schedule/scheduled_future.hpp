@@ -2,7 +2,7 @@
 
 #include <crewpool/future/future.hpp>
 #include <crewpool/platform/export.hpp>
-#include <crewpool/schedule/timer.hpp>
+#include <crewpool/schedule/detail/timer.hpp>
 
 #include <chrono>
 #include <optional>

@@ -17,7 +17,7 @@ namespace detail {
 
 struct SchedulerAccess;
 
-// See task/misuse.hpp. Duration has its own message for a number.
+// See task/detail/misuse.hpp. Duration has its own message for a number.
 template <class T>
 concept NoSchedule = !Trigger<T> && NotConvertibleTo<T, Duration> && !Number<T>;
 template <class T>

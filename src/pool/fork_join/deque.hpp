@@ -35,7 +35,7 @@
 // at every steal, which takes longer than a short loop.
 
 #include <crewpool/platform/atomic.hpp>
-#include <crewpool/pool/fork.hpp>
+#include <crewpool/pool/detail/fork.hpp>
 
 #include <atomic>
 #include <cstddef>

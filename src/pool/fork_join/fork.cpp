@@ -2,7 +2,7 @@
 // thief is about.
 
 #include <crewpool/platform/override.hpp>
-#include <crewpool/pool/fork.hpp>
+#include <crewpool/pool/detail/fork.hpp>
 #include <crewpool/pool/parallel_for.hpp>
 
 #include <optional>

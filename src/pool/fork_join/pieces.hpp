@@ -6,7 +6,7 @@
 // current chunk, so it can leave after any of them, and takes a queued task within microseconds.
 
 #include <crewpool/platform/atomic.hpp>
-#include <crewpool/pool/fork.hpp>
+#include <crewpool/pool/detail/fork.hpp>
 
 #include <array>
 #include <cstddef>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <crewpool/pool/fork.hpp>
+#include <crewpool/pool/detail/fork.hpp>
 
 #include "pool/fork_join/caller.hpp"
 

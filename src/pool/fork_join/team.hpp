@@ -13,7 +13,7 @@
 
 #include <crewpool/platform/atomic.hpp>
 #include <crewpool/platform/duration.hpp>
-#include <crewpool/pool/fork.hpp>
+#include <crewpool/pool/detail/fork.hpp>
 
 #include <chrono>
 #include <cstddef>

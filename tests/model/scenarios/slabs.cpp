@@ -2,7 +2,7 @@
 // thread's magazine 16 objects. An object that has two owners shows as a data race, and one that
 // never comes back as a leak.
 
-#include <crewpool/task/recycler.hpp>
+#include <crewpool/task/detail/recycler.hpp>
 
 #include <array>
 #include <vector>

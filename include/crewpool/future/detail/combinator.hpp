@@ -95,7 +95,7 @@ Element<T> take_element(FutureState& state) {
   }
 }
 
-// See task/misuse.hpp.
+// See task/detail/misuse.hpp.
 struct BadFutures {
   template <class T>
   BadFutures(const T&) = delete;  // expected Futures (of one type, for when_any), or a range

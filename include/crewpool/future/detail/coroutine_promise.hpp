@@ -25,7 +25,7 @@ template <class T>
 concept CanBeAwaited =
     requires(T&& awaitable) { detail::awaiter_of(std::forward<T>(awaitable)).await_ready(); };
 
-// See task/misuse.hpp.
+// See task/detail/misuse.hpp.
 struct BadAwaitable {
   template <class T>
   BadAwaitable(const T&) = delete;  // co_await takes a Future, resume_on(pool) or sleep_for(...)

@@ -12,9 +12,9 @@
 #include <crewpool/platform/atomic.hpp>
 #include <crewpool/platform/duration.hpp>
 #include <crewpool/platform/export.hpp>
+#include <crewpool/task/detail/recycler.hpp>
+#include <crewpool/task/detail/ref.hpp>
 #include <crewpool/task/errors.hpp>
-#include <crewpool/task/recycler.hpp>
-#include <crewpool/task/ref.hpp>
 
 #include <cstdint>
 #include <optional>

@@ -2,8 +2,8 @@
 
 #include <crewpool/future/detail/job.hpp>
 #include <crewpool/platform/export.hpp>
+#include <crewpool/schedule/detail/timer_node.hpp>
 #include <crewpool/schedule/options.hpp>
-#include <crewpool/schedule/timer_node.hpp>
 
 #include <cstdint>
 #include <optional>

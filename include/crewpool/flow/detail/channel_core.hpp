@@ -3,8 +3,8 @@
 // A channel passes nodes, so no item is moved or destroyed under its lock. A node has one owner at
 // a time: its sender, the channel or its receiver.
 
+#include <crewpool/flow/detail/waiter.hpp>
 #include <crewpool/flow/stats.hpp>
-#include <crewpool/flow/waiter.hpp>
 #include <crewpool/future/detail/holding.hpp>
 
 #include <memory>
