@@ -151,7 +151,7 @@ class LockedChannel final : public ChannelCore, public std::enable_shared_from_t
 
   const std::size_t capacity_;
 
-  Mutex mutex_;  // guards the rest
+  SpinLock mutex_;  // guards the rest
   bool closed_ = false;
   bool disowned_ = false;
   Item* first_ = nullptr;  // it owns each

@@ -206,7 +206,7 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
   // What is left of the lease, which there never is while anyone waits. Relaxed: it guards no data.
   Atomic<std::int64_t> leased_{0};
 
-  Mutex mutex_;  // guards the rest
+  SpinLock mutex_;  // guards the rest
   bool disowned_ = false;
   bool has_timer_ = false;
   Instant since_;

@@ -111,7 +111,7 @@ class Permits final : public FlowSource, public std::enable_shared_from_this<Per
   const std::size_t total_;
   Atomic<std::size_t> word_;  // the free permits, and the flag
 
-  Mutex mutex_;  // guards the rest
+  SpinLock mutex_;  // guards the rest
   bool disowned_ = false;
   WaiterQueue waiters_{mutex_};
   std::shared_ptr<Permits> until_all_are_back_;

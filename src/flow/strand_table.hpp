@@ -86,7 +86,9 @@ class StrandTable {
 
   const bool is_limited_;
   std::size_t limit_;
-  std::unordered_map<std::size_t, Strand> strands_;
+  std::unordered_map<std::size_t, Strand, std::hash<std::size_t>, std::equal_to<>,
+                     RecyclingAllocator<std::pair<const std::size_t, Strand>>>
+      strands_;
   Strand backlog_;
   std::size_t last_key_ = 0;
   std::uint64_t turns_ = 0;

@@ -6,14 +6,14 @@
 #include <mutex>
 #include <utility>
 
-#include "platform/mutex.hpp"
+#include "platform/spin_lock.hpp"
 
 namespace crewpool::detail {
 
 // A line of waiters, oldest first, with a reference to each. It needs its owner's lock.
 class WaiterQueue {
  public:
-  using Lock = std::unique_lock<Mutex>;
+  using Lock = std::unique_lock<SpinLock>;
 
   // Those that have left the line under the lock, and hear of it when this is destroyed. So it must
   // be declared before the lock.
@@ -34,7 +34,7 @@ class WaiterQueue {
     const char* refusal_ = nullptr;  // null cancels them
   };
 
-  explicit WaiterQueue(Mutex& mutex) noexcept : mutex_(mutex) {}
+  explicit WaiterQueue(SpinLock& mutex) noexcept : mutex_(mutex) {}
 
   bool empty() const noexcept { return line_.alone(); }
   void add_to(FlowStats& stats) const noexcept;
@@ -65,7 +65,7 @@ class WaiterQueue {
   friend class Waiter;
   void remove(Waiter& waiter) noexcept;
 
-  Mutex& mutex_;
+  SpinLock& mutex_;
   Link line_;
   std::size_t size_ = 0;
   std::uint64_t waits_ = 0;

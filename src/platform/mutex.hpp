@@ -80,27 +80,6 @@ class CREWPOOL_CAPABILITY Mutex {
   std::array<const os::Word*, 4> pending_{};
 };
 
-// For a lock that threads seldom meet at, and that is held for a few instructions. It takes one
-// atomic operation where a Mutex takes two.
-class CREWPOOL_CAPABILITY SpinLock {
- public:
-  void lock() noexcept CREWPOOL_ACQUIRE() {
-    for (Backoff backoff; held_.exchange(true, acquire);) {  // pairs with unlock()
-      do backoff.pause();
-      while (held_.load(relaxed));
-    }
-  }
-
-  void unlock() noexcept CREWPOOL_RELEASE() { held_.store(false, release); }
-
-  void assert_held() const noexcept CREWPOOL_ASSERT_CAPABILITY() {
-    CREWPOOL_ASSERT(held_.load(relaxed));
-  }
-
- private:
-  Atomic<bool> held_{false};
-};
-
 // Holds a lock for a scope.
 template <class Lock>
 class CREWPOOL_SCOPED_CAPABILITY ScopedLock {

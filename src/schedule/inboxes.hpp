@@ -19,7 +19,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "platform/mutex.hpp"
+#include "platform/spin_lock.hpp"
 #include "schedule/timer_bag.hpp"
 #include "schedule/timer_plan.hpp"
 #include "task/shard.hpp"

@@ -42,7 +42,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "platform/mutex.hpp"
+#include "platform/spin_lock.hpp"
 
 namespace crewpool::detail {
 

@@ -27,7 +27,7 @@ bool scope_fits(const ForkScope* scope, const ThreadPool& pool) noexcept {
 [[gnu::always_inline]] inline void push_in(const ForkScope& scope, Fork& fork,
                                            std::size_t next) noexcept {
   fork.scope = &scope;
-  get_float_mode(fork.float_mode);
+  if (next <= 1) get_float_mode(fork.float_mode);  // slow to read, so only at its first push
   fork.cursor.next.store(next, relaxed);
   if (!scope.deque.push(fork)) [[unlikely]] {
     scope.team.share(scope);

@@ -42,7 +42,7 @@ struct CREWPOOL_API RecycledFrame {
   static void operator delete(void* frame, std::size_t size) noexcept;
 };
 
-// The same for std::allocate_shared, which asks for one object.
+// The same for the standard library.
 template <class T>
 struct RecyclingAllocator {
   using value_type = T;
