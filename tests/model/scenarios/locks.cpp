@@ -1,8 +1,9 @@
-// The internal mutex, and its wait list. No sleep here has a timeout, so a lost wake-up shows as a
+// The internal locks, and the wait list. No sleep here has a timeout, so a lost wake-up shows as a
 // deadlock, and a missing ordering as a race on the plain counter.
 
 #include <list>
 
+#include "platform/spin_lock.hpp"
 #include "platform/wait_list.hpp"
 #include "scenarios/support.hpp"
 
@@ -18,18 +19,27 @@ void on_threads(int count, const std::function<void()>& body) {
   for (int i = 0; i < count; ++i) threads.emplace_back(body);
 }
 
-SCENARIO(a_mutex_admits_one_thread_at_a_time_and_each_in_the_end) {
-  Mutex mutex;
+template <class Lock>
+void check_admits_one_thread_at_a_time_and_each_in_the_end() {
+  Lock lock;
   int entries = 0;
   on_threads(3, [&] {
     for (int round = 0; round < 2; ++round) {
-      const MutexLock lock(mutex);
+      const detail::ScopedLock held(lock);
       const int before = entries;
       if (model::choose(2) == 0) dawdle();  // so that the others give up spinning
       entries = before + 1;
     }
   });
   CHECK(entries == 6);
+}
+
+SCENARIO(a_mutex_admits_one_thread_at_a_time_and_each_in_the_end) {
+  check_admits_one_thread_at_a_time_and_each_in_the_end<Mutex>();
+}
+
+SCENARIO(a_spin_lock_admits_one_thread_at_a_time_and_each_in_the_end) {
+  check_admits_one_thread_at_a_time_and_each_in_the_end<detail::SpinLock>();
 }
 
 SCENARIO(a_mutex_may_be_destroyed_by_its_next_holder) {
