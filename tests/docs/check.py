@@ -1,5 +1,6 @@
-"""What Doxygen lets pass: undocumented concepts, empty classes and enumerators, and dead links in
-the manual. `make docs` runs this from the repository's root, after Doxygen."""
+"""What Doxygen lets pass: undocumented concepts, empty classes and enumerators, names that the
+module lacks, and dead links in the manual. `make docs` runs this from the repository's root, after
+Doxygen."""
 
 import re
 import sys
@@ -13,6 +14,28 @@ def undocumented():
             if node.tag == "enumvalue" or node.get("kind") in ("concept", "class", "struct"):
                 if node.get("prot") != "private" and not len(node.find("briefdescription")):
                     yield f"{node.findtext('compoundname') or node.findtext('name')} has no comment"
+
+
+def included_by(path, found):
+    text = Path("include", path).read_text(encoding="utf-8")
+    for header in set(re.findall(r"#include <(crewpool/.*)>", text)) - found:
+        found.add(header)
+        included_by(header, found)
+    return found
+
+
+def missing_from_module():
+    module = "crewpool/crewpool.cppm"
+    headers = included_by(module, set())
+    exported = re.findall(r"using (.*);", Path("include", module).read_text(encoding="utf-8"))
+    for file in Path("build/docs/xml").glob("*crewpool*.xml"):
+        scope = ElementTree.parse(file).find("compounddef")
+        is_namespace = scope.get("kind") == "namespace"
+        for node in scope.iter("memberdef") if is_namespace else [scope]:
+            name = node.findtext("qualifiedname") or node.findtext("compoundname")
+            is_public = re.fullmatch(r"crewpool(::this_task)?::[^:<]+", name)
+            if is_public and node.find("location").get("file") in headers and name not in exported:
+                yield f"{module} does not export {name}"
 
 
 def prose(page):
@@ -34,4 +57,4 @@ def dead_links():
                     yield f"{page}: the link to {link} is dead"
 
 
-sys.exit("\n".join([*undocumented(), *dead_links()]) or 0)
+sys.exit("\n".join([*undocumented(), *missing_from_module(), *dead_links()]) or 0)
