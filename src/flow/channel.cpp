@@ -23,7 +23,7 @@ class LockedChannel final : public ChannelCore, public std::enable_shared_from_t
     }
     closed_ ? WaiterQueue::refuse_at_once(sender, leavers, is_closed)
             : senders_.push(sender, shared_from_this());
-    return false;
+    return false;  // NOLINT(clang-analyzer-core.StackAddressEscape): ~Leavers unlinks the sender
   }
 
   bool try_send(OwnedItem& item) noexcept override {

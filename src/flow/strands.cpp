@@ -317,15 +317,18 @@ void Strands::drive(Lock& lock, Strand& strand, GivesWay gives_way) noexcept {
     lock.lock();
     if (batch.empty()) continue;
     (place ? strand.runnable() : strand.waiting).prepend(batch);
-    if (table_.is_limited()) {
-      table_.source_of(strand).waiting.prepend(strand.waiting);  // for whichever strand is next
-      if (was_taken) open_strands(lock);
-    }
+    if (table_.is_limited()) share_waiting(lock, strand, was_taken);
     if (was_taken) continue;
     if (queue_turn(lock, strand)) return;
     may_give_way = false;
   }
   leave(lock, strand);
+}
+
+// Leaves the strand's waiting tasks to whichever strand is next.
+void Strands::share_waiting(Lock& lock, Strand& strand, bool was_taken) noexcept {
+  table_.source_of(strand).waiting.prepend(strand.waiting);
+  if (was_taken) open_strands(lock);
 }
 
 // May release the lock meanwhile.

@@ -75,6 +75,7 @@ class Strands final : public JobQueue,
   void finish_here(Lock& lock, Strand& strand) noexcept;
   template <class GivesWay>
   void drive(Lock& lock, Strand& strand, GivesWay gives_way) noexcept;
+  void share_waiting(Lock& lock, Strand& strand, bool was_taken) noexcept;
   bool has_more(Lock& lock, Strand& strand) noexcept;
   void leave(Lock& lock, Strand& strand) noexcept;
   void unlock_and_tell_waiting_workers(Lock& lock, Strand& strand) noexcept;

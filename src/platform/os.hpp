@@ -40,8 +40,8 @@ class AlarmClock {
   void wait() const noexcept;
 
  private:
-  [[maybe_unused]] int handle_;
-  [[maybe_unused]] std::uint8_t origin_;
+  [[maybe_unused]] int handle_ = -1;
+  [[maybe_unused]] std::uint8_t origin_ = 0;
 };
 
 // Has every thread of the process pass a full memory fence, at some point during the call. Its

@@ -114,8 +114,9 @@ void adopt_settings(const ThreadSettings& wanted, const ThreadSettings* inherite
 std::uintptr_t stack_end() noexcept { return 0; }
 void with_signals_blocked(const ThreadSettings&, const std::function<void()>& start) { start(); }
 bool fence_all_threads() noexcept { return false; }
-AlarmClock::AlarmClock() noexcept : handle_(-1), origin_(0) {}
+AlarmClock::AlarmClock() noexcept = default;
 AlarmClock::~AlarmClock() = default;
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): not on Linux
 bool AlarmClock::set(Instant) const noexcept { return false; }
 void AlarmClock::wait() const noexcept {}
 void with_signals_blocked(const std::function<void()>& start) { start(); }

@@ -151,7 +151,7 @@ class SlotQueue {
   Claim claim_if() noexcept;
   Taken take_in_block(Reader& reader, Access access) noexcept;
   static bool producer_is_just_ahead(Head head) noexcept;
-  Slot* hand_out(Reader& reader, Block& block, std::uint32_t index, std::uint32_t limit) noexcept;
+  Slot* hand_out(Reader& reader, Block& block, Head seen, std::uint32_t limit) noexcept;
   static void prefetch_first_slots(const Block& block, std::uint32_t from,
                                    std::uint32_t limit) noexcept;
   static void give_way(std::uint64_t lap) noexcept;
@@ -213,9 +213,12 @@ inline bool SlotQueue::producer_is_just_ahead(Head head) noexcept {
   return batch > 1 && batch < 128 && head.limit() < Block::size;
 }
 
-// Follows a successful swap of the head. The slots below `limit` have been claimed by writers.
-inline Slot* SlotQueue::hand_out(Reader& reader, Block& block, std::uint32_t index,
+// Follows a successful swap of the head from `seen`. The slots below `limit` have been claimed by
+// writers.
+inline Slot* SlotQueue::hand_out(Reader& reader, Block& block, Head seen,
                                  std::uint32_t limit) noexcept {
+  const std::uint32_t index = seen.index();
+  if (index >= seen.limit()) prefetch_first_slots(block, index + 1, limit);
   if (index + slots_ahead < limit) prefetch_to_write(&block.slots[index + slots_ahead]);
   if (index + jobs_ahead < limit) block.slots[index + jobs_ahead].prefetch_job();
   if (reader.block != &block) [[unlikely]] {
@@ -234,7 +237,6 @@ inline SlotQueue::Taken SlotQueue::take_in_block(Reader& reader, Access access) 
     const std::uint32_t index = seen.index();
     Head found = seen;
     Head next = seen;
-    bool has_new_limit = false;
 
     if (index >= seen.limit()) {
       if (std::exchange(reader.producer_is_close, false)) return {.miss = Miss::caught_up};
@@ -248,14 +250,12 @@ inline SlotQueue::Taken SlotQueue::take_in_block(Reader& reader, Access access) 
       if (index == Block::size) return {.miss = Miss::needs_lock};
       next = seen.with_limit(seen.reach(tail));
       reader.producer_is_close = producer_is_just_ahead(next);
-      has_new_limit = true;
     }
 
     Block* block = head_block_.load(relaxed);
     next = next.advanced().with_more_idle(reader.idle ? -1 : 0);
     if (head_.compare_exchange_strong(found, next, acq_rel, relaxed)) [[likely]] {
-      if (has_new_limit) prefetch_first_slots(*block, index + 1, next.limit());
-      return {hand_out(reader, *block, index, next.limit())};
+      return {hand_out(reader, *block, seen, next.limit())};
     }
     if (found.index() != index) return {.miss = Miss::lost_race};
   }

@@ -19,7 +19,7 @@ class ContextLabel {
   template <std::derived_from<ContextLabel> Label, class... Args>
   static void attach(Context& context, Args&&... args) noexcept try {
     detach(context);
-    ContextValues& values = ContextValues::make<Label>(key, std::forward<Args>(args)...);
+    const ContextValues& values = ContextValues::make<Label>(key, std::forward<Args>(args)...);
     in(&values)->behind_ = std::exchange(context, Context(&values));
   } catch (const std::bad_alloc&) {
     // The task runs all the same.

@@ -24,7 +24,7 @@ function(add_example name code)
   add_executable(${name} ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
   target_link_libraries(${name} PRIVATE ${libraries})
   target_compile_options(${name} PRIVATE -O0)  # they are many, and none is slow
-  if(code MATCHES "^#include <crewpool/crewpool.hpp>")
+  if(code MATCHES "^#include <crewpool/crewpool.hpp>" AND NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
     target_precompile_headers(${name} REUSE_FROM docs_header)
   endif()
   add_test(NAME ${name} COMMAND ${name})

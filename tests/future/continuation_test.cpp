@@ -392,7 +392,7 @@ TEST_F(Then, AStepDoesNotWaitForTheEndOfAContextThatItLacks) {
     const auto scope = slow_to_end.set({nullptr, [&](void*) { started.pass(); }});
     first = wide.submit(gate.blocker());
   }
-  Future<void> next = std::move(first).then(wide, [&] { started.open(); });
+  const Future<void> next = std::move(first).then(wide, [&] { started.open(); });
   gate.open();
   EXPECT_TRUE(next.wait_for(patience));
 }

@@ -159,7 +159,7 @@ TEST(BusyScheduler, CountsTheTimeoutsOfSettledFuturesAsCancelledAndFiresTheRest)
   std::vector<Future<void>> late;
   for (std::size_t i = 0; i < 3 * many; ++i) {
     Promise<void> promise;
-    Future<void> future = promise.get_future().with_timeout(scheduler, 1h);
+    const Future<void> future = promise.get_future().with_timeout(scheduler, 1h);
     if (i % 3 == 0) {
       left.push_back(std::move(promise));
     } else {

@@ -58,7 +58,7 @@ struct RecyclingAllocator {
   }
   static void deallocate(T* memory, std::size_t count) noexcept {
     is_overaligned ? std::allocator<T>().deallocate(memory, count)
-                   : free_recycled(memory, count * sizeof(T), Slabs::limited);
+                   : free_recycled(static_cast<void*>(memory), count * sizeof(T), Slabs::limited);
   }
 
   static constexpr bool is_overaligned = alignof(T) > __STDCPP_DEFAULT_NEW_ALIGNMENT__;
