@@ -353,5 +353,27 @@ SCENARIO(serial_tasks_see_each_other) {
   CHECK(count == 4);
 }
 
+SCENARIO(a_step_on_a_users_executor_runs_once_or_is_cancelled) {
+  struct Loop {
+    ThreadPool pool{1};
+    void execute(Task task) { pool.execute(std::move(task)); }
+  };
+  int runs = 0;
+  bool was_cancelled = false;
+  {
+    Loop loop;
+    Promise<Capture> promise;
+    Future<int> step =
+        promise.get_future().then(loop, [&](Capture value) { return runs += *value; });
+    at_once([&] { promise.set_value(capture()); },
+            [&] {
+              dawdle(50us);
+              Future<int> dropped = std::move(step);
+              was_cancelled = model::choose(2) == 0 && dropped.cancel();
+            });
+  }
+  CHECK(runs == 1 || (runs == 0 && was_cancelled));
+}
+
 }  // namespace
 }  // namespace scenarios

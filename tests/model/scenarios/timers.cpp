@@ -174,6 +174,30 @@ SCENARIO(long_timeouts_fire_on_time_unless_moved_or_cancelled) {
   at_once(set_a_timeout, set_a_timeout);
 }
 
+SCENARIO(a_timeout_that_another_thread_has_abandoned_is_freed_by_later_ones) {
+  ThreadPool pool(1);
+  Scheduler scheduler(pool);
+  const ScheduledFuture<Capture> far = scheduler.schedule(1h, capture);
+  const auto set_and_beat_timeouts = [&] {
+    for (int i = 0; i < 4; ++i) {
+      Promise<void> promise;
+      const Future<void> future = promise.get_future().with_timeout(scheduler, 1h);
+      promise.set_value();
+    }
+  };
+  Promise<Capture> early;
+  Future<Capture> guarded = early.get_future().with_timeout(scheduler, 1h);
+  {
+    const Thread settles([&] {
+      early.set_value(capture());
+      CHECK(*Future<Capture>(std::move(guarded)).get() == 1);
+    });
+    dawdle();
+    set_and_beat_timeouts();
+  }
+  CHECK(scheduler.stats().pending == 1);
+}
+
 SCENARIO(a_long_timeout_that_races_shutdown_is_refused_or_cancelled) {
   ThreadPool pool(1);
   Scheduler scheduler(pool);
