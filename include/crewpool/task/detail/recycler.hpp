@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <memory>
 #include <new>
+#include <type_traits>
 
 namespace crewpool::detail {
 
@@ -46,6 +47,7 @@ struct CREWPOOL_API RecycledFrame {
 template <class T>
 struct RecyclingAllocator {
   using value_type = T;
+  using propagate_on_container_move_assignment = std::true_type;  // elements need not move
 
   RecyclingAllocator() = default;
   template <class U>
