@@ -90,7 +90,8 @@ struct ExchangeResult {
   // The rest is set only by a claim.
   std::vector<Claimed> claimed;
   Time now;
-  std::optional<Time> next_due;  // of the names asked for; exact only if nothing was claimed
+  // Of the names asked for. It may miss the end of a lease, and anything if jobs were claimed.
+  std::optional<Time> next_due;
 };
 
 // A hint is a job's name when such jobs may be due, `any_name`, or `cancellation`.

@@ -11,13 +11,13 @@ Enqueued insert_one(const RunStatement& run, const Insertion& job, Time now) {
   while (true) {
     const Rows added =
         run({"INSERT INTO crewpool_jobs (name, payload, unique_key, priority, due, context)"
-             " VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (name, unique_key)"
-             " WHERE unique_key IS NOT NULL AND due IS NOT NULL DO NOTHING RETURNING id",
+             " VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING RETURNING id",
              {job.name, Blob{job.payload}, blob_or_null(job.unique_key), std::int64_t{job.priority},
               job.at.value_or(now + job.delay), Blob{job.context}}});
     if (!added.empty()) return {added[0][0].number, true};
     const Rows holder =
-        run({"SELECT id FROM crewpool_jobs WHERE name = $1 AND unique_key = $2 AND due IS NOT NULL",
+        run({"SELECT id FROM crewpool_jobs WHERE name = $1 AND unique_key = $2 AND due IS NOT NULL"
+             " LIMIT 1",
              {job.name, blob_or_null(job.unique_key)}});
     if (!holder.empty()) return {holder[0][0].number, false};
   }

@@ -178,23 +178,20 @@ std::optional<JobRecord> Store::find(std::int64_t id) const {
 }
 
 std::size_t Store::retry(const JobFilter& filter) const {
+  constexpr const char* revive = R"(
+UPDATE crewpool_jobs SET due = statement_timestamp(), attempts = 0
+WHERE due IS NULL AND id IN (SELECT min(id) FROM crewpool_jobs AS dead)";
+  constexpr const char* one_for_each_free_key = R"(
+  GROUP BY name, unique_key, CASE WHEN unique_key IS NULL THEN id END
+  HAVING (SELECT id FROM crewpool_jobs AS live WHERE live.name = dead.name
+          AND live.unique_key = dead.unique_key AND live.due IS NOT NULL LIMIT 1) IS NULL)
+RETURNING id)";
   Condition dead(filter);
   dead.add("(due IS NULL) =", true);
   std::size_t count = 0;
   in_ranges(usable(backend_), dead, rows_to_write, [&](std::int64_t first, std::int64_t last) {
-    // Of the dead jobs that share a key, only one comes back.
-    count +=
-        write(
-            *backend_,
-            dead.within(first, last)
-                .between("UPDATE crewpool_jobs SET due = statement_timestamp(), attempts = 0 WHERE "
-                         "due IS NULL"
-                         " AND id IN (SELECT min(id) FROM crewpool_jobs AS dead",
-                         " AND (SELECT id FROM crewpool_jobs AS live WHERE live.name = dead.name"
-                         " AND live.unique_key = dead.unique_key AND live.due IS NOT NULL) IS NULL"
-                         " GROUP BY name, unique_key, CASE WHEN unique_key IS NULL THEN id END) "
-                         "RETURNING id"))
-            .size();
+    const Condition range = dead.within(first, last);
+    count += write(*backend_, range.between(revive, one_for_each_free_key)).size();
   });
   if (count > 0) send_hint(*backend_, detail::any_name);
   return count;

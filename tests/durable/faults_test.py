@@ -101,6 +101,24 @@ class Faults(unittest.TestCase):
         eventually(lambda: len(second.told("end")) >= 50 and count() == 0)
         self.assertEqual({event[2] for event in second.told("start")}, {"1"})
 
+    @postgres_only
+    def test_a_claimed_batch_writes_to_no_index_and_holds_up_no_other_job(self):
+        replica = self.spawn().do("handle a 1", "enqueue a 100 batch", "enqueue a 50 next")
+        replica.expect("ack", 150)
+        # The claim of a replica that then dies.
+        heap_only_updates = database.value("""BEGIN;
+            DO $$ BEGIN PERFORM crewpool_claim_1('{a}', '{1}', '{NULL}', '{NULL}', '{NULL}', '{NULL}',
+                                                 100, 1000000, 7, '1 hour'); END $$;
+            SELECT n_tup_hot_upd FROM pg_stat_xact_user_tables WHERE relname = 'crewpool_jobs';
+            COMMIT""")
+        self.assertEqual(heap_only_updates, "100")
+        payloads = lambda: collections.Counter(event[4] for event in self.starts())
+        replica.do("start", "idle")
+        self.assertEqual((payloads(), count("token = 7")), ({"next": 50}, 100))
+        database.run("UPDATE crewpool_jobs SET due = now()")
+        replica.do("idle")
+        self.assertEqual((payloads(), count()), ({"next": 50, "batch": 100}, 0))
+
     def test_a_job_that_kills_its_process_dies_alone(self):
         setup = ["handle poison 2", "handle a 1"]
         self.spawn().do("enqueue a 3 sleep 100", "enqueue poison 1 crash", "enqueue a 3 sleep 100", "idle")

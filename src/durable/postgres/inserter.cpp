@@ -45,7 +45,8 @@ FROM @rows)";
 constexpr const char* find_sql = R"(
 SELECT coalesce(
   (SELECT CASE WHEN name = new_name AND payload = new_payload THEN id END FROM crewpool_jobs WHERE id = job),
-  (SELECT id FROM crewpool_jobs WHERE name = new_name AND unique_key = new_key AND due IS NOT NULL))
+  (SELECT id FROM crewpool_jobs WHERE name = new_name AND unique_key = new_key AND due IS NOT NULL
+   LIMIT 1))
 FROM @rows)";
 
 }  // namespace
