@@ -49,7 +49,10 @@ void parallel_for(ThreadPool& pool, First first, Last last, const F& body) {
   const auto count = static_cast<Unsigned>(static_cast<Unsigned>(last) - start);
   detail::fork_loop(pool, count, [&body, start](std::size_t begin, std::size_t end) {
     const auto stop = static_cast<Last>(start + end);
-    for (auto i = static_cast<Last>(start + begin); i < stop; ++i) static_cast<void>(body(Last{i}));
+    // With !=, a call for one piece compiles to no loop.
+    for (auto i = static_cast<Last>(start + begin); i != stop; ++i) {
+      static_cast<void>(body(Last{i}));
+    }
   });
 }
 
