@@ -9,6 +9,7 @@
 #include <crewpool/adapt/asio_loop.hpp>
 #include <crewpool/adapt/asio_token.hpp>
 #include <crewpool/adapt/asio_wait.hpp>
+#include <crewpool/adapt/copyable_ref.hpp>
 #include <crewpool/adapt/handler_runner.hpp>
 #include <crewpool/adapt/work_count.hpp>
 #include <crewpool/crewpool.hpp>
@@ -74,6 +75,7 @@ class AsioContext : public detail::asio::execution_context {
 class AsioExecutor {
   using Blocking = detail::asio::execution::blocking_t;
   using Work = detail::asio::execution::outstanding_work_t;
+  using WorkUnit = detail::CopyableRef<detail::WorkCount>;
 
  public:
   /// Queues `handler`, or throws std::bad_alloc. Unless blocking.never was required, as `post` and
@@ -122,7 +124,7 @@ class AsioExecutor {
   AsioExecutor require(Work::untracked_t) const noexcept { return {*context_, may_block_, {}}; }
   /// A copy that holds up AsioContext::join() while it lives.
   AsioExecutor require(Work::tracked_t) const noexcept {
-    return {*context_, may_block_, detail::WorkCount::Unit(context_->runner_.work())};
+    return {*context_, may_block_, detail::another_ref(context_->runner_.work())};
   }
 
   /// Equal executors give the same answer to every query.
@@ -134,11 +136,11 @@ class AsioExecutor {
  private:
   friend class AsioContext;
 
-  AsioExecutor(AsioContext& context, bool may_block, detail::WorkCount::Unit work) noexcept
+  AsioExecutor(AsioContext& context, bool may_block, WorkUnit work) noexcept
       : context_(&context), work_(std::move(work)), may_block_(may_block) {}
 
   AsioContext* context_;
-  detail::WorkCount::Unit work_;
+  WorkUnit work_;  // null unless its work is tracked
   bool may_block_;
 };
 

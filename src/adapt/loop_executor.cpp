@@ -75,7 +75,7 @@ class LoopHooks final : public UserExecutor {
 }  // namespace
 
 LoopExecutor::LoopExecutor(std::shared_ptr<EventLoop> loop, std::unique_ptr<LoopQueue> queue)
-    : hooks_(new LoopHooks(std::move(loop), std::move(queue))) {}
+    : hooks_(Ref<ExecutorHooks>(new LoopHooks(std::move(loop), std::move(queue)))) {}
 
 void LoopExecutor::execute(Task task) const {
   if (!task) throw_empty_task();

@@ -34,7 +34,7 @@ class HandlerRunner {
 
   // For Asio's dispatch. The caller may be a task that is not counted as work itself.
   void run_at_once(Task body) noexcept {
-    const WorkCount::Unit unit(work_);
+    const Ref<WorkCount> unit = another_ref(work_);
     pool_.run_here(std::move(body));
   }
 
@@ -46,7 +46,7 @@ class HandlerRunner {
     Handler(HandlerRunner& owner, Task task) : runner(owner), body(std::move(task)) {}
 
     HandlerRunner& runner;
-    WorkCount::Unit unit{runner.work_};  // before the body, so that it outlasts the captures
+    Ref<WorkCount> unit = another_ref(runner.work_);  // before the body, to outlast its captures
     Task body;
   };
 

@@ -2,6 +2,7 @@
 
 // An event loop as an executor that its steps may outlive.
 
+#include <crewpool/adapt/copyable_ref.hpp>
 #include <crewpool/adapt/event_loop.hpp>
 #include <crewpool/future/detail/executor_hooks.hpp>
 #include <crewpool/platform/export.hpp>
@@ -23,18 +24,16 @@ class LoopQueue : public EventLoop::Member {
 class CREWPOOL_API LoopExecutor {
  public:
   LoopExecutor(std::shared_ptr<EventLoop> loop, std::unique_ptr<LoopQueue> queue);
-  LoopExecutor(const LoopExecutor& other) noexcept : hooks_(other.hooks()) {}
-  LoopExecutor& operator=(const LoopExecutor& other) noexcept {
-    if (this != &other) hooks_ = other.hooks();
-    return *this;
-  }
+  // Moving copies too, so a moved-from executor stays usable.
+  LoopExecutor(const LoopExecutor&) noexcept = default;
+  LoopExecutor& operator=(const LoopExecutor&) noexcept = default;
 
   // Throws Rejected if the loop has closed.
   void execute(Task task) const;
   Ref<ExecutorHooks> hooks() const noexcept { return another_ref(*hooks_); }
 
  private:
-  Ref<ExecutorHooks> hooks_;
+  CopyableRef<ExecutorHooks> hooks_;
 };
 
 }  // namespace crewpool::detail

@@ -1,39 +1,32 @@
 #pragma once
 
+#include <crewpool/task/detail/ref.hpp>
+
 #include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <mutex>
-#include <utility>
 
 namespace crewpool::detail {
 
-// Counts an adapter's unfinished work, on a pool that may have other work too. Thread-safe. The
-// count reaches zero only under the lock, so whoever has seen it at zero may destroy it.
+// Counts an adapter's unfinished work, on a pool that may have other work too. Each Ref to it is
+// one unit of work, and the last one wakes the waiters and destroys nothing. Thread-safe. The count
+// reaches zero only under the lock, so whoever has seen it at zero may destroy it.
 class WorkCount {
  public:
-  // Counts as one unit while it lives, and so does each copy. The default one counts nothing.
-  class Unit {
-   public:
-    Unit() = default;
-    explicit Unit(WorkCount& count) noexcept : count_(&count) { count.add(); }
-    Unit(const Unit& other) noexcept : count_(other.count_) {
-      if (count_ != nullptr) count_->add();
-    }
-    Unit(Unit&& other) noexcept : count_(std::exchange(other.count_, nullptr)) {}
-    Unit& operator=(Unit other) noexcept {
-      std::swap(count_, other.count_);
-      return *this;
-    }
-    ~Unit() {
-      if (count_ != nullptr) count_->remove();
-    }
+  void retain() noexcept { units_.fetch_add(1, std::memory_order_relaxed); }  // publishes nothing
 
-    explicit operator bool() const noexcept { return count_ != nullptr; }
-
-   private:
-    WorkCount* count_ = nullptr;
-  };
+  // Release: pairs with units().
+  void unref() noexcept {
+    for (std::size_t seen = units_.load(std::memory_order_relaxed); seen > 1;) {
+      if (units_.compare_exchange_weak(seen, seen - 1, std::memory_order_release,
+                                       std::memory_order_relaxed)) {
+        return;
+      }
+    }
+    const std::lock_guard lock(mutex_);
+    if (units_.fetch_sub(1, std::memory_order_release) == 1) zero_.notify_all();
+  }
 
   bool is_zero() {
     const std::lock_guard lock(mutex_);
@@ -46,21 +39,8 @@ class WorkCount {
   }
 
  private:
-  // Acquire: pairs with remove(), so the caller sees what the work did.
+  // Acquire: pairs with unref(), so the caller sees what the work did.
   std::size_t units() const noexcept { return units_.load(std::memory_order_acquire); }
-  void add() noexcept { units_.fetch_add(1, std::memory_order_relaxed); }  // publishes nothing
-
-  // Release: pairs with units().
-  void remove() noexcept {
-    for (std::size_t seen = units_.load(std::memory_order_relaxed); seen > 1;) {
-      if (units_.compare_exchange_weak(seen, seen - 1, std::memory_order_release,
-                                       std::memory_order_relaxed)) {
-        return;
-      }
-    }
-    const std::lock_guard lock(mutex_);
-    if (units_.fetch_sub(1, std::memory_order_release) == 1) zero_.notify_all();
-  }
 
   std::atomic<std::size_t> units_{0};
   std::mutex mutex_;
