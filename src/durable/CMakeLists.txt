@@ -56,7 +56,7 @@ if(NOT CLI11_FOUND OR NOT nlohmann_json_FOUND)
   return()
 endif()
 
-add_executable(crewpool-jobs cli/main.cpp cli/report.cpp)
+add_executable(crewpool-jobs cli/commands.cpp cli/main.cpp cli/report.cpp cli/values.cpp)
 target_include_directories(crewpool-jobs PRIVATE ..)
 target_link_libraries(crewpool-jobs PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_options(crewpool-jobs PRIVATE -O0)  # it waits on a database, and CLI11 is slow to optimise

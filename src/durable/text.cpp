@@ -54,11 +54,15 @@ std::string escaped(std::string_view bytes) {
   return text;
 }
 
-bool may_hold_password(std::string_view text) {
-  std::string lower(text);
-  for (char& letter : lower) {
+std::string lower_case(std::string text) {
+  for (char& letter : text) {
     if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
   }
+  return text;
+}
+
+bool may_hold_password(std::string_view text) {
+  const std::string lower = lower_case(std::string(text));
   const auto has_after = [&](std::string_view first, char second) {
     return lower.find(second, lower.find(first)) != std::string::npos;
   };

@@ -16,6 +16,9 @@ bool is_printable(std::string_view text);
 // Writes a backslash, control characters and whatever is not UTF-8 as \\, \n, \r, \t or \xNN.
 CREWPOOL_ADDON_API std::string escaped(std::string_view bytes);
 
+// Changes only ASCII letters, whatever the locale.
+CREWPOOL_ADDON_API std::string lower_case(std::string text);
+
 // Whether it has the form of a connection string that may hold a password.
 CREWPOOL_ADDON_API bool may_hold_password(std::string_view text);
 

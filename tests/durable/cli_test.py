@@ -59,6 +59,23 @@ class Commands(unittest.TestCase):
         self.assertEqual(self.ask("cancel", "--all"), {"cancelled": 1})
         self.assertEqual(run("show", job)[0], 1)
 
+    def test_a_time_is_read_with_its_offset(self):
+        for given, due in [
+            ("2132-02-29t23:59:59z", "2132-02-29T23:59:59.000Z"),
+            (" 2130-01-31T09:00:00.5Z ", "2130-01-31T09:00:00.500Z"),
+            ("2130-01-31T09:00:00.012345678Z", "2130-01-31T09:00:00.012Z"),
+            ("2130-01-31T23:00:00-03:30", "2130-02-01T02:30:00.000Z"),
+            ("2130-01-31T09:00:00+0545", "2130-01-31T03:15:00.000Z"),
+            ("2130-01-31 09:00:00+01", "2130-01-31T08:00:00.000Z"),
+        ]:
+            job = str(self.ask("enqueue", "a", "--at", given)["id"])
+            self.assertEqual(self.ask("show", job)["due"], due)
+
+    def test_a_limit_is_decimal(self):
+        for _ in range(9):
+            self.ask("enqueue", "a")
+        self.assertEqual(len(self.ask("list", "--limit", "010")), 9)
+
     def test_payloads_are_printed_as_escaped_text(self):
         job = str(self.ask("enqueue", "a", "--payload-file", "-", stdin=bytes(range(256)))["id"])
         shown = self.ask("show", job)["payload"]
@@ -75,6 +92,11 @@ class Commands(unittest.TestCase):
             ("cancel", "--state", "asleep", "expected scheduled"),
             ("prune", "--older-than", "7", "expected a span"),
             ("enqueue", "a", "--at", "2130-01-31T09:00:00", "offset"),
+            ("enqueue", "a", "--at", "2130-02-29T09:00:00Z", "expected a time"),
+            ("enqueue", "a", "--at", "2130-01-31T24:00:00Z", "expected a time"),
+            ("enqueue", "a", "--delay", "infs", "expected a span"),
+            ("enqueue", "a", "--priority", "+-5", "expected a whole number"),
+            ("list", "--limit", "0", "expected a limit"),
             ("enqueue", "a", "--priority", "101", "outside"),
             ("enqueue", "a", "--payload-file", "/dev/zero", "at most"),
             ("enqueue", "a", "--payload-file", "/", "cannot read"),
