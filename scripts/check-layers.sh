@@ -22,7 +22,7 @@ future/*
 pool/pool.hpp pool/live_histogram.hpp pool/monitor.hpp pool/room_waiter.hpp pool/state_name.hpp
 pool/counter.hpp
 schedule/clock.hpp schedule/jitter.hpp schedule/timetable.hpp
-observe/readings.hpp observe/standing_worker.hpp observe/text.hpp'
+observe/core_thread.hpp observe/readings.hpp observe/text.hpp'
 
 git grep -nE '^#include ("[a-z]+/|<crewpool/)' -- include src |
   awk -F: -v layers="$layers" -v offered="$offered" '

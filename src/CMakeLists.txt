@@ -110,11 +110,11 @@ add_library(crewpool
   flow/semaphore.cpp
   flow/serial_executor.cpp
   flow/waiter_queue.cpp
+  observe/core_thread.cpp
   observe/dump.cpp
   observe/format.cpp
   observe/histogram.cpp
   observe/probe.cpp
-  observe/standing_worker.cpp
   observe/text.cpp
   observe/watchdog.cpp
   observe/watchdog_rules.cpp)

@@ -14,6 +14,7 @@
 #include <prometheus/metric_family.h>
 
 #include <memory>
+#include <string_view>
 #include <vector>
 
 namespace crewpool {
@@ -58,4 +59,3 @@ class CREWPOOL_ADDON_API PrometheusCollector final : public prometheus::Collecta
 }  // namespace crewpool
 
 #include <crewpool/platform/restore_macros.hpp>
-#include <string_view>

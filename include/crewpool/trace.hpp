@@ -30,7 +30,7 @@ struct TraceOptions {
 };
 
 /// Records every task of a pool, from construction until stop(), as Trace Event JSON for Perfetto:
-/// a strand for each worker, and graphs of the queue's depth and the thread counts.
+/// a track for each worker, and graphs of the queue's depth and the thread counts.
 ///
 /// Every call is thread-safe, also from the pool's own tasks. The pool may be destroyed first, and
 /// may have several recorders. In a recorder inherited through fork(), stop() does nothing,

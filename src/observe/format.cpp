@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "observe/text.hpp"
-#include "pool/pool.hpp"
+#include "pool/state_name.hpp"
 
 namespace crewpool::detail {
 

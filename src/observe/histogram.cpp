@@ -6,7 +6,7 @@
 #include <string>
 
 #include "observe/readings.hpp"
-#include "pool/pool.hpp"
+#include "pool/live_histogram.hpp"
 #include "task/require.hpp"
 
 namespace crewpool {

@@ -6,8 +6,8 @@
 
 #include <cstdio>
 
+#include "observe/core_thread.hpp"
 #include "observe/readings.hpp"
-#include "observe/standing_worker.hpp"
 #include "schedule/clock.hpp"
 #include "task/require.hpp"
 
@@ -18,8 +18,8 @@ void print_alert(const Alert& alert) {
   std::fputs(("crewpool: " + alert.message + "\n").c_str(), stderr);
 }
 
-// The job. It shares nothing with the Watchdog, which `on_alert` may destroy.
-struct Patrol {
+// It shares nothing with the Watchdog, which `on_alert` may destroy.
+struct CheckJob {
   void operator()() {
     const auto pool = detail::ProbeAccess::pool(probe);
     if (!pool) throw Cancelled("crewpool: the watched pool is gone");  // which ends the job
@@ -53,11 +53,11 @@ Watchdog::Watchdog(const Probe& pool, WatchdogOptions options)
     detail::throw_invalid("long_task", detail::to_text(*options.long_task),
                           "the pool was made without PoolOptions::metrics");
   }
-  detail::start_standing_worker(scheduler_);
+  detail::prestart_core_thread(scheduler_);
   scheduler_.schedule_with_fixed_delay(
       options.check_every, options.check_every,
-      Patrol{pool, std::move(rules), detail::Clock(options.clock), stop_.get_token(),
-             options.on_alert ? std::move(options.on_alert) : print_alert});
+      CheckJob{pool, std::move(rules), detail::Clock(options.clock), stop_.get_token(),
+               options.on_alert ? std::move(options.on_alert) : print_alert});
 }
 
 Watchdog::~Watchdog() { stop_.request_stop(); }

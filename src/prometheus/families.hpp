@@ -1,11 +1,10 @@
 #pragma once
 
+#include <crewpool/flow/retry.hpp>
+#include <crewpool/flow/stats.hpp>
 #include <crewpool/observe/probe.hpp>
 
 #include <prometheus/metric_family.h>
-
-#include <crewpool/flow/retry.hpp>
-#include <crewpool/flow/stats.hpp>
 
 #include <string>
 #include <vector>

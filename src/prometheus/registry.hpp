@@ -1,7 +1,7 @@
 #pragma once
 
-// The subjects of one kind, each under a label of its own: its name, or else `<name>#<n>` with the
-// lowest number that is free.
+// What a collector reads of one kind, such as its pools. Each such subject has a label of its own:
+// its name, or else `<name>#<n>` with the lowest number that is free.
 //
 // Adding takes amortised logarithmic time. Those that have ended are found by a sweep of all, so
 // one is made only when the additions since the last one pay for it. While there are few, that is
@@ -34,7 +34,11 @@ class Registry {
 
   void add(std::string_view given_name, const std::shared_ptr<Subject>& subject) {
     const std::string name = as_utf8(given_name);
-    is_sweep_due() ? void(members()) : release_if_ended(name);
+    if (is_sweep_due()) {
+      members();  // for its sweep
+    } else {
+      release_if_ended(name);
+    }
     const std::lock_guard lock(mutex_);
     if (subjects_.contains(subject)) return;
     // Everything that can throw comes before the first change.
@@ -105,7 +109,7 @@ class Registry {
     if (has_ended(holder.get())) labels_.erase(found);
   }
 
-  // Unless it has passed to another subject already.
+  // Frees the entry's label, unless that has passed to another subject already.
   void forget_label(const Entry& entry) noexcept {
     const auto found = labels_.find(entry.label);
     if (found == labels_.end()) return;

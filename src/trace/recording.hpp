@@ -1,7 +1,7 @@
 #pragma once
 
 // The newest events of one pool, in a ring that all its workers share. Rings of their own would
-// spare them a lock, but then memory would grow with the threads, and each strand would begin at a
+// spare them a lock, but then memory would grow with the threads, and each track would begin at a
 // different time.
 
 #include <memory>
@@ -33,7 +33,7 @@ class Recording final : SpanListener {
   std::shared_ptr<Pool> live_pool() const noexcept;
   std::vector<TraceEvent> closing_events() const;
   void stop_listening() noexcept;
-  // Then a thread that no longer exists may hold the lock, and have left an event half written.
+  // After a fork, a thread that no longer exists may hold the lock, with an event half written.
   bool inherited() const noexcept { return Origin::is_inherited(origin_); }
 
   const std::uint8_t origin_ = Origin::current();

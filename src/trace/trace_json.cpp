@@ -61,14 +61,14 @@ class JsonWriter {
 
  private:
   void slice(const TaskSpan& span, Json args) {
-    if (strands_.insert(span.worker).second) {
+    if (tracks_.insert(span.worker).second) {
       const std::string thread = pool_ + '-' + std::to_string(span.worker);
       emit({{"ph", "M"},
             {"name", "thread_name"},
             {"tid", span.worker},
             {"args", {{"name", thread}}}});
     }
-    // Slices of a strand may not overlap. One task's end is often the next one's start, and a
+    // Slices of a track may not overlap. One task's end is often the next one's start, and a
     // reader rounds, so each stops a nanosecond short.
     const Instant start = std::max(span.started, origin_);
     const Instant end = std::max(span.ended - Instant::duration(1), start);
@@ -93,14 +93,14 @@ class JsonWriter {
     out_ << std::exchange(separator_, ",\n") << event.dump();
   }
 
-  static constexpr int process =
-      1'000'000'000;  // a thread of the same number would be its main one
+  // No worker has this number: Perfetto would take that thread for the process's main one.
+  static constexpr int process = 1'000'000'000;
 
   std::ostream& out_;
   const std::string pool_;
   const Instant origin_;
   const char* separator_ = "\n";
-  std::set<std::uint64_t> strands_;
+  std::set<std::uint64_t> tracks_;
 };
 
 }  // namespace

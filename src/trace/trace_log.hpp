@@ -24,7 +24,7 @@ struct LevelSample {
   PoolLevels levels;
 };
 
-// It ends where the trace does.
+// A task that is still running. Its span ends where the trace does.
 struct UnfinishedSpan : TaskSpan {};
 
 using TraceEvent = std::variant<TaskSpan, UnfinishedSpan, LevelSample>;

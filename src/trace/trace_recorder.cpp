@@ -1,8 +1,8 @@
 #include <crewpool/task/errors.hpp>
 #include <crewpool/trace.hpp>
 
+#include "observe/core_thread.hpp"
 #include "observe/readings.hpp"
-#include "observe/standing_worker.hpp"
 #include "task/require.hpp"
 #include "trace/recording.hpp"
 
@@ -25,7 +25,7 @@ std::unique_ptr<detail::Recording> start_recording(const Probe& probe,
 TraceRecorder::TraceRecorder(const Probe& pool, const TraceOptions& options)
     : recording_(start_recording(pool, options)),
       sampler_(SchedulerOptions{.clock = options.clock, .name = "trace"}) {
-  detail::start_standing_worker(sampler_);
+  detail::prestart_core_thread(sampler_);
   sampler_.schedule_at_fixed_rate(options.sample_every, options.sample_every, [this] {
     if (!recording_->sample()) throw Cancelled("crewpool: the trace is over");  // ends the job
   });

@@ -44,7 +44,7 @@ Strings task_names(const TraceRecorder& recorder) {
 double start_of(const Json& task) { return task.at("ts"); }
 double end_of(const Json& task) { return start_of(task) + task.at("dur").get<double>(); }
 
-TEST(Trace, HasAStrandForEachWorkerWithTasksThatDoNotOverlap) {
+TEST(Trace, HasATrackForEachWorkerWithTasksThatDoNotOverlap) {
   Gate gate;
   ThreadPool pool({.name = "io", .core_threads = 2, .metrics = true});
   const TraceRecorder recorder(pool);
@@ -60,11 +60,11 @@ TEST(Trace, HasAStrandForEachWorkerWithTasksThatDoNotOverlap) {
     EXPECT_GT(start_of(task), busy_until[task.at("tid")]);
     busy_until[task.at("tid")] = end_of(task);
   }
-  std::map<int, std::string> strands;
+  std::map<int, std::string> tracks;
   for (const Json& event : events_of(recorder, "M")) {
-    if (event.at("name") == "thread_name") strands[event.at("tid")] = event.at("args").at("name");
+    if (event.at("name") == "thread_name") tracks[event.at("tid")] = event.at("args").at("name");
   }
-  EXPECT_EQ(strands, (std::map<int, std::string>{{1, "io-1"}, {2, "io-2"}}));
+  EXPECT_EQ(tracks, (std::map<int, std::string>{{1, "io-1"}, {2, "io-2"}}));
 }
 
 TEST(Trace, NestsAJobInTheTaskThatWaitsForItAndMarksAFailure) {

@@ -1,4 +1,4 @@
-#include "observe/standing_worker.hpp"
+#include "observe/core_thread.hpp"
 
 #include <system_error>
 
@@ -7,7 +7,7 @@
 
 namespace crewpool::detail {
 
-void start_standing_worker(const Scheduler& scheduler) {
+void prestart_core_thread(const Scheduler& scheduler) {
   Pool& pool = SchedulerAccess::timetable(scheduler)->pool();
   pool.resize({.core_threads = 1});
   if (pool.prestart(1) == 1) return;
