@@ -1,7 +1,7 @@
 #pragma once
 
-// Everything the library asks of the operating system. os_linux.cpp is the tuned back end, and
-// os_portable.cpp needs only the standard library.
+// What the library asks of the operating system, apart from thread_settings.hpp. os_linux.cpp is
+// the tuned back end, and os_portable.cpp needs only the standard library.
 
 #include <crewpool/platform/atomic.hpp>
 #include <crewpool/platform/duration.hpp>
@@ -21,8 +21,8 @@ using Word = Atomic<std::uint32_t>;
 CREWPOOL_API bool wait(const Word& word, std::uint32_t expected, Instant deadline) noexcept;
 // The same on the wall clock. A step of that clock moves the end of the wait with it.
 bool wait(const Word& word, std::uint32_t expected, WallInstant deadline) noexcept;
-// Wakes those who wait on `word`. Only the address is used, so the word may already be gone.
 enum class Whom { one, all };
+// Wakes those who wait on `word`. Only the address is used, so the word may already be gone.
 CREWPOOL_API void wake(const Word* word, Whom whom = Whom::all) noexcept;
 
 // A sleep whose end other threads can move, without waking the sleeper for that.

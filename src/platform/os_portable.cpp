@@ -31,7 +31,8 @@ Bucket& bucket_of(const Word* word) {
   return buckets()[std::hash<const Word*>{}(word) % buckets().size()];
 }
 
-// The old ones remember threads that the child does not have. As early as count_forks().
+// The parent's buckets remember threads that the child does not have. This is registered before
+// the program's own fork handlers, which may use a pool.
 [[gnu::constructor(101)]] void renew_buckets_after_forks() {
   buckets();  // now, so that no fork finds them half made
   around_forks({.in_child = [] { ::new (&buckets()) Buckets; }});

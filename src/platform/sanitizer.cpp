@@ -49,7 +49,8 @@ bool sanitizer_watches_memory() noexcept {
 #endif
 }
 
-// The first stay, since a later lender is more likely a plug-in that can be unloaded.
+// Keeps the first caller's functions, since a later one is more likely a plug-in that can be
+// unloaded.
 bool SharedStdCalls::lend(const SharedStdCalls& instrumented) noexcept {
   if (!ThreadSanitizer::needs_reports || lent_reset.load(relaxed) != nullptr) return false;
   lent_request_stop.store(instrumented.request_stop, relaxed);

@@ -32,8 +32,8 @@ inline void prefetch_to_write([[maybe_unused]] const void* address) noexcept {
 #endif
 }
 
-// With one CPU, whoever we wait for cannot run until we give way. Affinity is a thread's own, so
-// each has its say: one that is pinned must not decide for the rest.
+// With one CPU, whoever we wait for cannot run until we give way. Each thread looks at its own
+// affinity once, so that one that is pinned does not turn spinning off for the rest.
 inline bool spinning_can_help() noexcept {
   static constinit Atomic<bool> several_cpus{false};  // relaxed: either answer is safe
   static constinit thread_local bool has_looked = false;
@@ -108,7 +108,7 @@ class Spinner {
     }
     for (Instant give_up = never; !spin_briefly(ready, gap);) {
       const Instant time = now();
-      if (!hopeful_ || time >= give_up) return false;
+      if (!polling_pays_ || time >= give_up) return false;
       if (ready_after_yield(ready)) {
         if (give_up == never) yields_first_ = 15;
         break;
@@ -119,7 +119,7 @@ class Spinner {
   }
 
   // Polling pays only if the event comes about as soon as a wake-up would.
-  void slept_since(Instant start) noexcept { hopeful_ = now() - start < 4 * patience; }
+  void slept_since(Instant start) noexcept { polling_pays_ = now() - start < 4 * patience; }
 
  private:
   template <class Ready>
@@ -129,7 +129,7 @@ class Spinner {
   }
 
   static constexpr std::chrono::microseconds patience{25};
-  bool hopeful_ = true;
+  bool polling_pays_ = true;
   // If only a yield brought the event, its source is probably queued on this very CPU.
   unsigned yields_first_ = 0;
 };

@@ -3,8 +3,11 @@
 // A lock that takes one atomic operation where a Mutex takes two, for sections of a few dozen
 // instructions that never sleep.
 //
-// Its unlock wakes nobody, so a waiter has to poll. Only one does, however many there are: the
-// others sleep on a Mutex, and so leave their CPUs to a holder that was preempted.
+// Its unlock wakes nobody, so a waiter has to poll. After a microsecond only one does, however many
+// there are: the others sleep on a Mutex, and so leave their CPUs to a holder that was preempted.
+//
+// It is not fair: a newcomer may pass the poller, and the sleepers wait for the poller even while
+// the lock is free.
 
 #include <crewpool/platform/atomic.hpp>
 

@@ -26,15 +26,15 @@ struct ThreadSettings {
   FloatMode float_mode{};
 };
 
-// The calling thread's, as they are.
+// The calling thread's settings, as they are.
 ThreadSettings current_settings() noexcept;
-// The calling thread's, without what the library has changed. SIGPIPE is blocked as well, and with
+// The same, without what the library has changed. SIGPIPE is blocked as well, and with
 // `block_signals` every asynchronous signal.
 ThreadSettings settings_for_workers(bool block_signals) noexcept;
 
 // Calls `start`. The threads that it starts never take a signal that `wanted` blocks.
 void with_signals_blocked(const ThreadSettings& wanted, const std::function<void()>& start);
-// Gives them to the calling thread, as far as the system allows. A setting that is no longer as
+// Gives `wanted` to the calling thread, as far as the system allows. A setting that is no longer as
 // `inherited`, if that is given, was chosen by a thread factory, and stays.
 void adopt_settings(const ThreadSettings& wanted, const ThreadSettings* inherited) noexcept;
 

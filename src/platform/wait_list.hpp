@@ -17,7 +17,12 @@ namespace crewpool::detail {
 // Every call needs the mutex held.
 class WaitList {
  public:
-  enum Woken : std::uint32_t { by_timeout, alone, with_all, to_steal };
+  enum Woken : std::uint32_t {
+    by_timeout,  // also the word's value while nobody has woken the waiter
+    alone,       // by wake_newest(), wake_oldest() or notify()
+    with_all,    // by wake_all()
+    to_steal     // by wake_newest(to_steal), which calls a pool's worker to fork-join
+  };
 
   // Locks order everything around a wake-up, so the word needs no ordering of its own.
   struct Waiter : Link {

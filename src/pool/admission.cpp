@@ -36,21 +36,21 @@ Admission::Admission(PoolMutex& mutex, Growth growth, const Limits& limits, cons
 
 Reservation Admission::admit(PoolLock& lock, AdmissionRequest request) {
   bool may_start_thread = true;  // once a submission, whether or not it works
-  bool looks_closely = false;
+  bool counts_exactly = false;
   WaitForEdge edge;
   // Each step that releases the lock starts over, because anything may have changed.
   for (;;) {
     queue_.slots().end_lease();
     if (!is_open_to(request)) return {.verdict = Pool::Verdict::shut_down};
     count_late_admission();
-    const std::int64_t backlog = looks_closely ? exact_backlog() : queue_.backlog();
+    const std::int64_t backlog = counts_exactly ? exact_backlog() : queue_.backlog();
     const bool has_room = backlog < limits_.capacity;
     const bool grows = may_start_thread && wants_thread(backlog);
     const bool gives_up = !has_room && !now_is_before(request.wait_until);
 
     // 1. Neither grow past the core nor refuse on account of a worker that is all but free.
-    if (!looks_closely && is_drastic(grows, gives_up)) {
-      looks_closely = true;
+    if (!counts_exactly && needs_exact_backlog(grows, gives_up)) {
+      counts_exactly = true;
       workers_.await_finishing(lock, WorkerSet::Patience::brief);
       continue;
     }
@@ -101,8 +101,8 @@ bool Admission::wants_thread(std::int64_t backlog) const noexcept {
          (growth_ == Growth::threads_first && backlog >= 0);
 }
 
-// A close look visits every worker. Among hundreds, one thread too many costs less than that.
-bool Admission::is_drastic(bool grows, bool gives_up) const noexcept {
+// An exact count visits every worker. Among hundreds, one thread too many costs less than that.
+bool Admission::needs_exact_backlog(bool grows, bool gives_up) const noexcept {
   constexpr std::int64_t many = 256;
   const std::int64_t threads = workers_.live_or_starting();
   return grows ? threads >= limits_.core && threads < many : gives_up;
@@ -119,7 +119,10 @@ Slot* Admission::grow(PoolLock& lock, bool& may_grow_again) {
 // For a full pool. If the submitter must block instead, `edge` says so from now on.
 bool Admission::goes_past_capacity(const AdmissionRequest& request, WaitForEdge& edge) noexcept {
   mutex_.assert_held();
-  if (request.is_due_job && due_turns_ > 0) return --due_turns_, true;
+  if (request.is_due_job && due_turns_ > 0) {
+    --due_turns_;
+    return true;
+  }
   return request.past_capacity ||
          (request.avoids_cycle && !edge.try_add(WaitForNode::of_this_thread, node_));
 }
@@ -145,17 +148,15 @@ Reservation Admission::overflow(const AdmissionRequest& request) {
   if (request.is_due_job) return reservation;
   for (WaitList::Waiter* waiter : due_waiters_) {
     blocked_.remove(*waiter);
-    if (waiter->woken.exchange(WaitList::alone, relaxed) == WaitList::by_timeout) {
-      mutex_.plain().wake_after_unlock(&waiter->woken);
-    }
+    if (waiter->notify()) mutex_.plain().wake_after_unlock(&waiter->woken);
   }
   due_turns_ = std::max(due_turns_, due_waiters_.size());
   if (stays_full()) queue_.slots().lease_overflow();
   return reservation;
 }
 
-// Whether it is sure to have no room, to want no thread and to overtake no due job until it is next
-// locked, which the head does at the end of every block.
+// Whether the pool is sure to have no room, no use for a thread and no due job waiting until its
+// lock is next taken. A worker takes the lock at the end of every block.
 bool Admission::stays_full() const noexcept {
   mutex_.assert_held();
   return status_.running() && workers_.live() >= limits_.max && due_waiters_.empty() &&
@@ -179,7 +180,7 @@ void Admission::wait_for_room(PoolLock& lock, Instant deadline, bool may_start_t
   }
   const bool may_grow = workers_.live() < threads || headroom() > headroom_before;
   if (room() > 0 || may_grow || status_.paused() != was_paused || !is_open_to({})) return;
-  // Another's start may fail, and leave its place to one who has not had a try.
+  // Another submitter's thread may fail to start, and then this one may try to start its own.
   const bool awaits_a_try = may_start_thread && workers_.starting() > 0;
   blocked_.wait(lock, awaits_a_try ? std::min(deadline, now() + Pool::thread_retry) : deadline);
 }

@@ -87,7 +87,7 @@ class Admission {
  private:
   std::int64_t exact_backlog() const noexcept;
   bool wants_thread(std::int64_t backlog) const noexcept;
-  bool is_drastic(bool grows, bool gives_up) const noexcept;
+  bool needs_exact_backlog(bool grows, bool gives_up) const noexcept;
   Slot* grow(PoolLock& lock, bool& may_grow_again);
   void count_late_admission() noexcept;
   bool goes_past_capacity(const AdmissionRequest& request, WaitForEdge& edge) noexcept;
@@ -105,8 +105,8 @@ class Admission {
   WorkerSet& workers_;
 
   alignas(false_sharing_range) WaitList blocked_ CREWPOOL_GUARDED_BY(mutex_);
-  std::vector<WaitList::Waiter*> due_waiters_
-      CREWPOOL_GUARDED_BY(mutex_);                         // those of blocked_ that are schedulers
+  // Those of blocked_ that are schedulers.
+  std::vector<WaitList::Waiter*> due_waiters_ CREWPOOL_GUARDED_BY(mutex_);
   std::size_t due_turns_ CREWPOOL_GUARDED_BY(mutex_) = 0;  // due jobs that may go past the capacity
   std::uint64_t overflowed_ CREWPOOL_GUARDED_BY(mutex_) = 0;  // apart from those on a lease
 

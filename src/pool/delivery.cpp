@@ -1,4 +1,5 @@
 #include "pool/delivery.hpp"
+
 #include "pool/task_label.hpp"
 
 namespace crewpool::detail {

@@ -37,12 +37,15 @@ class Drain {
     return accepts_children() || admissions_ > 0 || group() != nullptr;
   }
 
-  // For a worker that finds the pool at rest. Returns when to ask again, or none if it has ended
-  // the drain. That is long ago if it has released the lock.
+  // For a worker that finds the pool at rest. Returns nothing if it has ended the drain.
+  // Otherwise it returns when to ask again, which is long_ago if it has released the lock.
   template <class Lock>
   std::optional<Instant> try_end(Lock& lock) noexcept {
     if (group() != nullptr) return never;
-    if (pending_.empty()) return end(), std::nullopt;
+    if (pending_.empty()) {
+      end();
+      return std::nullopt;
+    }
     if (now() < next_look_) return next_look_;
     next_look_ = never;  // one worker looks for all
     const std::uint64_t before = admissions_;
@@ -53,7 +56,8 @@ class Drain {
     next_look_ = outlook.ask_again;
     // A step leaves the set only once it has been admitted, so the look or the count saw it.
     if (outlook.any_advancing || admissions_ != before || group() != nullptr) return long_ago;
-    return end(), std::nullopt;
+    end();
+    return std::nullopt;
   }
 
  private:

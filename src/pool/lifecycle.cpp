@@ -227,7 +227,7 @@ void Lifecycle::resume() {
   const PoolLock lock(mutex_);
   if (!status_.set_paused(false)) return;
   dropped.swap(on_quiet_);
-  // They could not retire while tasks waited, so they have no timeout.
+  // The sleepers could not retire while tasks waited, so they sleep with no timeout.
   workers_.sleepers().wake_all();
   if (workers_.may_grow()) admission_.wake_blocked();  // a new thread may carry their task now
 }

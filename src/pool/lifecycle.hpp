@@ -91,13 +91,14 @@ class Lifecycle {
 
   Atomic<std::uint64_t> cancels_ended_{0};  // of the cancelled jobs, those whose captures are gone
   Atomic<bool> abandoned_{false};           // relaxed: it guards no data
-  Atomic<std::uint32_t> holds_{0};  // and whether the pool waits only for those to terminate
+  // The holds on termination, plus holds_awaited once nothing else keeps the pool from ending.
+  Atomic<std::uint32_t> holds_{0};
 
   std::uint64_t cancelled_ CREWPOOL_GUARDED_BY(mutex_) = 0;
   WaitList idle_waiters_ CREWPOOL_GUARDED_BY(mutex_);
   WaitList termination_waiters_ CREWPOOL_GUARDED_BY(mutex_);
-  std::list<Task> on_quiet_
-      CREWPOOL_GUARDED_BY(mutex_);  // a list: splicing moves no task under the lock
+  // A list, since splicing moves no task under the lock.
+  std::list<Task> on_quiet_ CREWPOOL_GUARDED_BY(mutex_);
   std::shared_ptr<Pool> self_;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-// All that the other layers know of a pool, and the only header here that they include. It holds no
-// logic: pool_parts.hpp lists the parts that do the work.
+// A pool as the other layers see it. It holds no logic: pool_parts.hpp lists the parts that do the
+// work.
 
 #include <crewpool/future/detail/executor_hooks.hpp>
 #include <crewpool/future/detail/job.hpp>
@@ -108,7 +108,7 @@ class Pool : public PoolQueue, public Retainable<Pool> {
   bool await_termination(Instant deadline);
   void close();
 
-  // For shutdown_within(). In a group it does not end, and admits the tasks of its fellows.
+  // For shutdown_within(). A pool in a group does not end, and admits tasks from the other members.
   void set_group(const ShutdownGroup* group) noexcept;
   const ShutdownGroup* group() const noexcept;
   static const ShutdownGroup* group_of_this_thread() noexcept;
@@ -123,7 +123,7 @@ class Pool : public PoolQueue, public Retainable<Pool> {
   CREWPOOL_API RunState state() const noexcept;
   CREWPOOL_API PoolStats stats();
   bool paused() const noexcept;
-  // By shutdown_now(). The state cannot say: it goes past `stop` after any kind of shutdown.
+  // Whether shutdown_now() was called. The state cannot say: every shutdown ends beyond `stop`.
   bool stopped() const noexcept;
   std::stop_token stop_token() const noexcept;
   bool has_backlog() const noexcept;
@@ -133,13 +133,13 @@ class Pool : public PoolQueue, public Retainable<Pool> {
   // True also while a worker runs its stop hook and its thread-local destructors.
   bool is_own_thread() const noexcept;
   std::optional<std::size_t> worker_index() const noexcept;
-  // From the parent of a fork.
+  // Whether it was made before a fork() of which this process is the child.
   bool inherited() const noexcept { return Origin::is_inherited(origin_); }
   // Its ThreadPool has been destroyed.
   void disown() noexcept { disowned_.store(true, relaxed); }
   bool disowned() const noexcept { return disowned_.load(relaxed); }
 
-  // Null without metrics, and the last on any thread but a worker of this pool.
+  // Null without metrics. The last is also null on any thread but a worker of this pool.
   Monitor* monitor() const noexcept { return monitor_.get(); }
   std::shared_ptr<Monitor> shared_monitor() const noexcept { return monitor_; }
   WorkerMonitor* monitor_of_this_thread() const noexcept;

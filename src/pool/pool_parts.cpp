@@ -7,11 +7,11 @@
 
 namespace crewpool::detail {
 
-PoolParts::PoolParts(Pool& owner, PoolOptions&& given, ThreadPool& face)
+PoolParts::PoolParts(Pool& owner, PoolOptions&& given, ThreadPool& thread_pool)
     : pool(owner),
       options(std::move(given)),
       starter(options),
-      executor(pool, face),
+      executor(pool, thread_pool),
       status(static_cast<const JobQueue*>(&pool)),
       runner(options, pool.errors(), status, starter, &executor),
       wrapper(pool, options),

@@ -23,7 +23,7 @@ namespace crewpool::detail {
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what changes has lines of its own
 class PoolParts final : PoolMutex::Owner, WorkerSet::Owner {
  public:
-  PoolParts(Pool& owner, PoolOptions&& given, ThreadPool& face);
+  PoolParts(Pool& owner, PoolOptions&& given, ThreadPool& thread_pool);
 
   // All are called without the lock, and are as on Pool.
   void resize(const PoolLimits& changes);

@@ -35,7 +35,7 @@ class alignas(cache_line) Slot {
 
   // Waits for the writer, which may have claimed the slot and not yet filled it.
   Task take() noexcept {
-    const TaskOps* ops = ops_.load(acquire);
+    const TaskOps* ops = ops_.load(acquire);  // pairs with put()
     if (ops == nullptr) [[unlikely]] {
       for (Backoff backoff; ops == nullptr; ops = ops_.load(acquire)) backoff.pause();
     }
@@ -55,7 +55,8 @@ class alignas(cache_line) Slot {
   // Relaxed: take() does the ordering.
   bool filled() const noexcept { return ops_.load(relaxed) != nullptr; }
 
-  // Or its context. Any thread may call it. A stale address is harmless to prefetch.
+  // Fetches the task's job, or else its context. Any thread may call it, since a stale address is
+  // harmless to prefetch.
   void prefetch_job() const noexcept {
     const std::uintptr_t companion = companion_.load(relaxed);
     if (companion == 0) return;

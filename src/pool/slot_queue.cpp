@@ -35,7 +35,8 @@ void SlotQueue::give_way(std::uint64_t lap) noexcept {
   std::this_thread::yield();
 }
 
-// Those of a stretch that no earlier slot was far enough behind to fetch.
+// Each claim fetches the slot `slots_ahead` further on, which leaves out the first ones of a
+// stretch.
 [[gnu::noinline]] void SlotQueue::prefetch_first_slots(const Block& block, std::uint32_t from,
                                                        std::uint32_t limit) noexcept {
   for (std::uint32_t index = from; index < std::min(from + slots_ahead, limit); ++index) {

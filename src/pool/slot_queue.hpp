@@ -254,6 +254,8 @@ inline SlotQueue::Taken SlotQueue::take_in_block(Reader& reader, Access access) 
 
     Block* block = head_block_.load(relaxed);
     next = next.advanced().with_more_idle(reader.idle ? -1 : 0);
+    // It releases as update() does. The acquire pairs with set_open(): since `seen` was read, a
+    // sweep may have shut the head, refilled the slot and opened the head again with the same word.
     if (head_.compare_exchange_strong(found, next, acq_rel, relaxed)) [[likely]] {
       return {hand_out(reader, *block, seen, next.limit())};
     }

@@ -176,8 +176,9 @@ void TaskRunner::run_while_waiting(Worker& self, Task& task) const noexcept {
 
 void TaskRunner::run_in_place(Task& task) const noexcept {
   with_enough_stack(task, [&] { run_bare(task); });
-  if (Runner* runner = this_thread.runner)
-    runner->ending.store(Runner::Ending::none, relaxed);  // it goes on
+  if (Runner* runner = this_thread.runner) {
+    runner->ending.store(Runner::Ending::none, relaxed);  // the task around this one goes on
+  }
 }
 
 void TaskRunner::run_on_caller(Task& task) const noexcept {

@@ -42,7 +42,7 @@ void WorkerLoop::run_entry(Worker& self, Task& entry) {
   self.progress.finish();
 }
 
-// To the queue's accounts they are all a part of the task that they follow.
+// Runs the steps that skipped the queue, whose accounts treat them as part of the task before them.
 [[gnu::noinline]] void WorkerLoop::run_next_steps() {
   while (Job* step = std::exchange(self_.next_step, nullptr)) {
     self_.ending.store(Runner::Ending::none, relaxed);  // nobody could read the last one's result
@@ -237,7 +237,7 @@ bool WorkerLoop::must_leave() const noexcept {
 
 void WorkerLoop::leave() noexcept {
   pool_.workers.remove(self_);
-  // They may start a thread now, and there may be no other to make room.
+  // Blocked submitters may start a thread now, and there may be no other to make room.
   if (pool_.workers.may_grow()) pool_.admission.wake_blocked();
   if (!pool_.status.running() || must_leave()) pool_.workers.sleepers().wake_all();
 }

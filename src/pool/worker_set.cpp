@@ -58,7 +58,7 @@ FirstTask* WorkerSet::start(PoolLock& lock, bool idle) {
     return nullptr;
   }
   ++live_;
-  // One that fell asleep meanwhile did not know that it could be spared.
+  // A worker that fell asleep while this one was starting did not know that it could retire.
   if (live_ == limits_.core + 1 || live_ > limits_.max) sleepers_.wake_all();
   totals_.largest = std::max(totals_.largest, static_cast<std::size_t>(live_));
   workers_.push_back(*worker);
@@ -192,14 +192,18 @@ void WorkerSet::await_finishing(PoolLock& lock, Patience patience) {
   }
 }
 
-// One that is between tasks and not idle is finishing one, or has just been given the next.
+// A worker that is between tasks and not idle is finishing one, or has just been given the next.
 bool WorkerSet::has_one_on_its_way(const Worker& waiter) noexcept {
   std::int64_t between_tasks = 0;
   bool any_stalled = false;
   for_each([&](const Worker& worker) {
     const auto [finished, in_task] = worker.progress.read();
     if (in_task || &worker == &waiter) return;
-    finished == worker.stalled_at ? void(any_stalled = true) : void(++between_tasks);
+    if (finished == worker.stalled_at) {
+      any_stalled = true;
+    } else {
+      ++between_tasks;
+    }
   });
   has_stalled_.store(any_stalled, relaxed);
   const SlotQueue::Counts counts = slots_.counts();
