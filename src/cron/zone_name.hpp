@@ -13,7 +13,8 @@ inline constexpr std::string_view zone_subject = "time zone";
 // Stands for a zone that needs no database, since many containers have none.
 inline constexpr std::string_view utc_name = "UTC";
 
-// Those of links too. Throws std::invalid_argument, about `wanted`, if there is no database.
+// The names of all zones and links. Throws std::invalid_argument, about `wanted`, if there is no
+// database.
 std::vector<std::string_view> zone_names(std::string_view wanted);
 
 // The database's spelling of `name`, or utc_name.

@@ -223,7 +223,8 @@ void Committer::settle(Batch batch, std::optional<std::string> failure) {
         settling_for = settling.get();
         for (Entry& entry : batch) {
           if (failure) {
-            // Its reader is to be its only owner: ThreadSanitizer cannot see its reference counts.
+            // Each future gets an exception of its own, since ThreadSanitizer cannot see the
+            // reference count of one that is shared.
             std::exception_ptr error = std::make_exception_ptr(StoreError(*failure));
             entry.promise.set_exception(std::move(error));
           } else {

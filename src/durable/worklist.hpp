@@ -106,7 +106,7 @@ class Worklist {
   std::deque<RunPtr> charged_;  // each has a slot kept for it
   std::unordered_set<RunPtr> running_;
   Writes outcomes_;
-  bool gives_back_ = false;  // some of `outcomes_` does
+  bool gives_back_ = false;  // some of `outcomes_` gives its job back for others to claim
 
   // Of the exchanges that are under way.
   int exchanges_ = 0;

@@ -49,7 +49,7 @@ struct Writes {
   std::vector<Release> releases;
   std::vector<Renewal> renewals;
 
-  // They refer to this object.
+  // The statements hold views of this object's strings, so it must outlive them.
   std::vector<Statement> statements(Micros lease) const;
   Renewed read_renewed(const std::vector<Rows>& results) const;
 };

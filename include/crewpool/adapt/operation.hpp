@@ -30,7 +30,7 @@ class CREWPOOL_API OperationState : public FutureState {
 
  private:
   void on_stop(StateWord /*before*/) noexcept override;
-  // One that cannot be cancelled would hold its reader for as long as it liked.
+  // The reader does not wait for an operation that cannot be cancelled, since that may never end.
   bool borrows_from_reader() const noexcept override { return static_cast<bool>(cancel_); }
   bool reports_late_failure() const noexcept override { return false; }
   bool is_advancing() noexcept override { return false; }

@@ -23,7 +23,7 @@ namespace crewpool::durable::detail::lite {
 // Thread-safe.
 class Database {
  public:
-  // It gets the time that statement_timestamp() gives throughout.
+  // `now` is what statement_timestamp() gives throughout the body.
   using Body = std::function<void(Statements& statements, Time now)>;
 
   Database(const std::string& path, const StoreOptions& options);
@@ -53,7 +53,7 @@ class Database {
   // A plain mutex would let a busy thread keep the connection from the one that renews leases.
   std::mutex mutex_;
   std::condition_variable turn_ended_;
-  std::list<Turn*> turns_;  // the first has the connection, and all that follows
+  std::list<Turn*> turns_;  // the first may use the connection, and the fields below
 
   Connection connection_;
   Statements statements_;
