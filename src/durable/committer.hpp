@@ -22,6 +22,7 @@
 #include <vector>
 
 #include "durable/backend.hpp"
+#include "durable/outage.hpp"
 #include "durable/reporter.hpp"
 
 namespace crewpool::durable::detail {

@@ -18,6 +18,7 @@
 #include <vector>
 
 #include "durable/dispatcher.hpp"
+#include "durable/outage.hpp"
 
 namespace crewpool::durable::detail {
 

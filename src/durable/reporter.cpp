@@ -61,11 +61,4 @@ std::uint64_t Reporter::store_errors() const {
   return of_store_.count;
 }
 
-// Each wait is as long as the outage so far, which doubles it.
-Steady::time_point Outage::failed() {
-  const Steady::time_point now = Steady::now();
-  if (!since_) since_ = now;
-  return now + std::min<Steady::duration>(now - *since_ + 5ms, longest_wait_);
-}
-
 }  // namespace crewpool::durable::detail

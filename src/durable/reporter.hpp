@@ -8,7 +8,6 @@
 #include <functional>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <string>
 
 #include "durable/time.hpp"
@@ -52,24 +51,6 @@ class Reporter {
   mutable std::mutex mutex_;  // guards the rest
   Failures of_store_;
   Failures of_pool_;
-};
-
-// The waits between tries at a database that keeps failing.
-class Outage {
- public:
-  explicit Outage(Micros longest_wait) : longest_wait_(longest_wait) {}
-
-  // Notes a failure, and gives the time of the next try.
-  Steady::time_point failed();
-  void ended() { since_.reset(); }
-  // Whether it has lasted for `span`, counting from no earlier than `from`.
-  bool has_lasted(Micros span, Steady::time_point from) const {
-    return since_ && Steady::now() - std::max(*since_, from) >= span;
-  }
-
- private:
-  Micros longest_wait_;
-  std::optional<Steady::time_point> since_;
 };
 
 }  // namespace crewpool::durable::detail

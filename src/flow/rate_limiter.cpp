@@ -40,7 +40,10 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
   Ref<FutureState> take() {
     auto* waiter = new TokenWaiter;
     Ref<FutureState> future(waiter);
-    if (take_leased()) return WaiterQueue::grant_at_once(*waiter), std::move(future);
+    if (take_leased()) {
+      WaiterQueue::grant_at_once(*waiter);
+      return future;
+    }
     const Instant time = scheduler_.now();
     Lock lock(mutex_);
     if (waiters_.empty() && spend(time)) {
@@ -144,7 +147,10 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
     const Tokens in_hand = level_within(burst_ + owed_, time);
     if (in_hand < 1) return false;
     ++spent_;
-    if (owed_ > 0) return --owed_, true;
+    if (owed_ > 0) {
+      --owed_;
+      return true;
+    }
     lease_ = std::min(largest_lease_, static_cast<std::int64_t>(in_hand / 2));
     if (lease_ > 0) leased_.store(lease_, relaxed);
     return true;

@@ -192,7 +192,10 @@ bool Strands::resume(const StrandHooks& through, Task& step, Ref<FutureState>& a
 
 // Sees to it that a strand will take the next entry of the backlog. May release the lock meanwhile.
 bool Strands::open_strand(Lock& lock) noexcept {
-  if (table_.size() >= table_.limit()) return ++totals_.waits, true;
+  if (table_.size() >= table_.limit()) {
+    ++totals_.waits;
+    return true;
+  }
   Strand* strand = nullptr;
   try {
     strand = &table_.open();

@@ -24,6 +24,11 @@ void Inboxes::Inbox::remove(Timer& timer) noexcept {
   --totals.pending;
 }
 
+void Inboxes::Timeouts::push(Timer& timeout) noexcept {
+  list.push_back(timeout.link);
+  ++size;
+}
+
 Timer& Inboxes::Timeouts::pop() noexcept {
   Timer& oldest = Timer::of(list.next());
   oldest.link.unlink();
@@ -47,14 +52,12 @@ void Inboxes::Inbox::add_timeout(Timer& timeout, const TimerPlan& plan) noexcept
     if (oldest.phase_.load(acquire) == Phase::abandoned) {  // pairs with try_abandon()
       free_abandoned(oldest);
     } else {
-      of_band.list.push_back(oldest.link);
-      ++of_band.size;
+      of_band.push(oldest);
     }
   }
   timeout.set_due(plan.time);
   timeout.phase_.store(Phase::unsorted, relaxed);
-  of_band.list.push_back(timeout.link);
-  ++of_band.size;
+  of_band.push(timeout);
   ++totals.pending;
 }
 

@@ -66,6 +66,7 @@ class Inboxes {
 
   // Oldest first, abandoned ones included.
   struct Timeouts {
+    void push(Timer& timeout) noexcept;
     Timer& pop() noexcept;
 
     Link list;

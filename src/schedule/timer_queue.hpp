@@ -92,7 +92,10 @@ class TimerQueue {
   template <class Visit>
   void for_each_running(Visit visit) noexcept {
     Link none;
-    run_list_.extract(none, [&](Timer& timer) { return visit(timer), false; });
+    run_list_.extract(none, [&](Timer& timer) {
+      visit(timer);
+      return false;
+    });
   }
 
  private:

@@ -88,7 +88,11 @@ void parallel_map(ThreadPool& pool, R&& range, const F f, Sink sink, MapOptions 
       deliver_oldest();
     }
     detail::deliver_cancellation();
-    if (!succeeds([&] { return static_cast<void>(++next), true; })) break;
+    if (!succeeds([&] {
+          static_cast<void>(++next);
+          return true;
+        }))
+      break;
   }
   while (!started.empty()) deliver_oldest();
   if (error) std::rethrow_exception(error);

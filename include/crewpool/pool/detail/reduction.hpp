@@ -76,7 +76,8 @@ class Reduction {
     const auto right = [&] { combine_into_first(later); };
     // Two numbers are combined sooner than a thief could fetch them.
     if (std::is_arithmetic_v<T> || results.size() < 4) {
-      left(), right();
+      left();
+      right();
     } else {
       parallel_invoke(pool_, left, right);
     }
