@@ -16,8 +16,8 @@ cron prometheus trace
 durable'
 
 # A star offers every header of a layer but those with a minus.
-offered='platform/* -platform/cgroup.hpp
-task/* -task/slab_depot.hpp -task/slab_index.hpp
+offered='platform/* -platform/cgroup.hpp -platform/slab_depot.hpp -platform/slab_index.hpp
+task/*
 future/*
 pool/pool.hpp pool/live_histogram.hpp pool/monitor.hpp pool/room_waiter.hpp pool/state_name.hpp
 pool/counter.hpp

@@ -16,14 +16,14 @@ add_library(crewpool
   platform/fork.cpp
   platform/origin.cpp
   platform/os_${back_end}.cpp
+  platform/recycler.cpp
   platform/sanitizer.cpp
+  platform/slab_depot.cpp
+  platform/spare_threads.cpp
   platform/thread_exit.cpp
   platform/unwind.cpp
   task/context.cpp
   task/error_sink.cpp
-  task/recycler.cpp
-  task/slab_depot.cpp
-  task/spare_threads.cpp
   task/task.cpp
   future/async_body.cpp
   future/callback.cpp

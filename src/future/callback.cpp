@@ -4,7 +4,7 @@
 #include <memory>
 #include <utility>
 
-#include "task/spare_threads.hpp"
+#include "platform/spare_threads.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {

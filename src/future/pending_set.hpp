@@ -16,7 +16,7 @@
 #include <vector>
 
 #include "platform/mutex.hpp"
-#include "task/shard.hpp"
+#include "platform/shard.hpp"
 
 namespace crewpool::detail {
 

@@ -5,7 +5,7 @@
 
 #include "future/job_of.hpp"
 #include "future/trampoline.hpp"
-#include "task/spare_threads.hpp"
+#include "platform/spare_threads.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "future/places.hpp"
+#include "platform/spare_threads.hpp"
 #include "task/make_error.hpp"
-#include "task/spare_threads.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {

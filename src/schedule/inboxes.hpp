@@ -19,10 +19,10 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "platform/shard.hpp"
 #include "platform/spin_lock.hpp"
 #include "schedule/timer_bag.hpp"
 #include "schedule/timer_plan.hpp"
-#include "task/shard.hpp"
 #include "task/thresholds.hpp"
 
 namespace crewpool::detail {

@@ -2,8 +2,8 @@
 
 #include <crewpool/future/detail/holding.hpp>
 
+#include "platform/spare_threads.hpp"
 #include "schedule/timetable.hpp"
-#include "task/spare_threads.hpp"
 
 namespace crewpool::detail {
 

@@ -2,9 +2,9 @@
 
 #include <stdexcept>
 
+#include "platform/spare_threads.hpp"
 #include "schedule/series.hpp"
 #include "task/require.hpp"
-#include "task/spare_threads.hpp"
 
 namespace crewpool::detail {
 

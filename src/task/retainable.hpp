@@ -14,8 +14,8 @@
 #include <memory>
 #include <utility>
 
+#include "platform/shard.hpp"
 #include "platform/shared.hpp"
-#include "task/shard.hpp"
 
 namespace crewpool::detail {
 

@@ -68,10 +68,7 @@ struct ThisThread {
   const std::shared_ptr<PendingSet>* woken;  // who wants to know of the coroutines that it wakes
   FutureState* started;                      // owns a reference: see coroutine_start.hpp
   std::chrono::nanoseconds last_delay_start;
-  std::uint8_t shard;  // zero until it needs one
   bool keeps_time;     // so it must run no user code
-  bool is_spare;
-
   bool has_submitted;  // since it last caught up with the queue's tail
 };
 

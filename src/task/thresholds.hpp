@@ -3,21 +3,14 @@
 // How much it takes to reach some paths. In a header of their own, so that a model checker can
 // replace them.
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
 namespace crewpool::detail {
 
-inline constexpr std::size_t largest_recycled = 328;  // bytes
-inline constexpr std::size_t objects_in_slab = 64;    // at most
-inline constexpr std::size_t empty_slabs_kept = 32;   // of each size
-inline constexpr std::size_t most_slabs = 4096;       // of each size, where they are limited
-
 inline constexpr std::int64_t tombstones_worth_a_purge = 1024;
 inline constexpr std::uint64_t timers_before_a_lease = 16;
 inline constexpr std::size_t timeouts_left_alone = 512;
 inline constexpr std::size_t members_in_block = 20;
-inline constexpr std::chrono::milliseconds spare_thread_keep_alive{250};
 
 }  // namespace crewpool::detail

@@ -6,3 +6,9 @@ crewpool_test(platform_test
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_sources(platform_test PRIVATE linux_test.cpp)
 endif()
+
+# Apart, since its copy of the portable back end would replace the one that platform_test checks.
+crewpool_test(slab_depot_test
+  SOURCES slab_depot_test.cpp
+  INTERNALS platform/slab_depot.cpp platform/fork.cpp platform/os_portable.cpp
+  LIBRARIES test_support)

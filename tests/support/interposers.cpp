@@ -1,6 +1,6 @@
 #include "support/interposers.hpp"
 
-#include <crewpool/task/detail/recycler.hpp>
+#include <crewpool/platform/recycler.hpp>
 
 #include <dlfcn.h>
 #include <linux/futex.h>

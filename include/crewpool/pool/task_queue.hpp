@@ -2,7 +2,7 @@
 
 #include <crewpool/platform/export.hpp>
 #include <crewpool/platform/link.hpp>
-#include <crewpool/task/detail/recycler.hpp>
+#include <crewpool/platform/recycler.hpp>
 #include <crewpool/task/task.hpp>
 
 #include <memory>

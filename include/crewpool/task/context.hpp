@@ -2,7 +2,7 @@
 
 #include <crewpool/platform/atomic.hpp>
 #include <crewpool/platform/export.hpp>
-#include <crewpool/task/detail/recycler.hpp>
+#include <crewpool/platform/recycler.hpp>
 #include <crewpool/task/detail/snapshot.hpp>
 
 #include <cstddef>

@@ -1,7 +1,7 @@
 // Pools and schedulers that end while steps are on their way to them.
 
+#include "platform/spare_threads.hpp"
 #include "scenarios/outcomes.hpp"
-#include "task/spare_threads.hpp"
 
 namespace scenarios {
 namespace {

@@ -2,13 +2,13 @@
 // thread's magazine 16 objects. An object that has two owners shows as a data race, and one that
 // never comes back as a leak.
 
-#include <crewpool/task/detail/recycler.hpp>
+#include <crewpool/platform/recycler.hpp>
 
 #include <array>
 #include <vector>
 
+#include "platform/thresholds.hpp"
 #include "scenarios/support.hpp"
-#include "task/thresholds.hpp"
 
 namespace scenarios {
 namespace {

@@ -12,7 +12,7 @@
 #include <crewpool/platform/atomic.hpp>
 #include <crewpool/platform/duration.hpp>
 #include <crewpool/platform/export.hpp>
-#include <crewpool/task/detail/recycler.hpp>
+#include <crewpool/platform/recycler.hpp>
 #include <crewpool/task/detail/ref.hpp>
 #include <crewpool/task/errors.hpp>
 

@@ -4,7 +4,7 @@
 
 #include <crewpool/platform/atomic.hpp>
 #include <crewpool/platform/export.hpp>
-#include <crewpool/task/detail/recycler.hpp>
+#include <crewpool/platform/recycler.hpp>
 
 #include <cstddef>
 #include <cstdint>

@@ -4,9 +4,9 @@
 
 #include <crewpool/platform/build_check.hpp>
 #include <crewpool/platform/export.hpp>
+#include <crewpool/platform/recycler.hpp>
 #include <crewpool/task/callable.hpp>
 #include <crewpool/task/context.hpp>
-#include <crewpool/task/detail/recycler.hpp>
 
 #include <array>
 #include <cstddef>

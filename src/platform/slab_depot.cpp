@@ -1,4 +1,4 @@
-#include "task/slab_depot.hpp"
+#include "platform/slab_depot.hpp"
 
 #include <algorithm>
 #include <array>

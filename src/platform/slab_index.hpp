@@ -10,7 +10,7 @@
 #include <span>
 
 #include "platform/assert.hpp"
-#include "task/thresholds.hpp"
+#include "platform/thresholds.hpp"
 
 namespace crewpool::detail {
 

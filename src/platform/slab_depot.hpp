@@ -16,8 +16,8 @@
 #include <span>
 
 #include "platform/mutex.hpp"
-#include "task/slab_index.hpp"
-#include "task/thresholds.hpp"
+#include "platform/slab_index.hpp"
+#include "platform/thresholds.hpp"
 
 namespace crewpool::detail {
 

@@ -7,7 +7,7 @@
 // limit, since a million pending is their usual load.
 
 #include <crewpool/platform/override.hpp>
-#include <crewpool/task/detail/recycler.hpp>
+#include <crewpool/platform/recycler.hpp>
 
 #include <algorithm>
 #include <array>
@@ -18,9 +18,9 @@
 
 #include "platform/os.hpp"
 #include "platform/sanitizer.hpp"
+#include "platform/slab_depot.hpp"
 #include "platform/spin.hpp"
-#include "task/slab_depot.hpp"
-#include "task/thresholds.hpp"
+#include "platform/thresholds.hpp"
 
 namespace crewpool::detail {
 namespace {

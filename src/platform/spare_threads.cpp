@@ -1,37 +1,28 @@
 // One thread works through the queue while another stands by, and steps in if no task has started
 // for a while. So a burst of short tasks takes two threads, and each task that blocks one more.
 
-#include "task/spare_threads.hpp"
-
-#include <crewpool/platform/link.hpp>
+#include "platform/spare_threads.hpp"
 
 #include <chrono>
 #include <memory>
 #include <utility>
 
+#include "platform/thresholds.hpp"
 #include "platform/wait_list.hpp"
-#include "task/this_thread.hpp"
-#include "task/thresholds.hpp"
 
 namespace crewpool::detail {
 namespace {
 
 class SpareThreads {
  public:
-  void post(Task& task) {
-    auto* entry = new Entry(task);
+  void post(SpareWork& adopted) {
     const MutexLock lock(mutex_);
-    queue_.push_back(*entry);
+    queue_.push_back(adopted);
     if (have_one_stand_by() || running_ + standing_by_ > 0) return;
     while (!queue_.alone()) run_first();
   }
 
  private:
-  struct Entry : Link, Recycled {
-    explicit Entry(Task& from) noexcept : task(std::move(from)) {}
-    Task task;
-  };
-
   // False if that needs a thread which cannot be started. May release the lock meanwhile.
   bool have_one_stand_by() noexcept CREWPOOL_REQUIRES(mutex_) {
     if (standing_by_ > 0) {
@@ -51,7 +42,6 @@ class SpareThreads {
 
   void work() {
     os::name_this_thread("crewpool-spare", 0);
-    this_thread.is_spare = true;
     const MutexLock lock(mutex_);
     while (await_turn()) {
       --standing_by_;
@@ -76,14 +66,14 @@ class SpareThreads {
   }
 
   void run_first() noexcept CREWPOOL_REQUIRES(mutex_) {
-    std::unique_ptr<Entry> entry(static_cast<Entry*>(queue_.next()));
-    entry->unlink();
+    std::unique_ptr<SpareWork> first(static_cast<SpareWork*>(queue_.next()));
+    first->unlink();
     ++started_;
     ++running_;
     if (!queue_.alone()) have_one_stand_by();
     {
       const Unlocked unlocked(mutex_);
-      std::exchange(entry, nullptr)->task();
+      std::exchange(first, nullptr)->run();
     }
     --running_;
   }
@@ -107,10 +97,8 @@ static_assert(std::is_trivially_destructible_v<SpareThreads>);
 
 }  // namespace
 
-void run_on_spare_thread(Task task) noexcept try {
-  spare_threads.post(task);
-} catch (const std::bad_alloc&) {
-  task();
+void post_to_spare_threads(std::unique_ptr<SpareWork> work) noexcept {
+  spare_threads.post(*work.release());
 }
 
 }  // namespace crewpool::detail

@@ -5,8 +5,6 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "task/this_thread.hpp"
-
 namespace crewpool::detail {
 
 // What every thread writes is split into this many parts, so that they rarely share one.
@@ -14,11 +12,12 @@ inline constexpr std::size_t shard_count = 16;
 
 // Threads get their shards in rotation, which collides less than a hash would.
 inline std::uint8_t shard_of_this_thread() noexcept {
-  static constinit Atomic<std::uint8_t> next{0};  // relaxed: any answer is right
-  if (this_thread.shard == 0) [[unlikely]] {
-    this_thread.shard = shard_count + next.fetch_add(1, relaxed) % shard_count;
+  static constinit Atomic<std::uint8_t> next{0};       // relaxed: any answer is right
+  static constinit thread_local std::uint8_t own = 0;  // zero until it needs one
+  if (own == 0) [[unlikely]] {
+    own = shard_count + next.fetch_add(1, relaxed) % shard_count;
   }
-  return this_thread.shard % shard_count;
+  return own % shard_count;
 }
 
 }  // namespace crewpool::detail
