@@ -32,9 +32,7 @@ add_library(crewpool
   future/coroutine_state.cpp
   future/current_task.cpp
   future/executor_hooks.cpp
-  future/wait_helper.cpp
   future/future_set.cpp
-  future/graph.cpp
   future/group.cpp
   future/input.cpp
   future/job.cpp
@@ -48,6 +46,7 @@ add_library(crewpool
   future/suspension.cpp
   future/task_group.cpp
   future/wait.cpp
+  future/wait_helper.cpp
   future/when_all.cpp
   future/when_any.cpp
   pool/admission.cpp

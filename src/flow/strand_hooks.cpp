@@ -1,8 +1,8 @@
 #include "flow/strand_hooks.hpp"
 
 #include "flow/strands.hpp"
-#include "future/graph.hpp"
 #include "future/job_of.hpp"
+#include "future/places.hpp"
 
 namespace crewpool::detail {
 

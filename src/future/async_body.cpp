@@ -5,7 +5,6 @@
 #include <optional>
 #include <utility>
 
-#include "future/graph.hpp"
 #include "future/places.hpp"
 #include "task/this_thread.hpp"
 

@@ -1,4 +1,11 @@
-#include <crewpool/future/detail/current_task.hpp>
+// A thread that takes from an empty set sleeps until there is news: a member has settled, or there
+// may be a task to run. A worker first tries to run each member itself, and then looks for tasks
+// behind those that it could not run, in one of two ways:
+//
+// 1. It gives each such member a lasting helper. See member_helpers.hpp.
+// 2. It waits for the news as for a future whose inputs are all the members. That looks at every
+//    member again, so it is only for a race, for a second pool, or when memory is short.
+
 #include <crewpool/future/detail/future_set.hpp>
 #include <crewpool/future/detail/holding.hpp>
 #include <crewpool/platform/link.hpp>
@@ -10,10 +17,8 @@
 #include <vector>
 
 #include "future/coroutine_start.hpp"
-#include "future/followers.hpp"
-#include "future/places.hpp"
+#include "future/member_helpers.hpp"
 #include "future/trampoline.hpp"
-#include "future/wait_helper.hpp"
 #include "platform/wait_list.hpp"
 #include "task/this_thread.hpp"
 
@@ -37,7 +42,6 @@ class FutureSet::Members final : Listener {
       const Unlocked unlocked(lock);
       future = {};
     }
-    lock.unlock();
   }
 
   void add(Ref<FutureState>& future) {
@@ -59,20 +63,17 @@ class FutureSet::Members final : Listener {
     // A race is searched afresh at each call, which a large one cannot afford.
     constexpr std::size_t largest_race = 256;
     const bool is_race = mode_ == Mode::race && size_ <= largest_race;
-    const bool follows = helps && !is_race && followers_.serve_this_pool();
+    const bool watches = helps && !is_race && helpers_.serve_this_pool();
     while (settled_.alone() && outstanding_ > 0) {
-      if (follows && !followed_.alone() && follow(static_cast<Member&>(*followed_.previous())))
-        continue;
-      if (follows && followers_.has_changed()) {
-        followers_.help_once(lock);
+      if (watches && !tried_.alone() && watch(newest_in(tried_))) continue;
+      if (watches && helpers_.has_changed()) {
+        helpers_.help_once(lock);
       } else if (helps && !is_race && !untried_.alone()) {
         // Newest first, while the pool's other workers take the oldest.
-        auto& newest = static_cast<Member&>(*untried_.previous());
-        Ref<FutureState> future = move_member(newest, followed_);
+        Ref<FutureState> future = move_member(newest_in(untried_), tried_);
         const Unlocked unlocked(lock);
-        if (WaitHelper::may_help(*future)) future->help();
-        future = {};
-      } else if (deadline == long_ago || !await_news(lock, deadline, helps, follows)) {
+        std::exchange(future, {})->try_help();
+      } else if (deadline == long_ago || !await_news(lock, deadline, helps, watches)) {
         break;
       }
     }
@@ -86,9 +87,9 @@ class FutureSet::Members final : Listener {
 
   void cancel_all() noexcept {
     Lock lock(mutex_);
-    for (Link* list : {&untried_, &followed_, &watched_}) {
+    for (Link* list : {&untried_, &tried_, &watched_}) {
       while (!list->alone()) {
-        Ref<FutureState> future = move_member(static_cast<Member&>(*list->previous()), cancelled_);
+        Ref<FutureState> future = move_member(newest_in(*list), cancelled_);
         const Unlocked unlocked(lock);
         std::exchange(future, {})->cancel();
       }
@@ -104,7 +105,7 @@ class FutureSet::Members final : Listener {
 
     Members& owner;
     Ref<FutureState> future;
-    Followers::Handle follower;
+    MemberHelpers::Entry* helper = nullptr;
   };
 
   // The next news for a waiting worker, as a future whose inputs are the members.
@@ -119,6 +120,8 @@ class FutureSet::Members final : Listener {
     const Ref<Members> set_;
   };
 
+  static Member& newest_in(Link& list) noexcept { return static_cast<Member&>(*list.previous()); }
+
   static Ref<FutureState> move_member(Member& member, Link& to) noexcept {
     member.unlink();
     to.push_back(member);
@@ -126,14 +129,15 @@ class FutureSet::Members final : Listener {
   }
 
   // False if there is no memory for that.
-  bool follow(Member& member) noexcept {
-    if (!followers_.add(member.follower, *member.future)) return false;
+  bool watch(Member& member) noexcept {
+    member.helper = helpers_.add(*member.future);
+    if (member.helper == nullptr) return false;
     member.unlink();
     watched_.push_back(member);
     return true;
   }
 
-  // A follower has something for a worker to do. Called under the lock.
+  // A member's helper has something for a worker to do. Called under the lock.
   void notify() noexcept override {
     if (worker_waits_) spread_news();
   }
@@ -148,7 +152,7 @@ class FutureSet::Members final : Listener {
   void list(FutureState::Inputs& inputs) {
     std::vector<Ref<FutureState>> futures;
     Lock lock(mutex_);
-    for (const Link* list : {&followed_, &watched_, &cancelled_, &untried_}) {
+    for (const Link* list : {&tried_, &watched_, &cancelled_, &untried_}) {
       for (Link* link = list->next(); link != list; link = link->next()) {
         futures.push_back(another_ref(*static_cast<Member*>(link)->future));
       }
@@ -158,7 +162,7 @@ class FutureSet::Members final : Listener {
   }
 
   // False at the deadline.
-  bool await_news(Lock& lock, Instant deadline, bool helps, bool follows) noexcept {
+  bool await_news(Lock& lock, Instant deadline, bool helps, bool watches) noexcept {
     static constinit thread_local Spinner spinner;
     const auto has_news = [this, seen = news_.load(relaxed)] {
       return news_.load(relaxed) != seen;
@@ -170,8 +174,8 @@ class FutureSet::Members final : Listener {
       if (spinner.spin_until(has_news)) return true;
     }
     const Instant start = now();
-    const bool has_unwatched = !followed_.alone() || !untried_.alone() || !cancelled_.alone() ||
-                               (!follows && !watched_.alone());
+    const bool has_unwatched = !tried_.alone() || !untried_.alone() || !cancelled_.alone() ||
+                               (!watches && !watched_.alone());
     if (helps && has_unwatched && !has_news()) help_until_news(lock);
     const bool in_time = sleepers_.wait_until(lock, deadline, has_news);
     spinner.slept_since(start);
@@ -180,14 +184,14 @@ class FutureSet::Members final : Listener {
 
   void help_until_news(Lock& lock) noexcept try {
     Ref<Waiter> news(new Waiter(*this));
-    helpers_.push_back(*news);
+    waiters_.push_back(*news);
     const Unlocked unlocked(lock);
     wait(*std::exchange(news, {}));
   } catch (const std::exception&) {
     // With no memory to follow the members, it can only sleep.
   }
 
-  // A helper's future has no listener, so no user code runs.
+  // A Waiter has no listener, so no user code runs.
   void spread_news(os::Whom whom = os::Whom::all) noexcept {
     news_.store(news_.load(relaxed) + 1, relaxed);
     if (whom == os::Whom::all) {
@@ -196,10 +200,10 @@ class FutureSet::Members final : Listener {
     } else {
       sleepers_.wake_oldest();
     }
-    while (!helpers_.alone()) {
-      auto& helper = static_cast<Waiter&>(*helpers_.next());
-      helper.unlink();
-      helper.finish(Outcome::value);
+    while (!waiters_.alone()) {
+      auto& waiter = static_cast<Waiter&>(*waiters_.next());
+      waiter.unlink();
+      waiter.finish(Outcome::value);
     }
   }
 
@@ -207,10 +211,9 @@ class FutureSet::Members final : Listener {
     std::unique_ptr<Member> gone;
     Lock lock(mutex_);
     member.unlink();
-    Followers::remove(member.follower, lock);
+    if (member.helper != nullptr) MemberHelpers::remove(member.helper, lock);
     if (abandoned_) {
       gone.reset(&member);
-      --size_;
     } else {
       settled_.push_back(member);
       spread_news(os::Whom::one);
@@ -232,13 +235,13 @@ class FutureSet::Members final : Listener {
   std::size_t size_ = 0;
   // Members move along these, so that no pass over them starts again.
   Link untried_;
-  Link followed_;  // a waiting worker could not run it, but may be able to run its inputs
-  Link watched_;   // the same, and it has a follower
+  Link tried_;    // a waiting worker could not run it, but may be able to run its inputs
+  Link watched_;  // the same, and it has a helper
   Link cancelled_;
   Link settled_;
-  Link helpers_;
+  Link waiters_;
   WaitList sleepers_{mutex_};
-  Followers followers_{mutex_, *this};
+  MemberHelpers helpers_{mutex_, *this};
 };
 
 FutureSet::FutureSet(Mode mode) : members_(new Members(mode)) {}
@@ -260,4 +263,5 @@ void FutureSet::add(Ref<FutureState> future) {
 std::size_t FutureSet::size() const { return members_->size(); }
 void FutureSet::cancel_all() noexcept { members_->cancel_all(); }
 Ref<FutureState> FutureSet::next(Instant deadline) { return members_->next(deadline); }
+
 }  // namespace crewpool::detail

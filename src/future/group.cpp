@@ -13,7 +13,6 @@
 
 #include "future/coroutine_start.hpp"
 #include "future/trampoline.hpp"
-#include "future/wait_helper.hpp"
 #include "task/this_thread.hpp"
 #include "task/thresholds.hpp"
 
@@ -39,8 +38,8 @@ struct Group::Block : Link {
 
   explicit Block(Group& owner) noexcept : group(owner) {}
 
-  Member& seat(Ref<FutureState>& future, bool may_have_inputs) noexcept {
-    const Seats its = Seats{1} << used;
+  Member& add(Ref<FutureState>& future, bool may_have_inputs) noexcept {
+    const Slots its = Slots{1} << used;
     untried |= its;
     uncancelled |= its;
     if (may_have_inputs) with_inputs |= its;
@@ -56,9 +55,9 @@ struct Group::Block : Link {
 
   // Guarded by the group's lock.
   std::uint32_t used = 0;
-  Seats untried = 0;
-  Seats uncancelled = 0;
-  Seats with_inputs = 0;
+  Slots untried = 0;
+  Slots uncancelled = 0;
+  Slots with_inputs = 0;
 };
 
 // A future whose inputs are the members: a join, or the next news for a waiting thread.
@@ -103,7 +102,7 @@ void Group::add(Ref<FutureState>& future, bool may_have_inputs) {
     untried_.push_back(*open_);
   }
   FutureState& state = *future;
-  Block::Member& member = open_->seat(future, may_have_inputs);
+  Block::Member& member = open_->add(future, may_have_inputs);
   any_has_inputs_ = any_has_inputs_ || may_have_inputs;
   if (open_->used == members_in_block) {
     open_ = nullptr;
@@ -132,12 +131,12 @@ void Group::count_result(FutureState& member) noexcept {
 }
 
 // The newest that is still there, of those in `which`. Blocks that have none left move on to `to`.
-Ref<FutureState> Group::next_member(Link& from, Seats Block::* which, Link& to) noexcept {
+Ref<FutureState> Group::next_member(Link& from, Slots Block::* which, Link& to) noexcept {
   while (!from.alone()) {
     auto& block = static_cast<Block&>(*from.previous());
-    for (Seats& seats = block.*which; seats != 0;) {
-      const auto newest = static_cast<unsigned>(std::bit_width(seats) - 1);
-      seats -= Seats{1} << newest;
+    for (Slots& slots = block.*which; slots != 0;) {
+      const auto newest = static_cast<unsigned>(std::bit_width(slots) - 1);
+      slots -= Slots{1} << newest;
       if (Ref<FutureState> future = block.members[newest].future.get()) return future;
     }
     block.unlink();
@@ -165,9 +164,9 @@ void Group::list(FutureState::Inputs& inputs, bool all) {
   for (const Link* list : {&tried_, &cancelled_, &untried_}) {
     for (Link* link = list->next(); link != list; link = link->next()) {
       auto& block = static_cast<Block&>(*link);
-      for (std::uint32_t seat = 0; seat < block.used; ++seat) {
-        if (!all && (block.with_inputs >> seat & 1U) == 0) continue;
-        futures.emplace_back() = block.members[seat].future.get();
+      for (std::uint32_t slot = 0; slot < block.used; ++slot) {
+        if (!all && (block.with_inputs >> slot & 1U) == 0) continue;
+        futures.emplace_back() = block.members[slot].future.get();
       }
     }
   }
@@ -182,9 +181,9 @@ void Group::list(FutureState::Inputs& inputs, bool all) {
 // True if its members had all finished. It is then gone, but still counts as outstanding.
 bool Group::close_open_block() noexcept {
   Block* block = std::exchange(open_, nullptr);
-  const std::size_t empty_seats = members_in_block - block->used;
+  const std::size_t empty_slots = members_in_block - block->used;
   // Pairs with the members that have left.
-  if (block->unfinished.fetch_sub(empty_seats, acquire) != empty_seats) return false;
+  if (block->unfinished.fetch_sub(empty_slots, acquire) != empty_slots) return false;
   block->unlink();
   delete block;
   return true;
@@ -232,8 +231,7 @@ void Group::wait_until_empty() noexcept {
         helps ? next_member(untried_, &Block::untried, tried_) : Ref<FutureState>();
     if (member) {
       const Unlocked unlocked(lock);
-      if (WaitHelper::may_help(*member)) member->help();
-      member = {};
+      std::exchange(member, {})->try_help();
     } else {
       worker_waits_ = worker_waits_ || helps;
       await_news(lock);

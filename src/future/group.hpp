@@ -4,7 +4,7 @@
 // the rest.
 //
 // They lie in blocks. A member leaves by counting its block down, and only the last of a block
-// takes the lock. The newest block stays open for more, and counts its empty seats as members.
+// takes the lock. The newest block stays open for more, and counts its empty slots as members.
 //
 // Invariant: while anyone waits, an open block is never the only thing outstanding. So the last
 // member to finish always finds out that it is.
@@ -47,7 +47,7 @@ class Group {
   using Lock = std::unique_lock<Mutex>;
   struct Block;
   class Waiter;
-  using Seats = std::uint32_t;  // a bit for each member of a block
+  using Slots = std::uint32_t;  // a bit for each member of a block
 
   // Without the lock.
   void count_result(FutureState& member) noexcept;
@@ -56,7 +56,7 @@ class Group {
   void cancel_joined(Waiter& join) noexcept;
 
   // Under the lock. Those that take it may release it meanwhile.
-  static Ref<FutureState> next_member(Link& from, Seats Block::* which, Link& to) noexcept;
+  static Ref<FutureState> next_member(Link& from, Slots Block::* which, Link& to) noexcept;
   bool is_awaited() const noexcept { return threads_waiting_ > 0 || !joins_.alone(); }
   bool close_open_block() noexcept;
   void begin_wait(Lock& lock) noexcept;

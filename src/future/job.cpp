@@ -102,9 +102,7 @@ Context Job::take_context_as_owner() noexcept {
 
 Context Job::wrapper_context() const noexcept {
   if (wrapped()) return TaskAccess::context(std::bit_cast<Wrapper*>(attached_.load(relaxed))->task);
-  Context borrowed(bare_context());
-  const OnExit not_ours{[&] { borrowed.detach(); }};
-  return {borrowed};  // a copy
+  return Context::copy_of(bare_context());
 }
 
 void Job::drop_unrun() noexcept {

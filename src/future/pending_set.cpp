@@ -4,11 +4,13 @@
 #include <mutex>
 #include <new>
 #include <ranges>
+#include <unordered_map>
 #include <utility>
 
-#include "future/graph.hpp"
+#include "future/graph_search.hpp"
 #include "future/trampoline.hpp"
-#include "future/wait_helper.hpp"
+#include "platform/spin.hpp"
+#include "task/this_thread.hpp"
 
 namespace crewpool::detail {
 
@@ -96,8 +98,8 @@ std::vector<Ref<FutureState>> PendingSet::members() {
 // A future that has got as far as it was needed is about to move its dependent on.
 PendingSet::Outlook PendingSet::search_graph(Look how) {
   GraphSearch search;
-  std::unordered_set<const FutureState*> seen;
-  std::vector<Ref<FutureState>> kept;  // so that no address in `seen` is used again
+  // It holds references, so that no address is used again.
+  std::unordered_map<const FutureState*, Ref<FutureState>> seen;
   for (Ref<FutureState>& member : members() | std::views::reverse) {
     const Event awaited = member->settled() ? Event::finished : Event::settled;
     search.add(std::move(member), awaited);
@@ -106,18 +108,16 @@ PendingSet::Outlook PendingSet::search_graph(Look how) {
   while (!advancing || how == Look::help) {
     const auto [state, awaited] = search.next();
     if (!state) break;
-    if (!seen.insert(state.get()).second || is_blocked(*state)) continue;
-    if (state->word().reached(awaited) ||
-        (how == Look::help && WaitHelper::may_help(*state) && state->help()) ||
+    if (!seen.try_emplace(state.get(), another_ref(*state)).second || is_blocked(*state)) continue;
+    if (state->word().reached(awaited) || (how == Look::help && state->try_help()) ||
         (!search.expand(*state) && state->is_advancing())) {
       advancing = true;
     }
-    kept.push_back(another_ref(*state));
   }
   // So that looking takes a small part of a thread's time, however many futures there are. The time
   // that it took is no guide, since the thread may have been held up.
   constexpr std::chrono::microseconds rest_per_future{1};
-  return {advancing, now() + look_interval + rest_per_future * std::ssize(kept)};
+  return {advancing, now() + look_interval + rest_per_future * std::ssize(seen)};
 }
 
 PendingSet::Outlook PendingSet::look(Look how) noexcept {

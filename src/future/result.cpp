@@ -11,14 +11,16 @@
 namespace crewpool::detail {
 namespace {
 
-bool is_own_cancellation(const std::exception_ptr& error) noexcept try {
+enum class Thrown { own_cancellation, unasked_cancellation, other };
+
+Thrown kind_of(const std::exception_ptr& error) noexcept try {
   std::rethrow_exception(error);
 } catch (const UnaskedCancellation&) {
-  return false;
+  return Thrown::unasked_cancellation;
 } catch (const Cancelled&) {
-  return true;
+  return Thrown::own_cancellation;
 } catch (...) {
-  return false;
+  return Thrown::other;
 }
 
 }  // namespace
@@ -26,7 +28,7 @@ bool is_own_cancellation(const std::exception_ptr& error) noexcept try {
 void Result::Delete::operator()(Failure* failure) const noexcept { delete failure; }
 
 Result Result::of(std::exception_ptr error) noexcept {
-  if (is_own_cancellation(error)) return Outcome::cancelled;
+  if (kind_of(error) == Thrown::own_cancellation) return Outcome::cancelled;
   Result result = Outcome::failed;
   auto sink = this_thread.runner != nullptr ? this_thread.runner->errors : nullptr;
   result.failure_.reset(new (std::nothrow) Failure{error, sink});
@@ -56,12 +58,8 @@ void Result::dismiss() noexcept {
   if (failure_) failure_->seen.store(true, relaxed);
 }
 
-void Result::dismiss_if_cancelled() noexcept try {
-  if (failure_) std::rethrow_exception(failure_->error);
-} catch (const Cancelled&) {
-  dismiss();
-} catch (...) {
-  // It is reported.
+void Result::dismiss_if_cancelled() noexcept {
+  if (failure_ && kind_of(failure_->error) != Thrown::other) dismiss();
 }
 
 void Result::report_now() noexcept {

@@ -173,12 +173,12 @@ FutureState::Stop FutureState::begin_stop(Result& result) noexcept {
 void FutureState::end_stop(Stop stop) noexcept {
   {
     const TaskScope stopper(this);
-    for (Ref<FutureState> input = stop_body(stop); input;) {
+    for (Ref<FutureState> input = stop_work(stop); input;) {
       Result cancelled = Outcome::cancelled;
       const Stop its = input->begin_stop(cancelled);
       if (its.references == 0) break;
       const TaskScope its_stopper(input.get());
-      Ref<FutureState> next = input->stop_body(its);
+      Ref<FutureState> next = input->stop_work(its);
       input->leave_stop(its);
       input = std::move(next);
     }
@@ -187,7 +187,7 @@ void FutureState::end_stop(Stop stop) noexcept {
 }
 
 // Returns the input to cancel next.
-Ref<FutureState> FutureState::stop_body(Stop stop) noexcept {
+Ref<FutureState> FutureState::stop_work(Stop stop) noexcept {
   on_stop(stop.before);
   if (stop.before.ready()) return {};
   Ref<FutureState> input = blocked_on(Waits::cancellable);

@@ -11,14 +11,7 @@
 namespace crewpool::detail {
 
 void Step::start_after(FutureBase& input) {
-  try {
-    if (!input.valid()) throw_no_state();
-    decorate();
-  } catch (...) {
-    drop_unrun();
-    finish(Outcome::cancelled);
-    throw;
-  }
+  decorate();
   came_too_late_ = !executor_->takes_new_steps();
   Ref<FutureState> state = FutureAccess::take_state(input);
   if (const int inherited = state->priority(); inherited != 0) set_priority(inherited);
@@ -27,10 +20,15 @@ void Step::start_after(FutureBase& input) {
 }
 
 // Now, on the thread that asked for the step, and not on whichever one settles its input.
-void Step::decorate() { executor_ ? executor_->decorate(*this) : wrap_in_context(); }
+void Step::decorate() try {
+  executor_ ? executor_->decorate(*this) : wrap_in_context();
+} catch (...) {
+  drop_unrun();
+  finish(Outcome::cancelled);
+  throw;
+}
 
 void Step::set_input(Ref<FutureState> input, Input::Mode mode) noexcept {
-  if (!input) return;
   // A decorator may have given the step away.
   wrapped() ? input_.await(*this, std::move(input), mode)
             : input_.initialize(std::move(input), mode);

@@ -32,21 +32,16 @@ class Suspension::Resumption final : public Holding<void, Step> {
     {
       const ContextSwap its_own(coroutine != nullptr ? coroutine->own_context()
                                                      : Context::current());
-      try {
-        decorate();
-      } catch (...) {
-        drop_unrun();
-        finish(Outcome::cancelled);
-        throw;
-      }
+      decorate();
       if (input != nullptr) {
         set_input(another_ref(*input),
                   awaiter_.cancellable_ ? Input::cancellable : Input::shielded);
       }
       if (coroutine != nullptr) coroutine->suspend_on(std::move(self));
-      if (input != nullptr && coroutine != nullptr && awaiter_.cancellable_ && coroutine->settled())
-        input->cancel();
-      if (input != nullptr) break_cycles_through(*input);
+      if (input != nullptr) {
+        if (coroutine != nullptr && awaiter_.cancellable_ && coroutine->settled()) input->cancel();
+        break_cycles_through(*input);
+      }
     }
     start_waiting();
   }

@@ -6,11 +6,6 @@
 #include "future/group.hpp"
 
 namespace crewpool {
-namespace {
-
-void cancel_group(void* group) noexcept { static_cast<TaskGroup*>(group)->cancel(); }
-
-}  // namespace
 
 TaskGroup::TaskGroup(detail::Ref<detail::ExecutorHooks> executor)
     : executor_(std::move(executor)),
@@ -22,7 +17,8 @@ TaskGroup::TaskGroup(detail::Ref<detail::ExecutorHooks> executor)
 TaskGroup::~TaskGroup() {
   if (!members_->is_known_empty()) {
     if (std::uncaught_exceptions() > exceptions_before_) cancel();
-    const detail::CancellableWait wait(cancel_group, this);
+    const auto cancel_members = [this] { cancel(); };
+    const detail::CancellableWait wait(cancel_members);
     members_->wait_until_empty();
   }
   members_->take_result();  // a failure reports itself
@@ -47,7 +43,8 @@ Future<void> TaskGroup::join() { return Future<void>(members_->join()); }
 void TaskGroup::wait() {
   detail::Result result;
   {
-    detail::CancellableWait wait(cancel_group, this);
+    const auto cancel_members = [this] { cancel(); };
+    detail::CancellableWait wait(cancel_members);
     members_->wait_until_empty();
     const bool was_cancelled = wait.end();
     result = members_->take_result();

@@ -7,7 +7,7 @@
 
 #include "future/blocked_wait.hpp"
 #include "future/coroutine_start.hpp"
-#include "future/graph.hpp"
+#include "future/graph_search.hpp"
 #include "future/places.hpp"
 #include "future/trampoline.hpp"
 #include "future/wait_helper.hpp"
@@ -33,9 +33,22 @@ void let_worker_get_ahead() noexcept {
 void wait_as_worker(FutureState& state, Event event) {
   const auto done = [&] { return state.word().reached(event); };
   state.refuse_if_inherited();
-  if (WaitHelper::may_help(state) && state.help() && done()) return;
+  if (state.try_help() && done()) return;
   if (spin_briefly(done)) return;
   WaitHelper(state, event).help_until_reached();
+}
+
+// Whether `state` cannot finish before some code that the calling thread is in the middle of.
+bool depends_on_this_thread(FutureState& state) {
+  if (this_thread.task == nullptr) return false;
+  GraphSearch search;
+  search.add(another_ref(state), Event::finished);
+  while (const Ref<FutureState> next = search.next().state) {
+    if (next->finished()) continue;
+    if (this_thread.task->is_within(*next)) return true;
+    search.expand(*next);
+  }
+  return false;
 }
 
 // A thread never waits for itself.
@@ -111,63 +124,61 @@ bool cancel_and_wait(FutureState& state) {
   return settled_it;
 }
 
-// The wait is on a future that does nothing but pass its cancellation on.
-class CancellableWait::Link : public Recycled {
+// The future that the task is blocked on. It does nothing but pass its cancellation on.
+class CancellableWait::Proxy final : public Holding<void> {
  public:
-  Link(CurrentTask& task, void (*cancel)(void*) noexcept, void* target)
-      : stand_in_(new StandIn(cancel, target)), blocked(task, *stand_in_) {}
-  ~Link() { end(); }
+  Proxy(Cancel call, const void* target) noexcept : cancel_(call), target_(target) {}
 
-  void end() noexcept {
-    if (std::exchange(has_ended_, true)) return;
-    if (stand_in_->start()) {
-      stand_in_->finish(Outcome::value);
+  // Finishes it, or waits until its canceller has. Either way the work gives up its reference.
+  void close() noexcept {
+    if (std::exchange(is_closed_, true)) return;
+    if (start()) {
+      finish(Outcome::value);
     } else {
-      wait_until(*stand_in_, never, Event::finished);
-      stand_in_->unref();
+      wait_until(*this, never, Event::finished);
+      unref();
     }
   }
 
+  std::optional<CancellingWait> blocked;  // only the waiting thread touches it
+
  private:
-  class StandIn final : public Holding<void> {
-   public:
-    StandIn(void (*call)(void*) noexcept, void* target) : cancel_(call), target_(target) {}
+  void on_stop(StateWord before) noexcept override {
+    if (before.ready()) cancel_(target_);
+  }
+  bool is_advancing() noexcept override { return true; }
 
-   private:
-    void on_stop(StateWord before) noexcept override {
-      if (before.ready()) cancel_(target_);
-    }
-    bool is_advancing() noexcept override { return true; }
-
-    void (*const cancel_)(void*) noexcept;
-    void* const target_;
-  };
-
-  const Ref<StandIn> stand_in_;
-  bool has_ended_ = false;
-
- public:
-  CancellingWait blocked;
+  const Cancel cancel_;
+  const void* const target_;
+  bool is_closed_ = false;
 };
 
-CancellableWait::CancellableWait(void (*cancel)(void*) noexcept, void* target) noexcept {
+CancellableWait::CancellableWait(Cancel cancel, const void* target) noexcept {
   CurrentTask* task = CancellingWait::cancellable_task();
+  if (task == nullptr) return;
   try {
-    if (task != nullptr) link_ = std::make_unique<Link>(*task, cancel, target);
+    proxy_ = Ref(new Proxy(cancel, target));
+    proxy_->blocked.emplace(*task, *proxy_);
   } catch (const std::bad_alloc&) {
     // The cancellation is left for the next wait.
   }
 }
 
-CancellableWait::~CancellableWait() = default;
+CancellableWait::~CancellableWait() {
+  if (!proxy_) return;
+  proxy_->close();
+  proxy_->blocked.reset();
+}
 
-bool CancellableWait::cancelled() const noexcept { return link_ && link_->blocked.was_cancelled(); }
+bool CancellableWait::cancelled() const noexcept {
+  return proxy_ && proxy_->blocked->was_cancelled();
+}
 
 bool CancellableWait::end() noexcept {
-  if (link_) link_->end();
+  if (proxy_) proxy_->close();
   return cancelled();
 }
 
-void CancellableWait::deliver() { link_->blocked.deliver(); }
+void CancellableWait::deliver() { proxy_->blocked->deliver(); }
 
 }  // namespace crewpool::detail

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <utility>
 
-#include "future/graph.hpp"
+#include "future/places.hpp"
 #include "future/trampoline.hpp"
 #include "task/this_thread.hpp"
 
@@ -15,7 +15,7 @@ namespace crewpool::detail {
 void WaitHelper::Node::notify() noexcept {
   // The end of an input of a race may free the worker to run another.
   const bool matters =
-      !state->word().reached(awaited) || contest.race != 0 || state.get() == helper.goal_.get();
+      !state->word().reached(awaited) || path.race != 0 || state.get() == helper.goal_.get();
   {
     const std::lock_guard lock(helper.mutex_);
     if (Changed::alone()) helper.changed_.push_back(static_cast<Changed&>(*this));
@@ -68,7 +68,13 @@ void WaitHelper::sleep_until_changed() {
   spinner.slept_since(start);
 }
 
-// Returns whether it ran a task.
+// Both return whether they ran a task.
+bool WaitHelper::help(Node& node) {
+  if (!node.state->help()) return false;
+  node.notify();
+  return true;
+}
+
 bool WaitHelper::visit(Node& node) {
   remove(node.inputs);
   node.Racing::unlink();
@@ -77,9 +83,9 @@ bool WaitHelper::visit(Node& node) {
     if (node.is_entrant) tried_.push_back(static_cast<Racing&>(node));
     return false;
   }
-  const bool is_racing = node.contest.race != 0;
-  if (may_help(state)) {
-    if (!is_racing && state.help()) return node.notify(), true;
+  const bool is_racing = node.path.race != 0;
+  if (state.word().allows_help()) {
+    if (!is_racing && help(node)) return true;
     if (state.is_queued_behind(nullptr)) break_cycles_through_this_thread(*goal_);
   } else if (!is_racing) {
     return false;
@@ -87,11 +93,12 @@ bool WaitHelper::visit(Node& node) {
   visited_ = &node;
   visited_race_ = 0;
   if (!state.needs_every_input() && !state.settled()) {
-    visited_race_ = is_racing ? node.contest.race : ++last_number_;
+    visited_race_ = is_racing ? node.path.race : ++last_number_;
   }
   node.has_inputs = false;
   state.list_inputs(*this);
-  if (is_racing) (may_help(state) ? untried_ : tried_).push_back(static_cast<Racing&>(node));
+  Link& racing = state.word().allows_help() ? untried_ : tried_;
+  if (is_racing) racing.push_back(static_cast<Racing&>(node));
   return false;
 }
 
@@ -109,13 +116,13 @@ bool WaitHelper::help_in_race() {
 
 bool WaitHelper::help_unopposed() {
   for (Link* link = untried_.next(); link != &untried_ && !reached();) {
-    auto& node = static_cast<Node&>(static_cast<Racing&>(*std::exchange(link, link->next())));
-    const auto running = running_inputs_.find(node.contest.race);
-    if (running != running_inputs_.end() && running->second != node.contest.input) continue;
+    Node& node = racing_node(std::exchange(link, link->next()));
+    const auto running = running_inputs_.find(node.path.race);
+    if (running != running_inputs_.end() && running->second != node.path.input) continue;
     node.Racing::unlink();
     tried_.push_back(static_cast<Racing&>(node));
     const bool was_ready = node.state->word().ready();
-    if (node.state->help()) return node.notify(), true;
+    if (help(node)) return true;
     // Another worker has just taken it.
     if (was_ready && !node.state->word().ready()) find_running_inputs();
   }
@@ -125,7 +132,7 @@ bool WaitHelper::help_unopposed() {
 void WaitHelper::find_running_inputs() {
   constexpr std::size_t nodes_for_each_run = 64;
   for (Link* link = untried_.next(); link != &untried_; link = link->next()) {
-    const FutureState& state = *static_cast<Node&>(static_cast<Racing&>(*link)).state;
+    const FutureState& state = *racing_node(link).state;
     if (!state.word().has(StateWord::queued)) continue;
     this_thread.pool->let_free_workers_take(state);
     if (state.word().has(StateWord::queued)) break;  // no worker is left on its way
@@ -134,46 +141,42 @@ void WaitHelper::find_running_inputs() {
   std::size_t nodes = 0;
   for (const Link* list : {&untried_, &tried_}) {
     for (Link* link = list->next(); link != list; link = link->next(), ++nodes) {
-      const auto& node = static_cast<Node&>(static_cast<Racing&>(*link));
+      const Node& node = racing_node(link);
       FutureState& state = *node.state;
       const StateWord word = state.word();
       const bool runs = word.reached(node.awaited)
                             ? node.is_entrant  // its race is about to hear
                             : !node.has_inputs && !word.ready() && state.is_advancing();
       if (!runs || (this_thread.task != nullptr && this_thread.task->is_within(state))) continue;
-      const auto entry = running_inputs_.try_emplace(node.contest.race, node.contest.input).first;
-      if (entry->second != node.contest.input) entry->second = 0;
+      const auto entry = running_inputs_.try_emplace(node.path.race, node.path.input).first;
+      if (entry->second != node.path.input) entry->second = 0;
     }
   }
   runs_before_next_search_ = nodes / nodes_for_each_run;
 }
 
-bool WaitHelper::follows(const FutureState& input, Event awaited) noexcept {
-  if (input.word().reached(awaited)) return false;
-  visited_->has_inputs = true;
-  return may_help(*visited_->state);
-}
-
-WaitHelper::Contest WaitHelper::contest_of_input() noexcept {
-  return visited_race_ != 0 ? Contest{visited_race_, ++last_number_} : visited_->contest;
+WaitHelper::RacePath WaitHelper::path_of_input() noexcept {
+  return visited_race_ != 0 ? RacePath{visited_race_, ++last_number_} : visited_->path;
 }
 
 void WaitHelper::add(Ref<FutureState> input, Event awaited) {
-  const bool is_entrant = visited_race_ != 0 && may_help(*visited_->state);
-  if (!follows(*input, awaited) && !is_entrant) return;
-  add_to(visited_->inputs, input, awaited, contest_of_input()).is_entrant = is_entrant;
+  const bool is_outstanding = !input->word().reached(awaited);
+  const bool is_entrant = visited_race_ != 0;
+  if (is_outstanding) visited_->has_inputs = true;
+  if (!visited_->state->word().allows_help() || !(is_outstanding || is_entrant)) return;
+  add_to(visited_->inputs, input, awaited, path_of_input()).is_entrant = is_entrant;
 }
 
 void WaitHelper::add_shared(Ref<FutureState> input, Event awaited) {
-  follows(*input, awaited);
-  if (may_help(*visited_->state) && shared_.insert(input.get()).second) {
-    add_to(roots_, input, Event::finished, contest_of_input());
+  if (!input->word().reached(awaited)) visited_->has_inputs = true;
+  if (visited_->state->word().allows_help() && shared_.insert(input.get()).second) {
+    add_to(roots_, input, Event::finished, path_of_input());
   }
 }
 
 WaitHelper::Node& WaitHelper::add_to(Link& siblings, Ref<FutureState>& input, Event awaited,
-                                     Contest contest) {
-  auto* node = new Node(*this, input, awaited, contest);
+                                     RacePath path) {
+  auto* node = new Node(*this, input, awaited, path);
   siblings.push_back(static_cast<Sibling&>(*node));
   {
     const std::lock_guard lock(mutex_);

@@ -31,48 +31,47 @@ class WaitHelper final : FutureState::Inputs {
       : goal_(another_ref(goal)), event_(event), on_change_(on_change) {}
   ~WaitHelper() { remove(roots_); }
 
-  // Under a timeout a worker only waits, since it could not leave a task that it had started.
-  static bool may_help(const FutureState& state) noexcept {
-    const StateWord word = state.word();
-    return !word.pending() || !word.has(StateWord::timed);
-  }
-
   // Both may throw std::bad_alloc. The second returns whether it ran a task.
   void help_until_reached();
   bool help_once();
 
  private:
-  // The outermost race that a future lies behind, and the input of the innermost. 0 is none.
-  struct Contest {
-    std::uint64_t race = 0;
-    std::uint64_t input = 0;
+  // Races and their inputs are numbered as they are found. 0 is none.
+  struct RacePath {
+    std::uint64_t race = 0;   // the outermost that a future lies behind
+    std::uint64_t input = 0;  // of the innermost race, through which it was reached
   };
-  struct Sibling : Link {};
-  struct Changed : Link {};
-  struct Racing : Link {};
+  struct Sibling : Link {};  // in roots_, or in its parent's inputs
+  struct Changed : Link {};  // in changed_ or found_
+  struct Racing : Link {};   // in untried_ or tried_
+  // A future that is being watched.
   struct Node final : Sibling, Changed, Racing, Listener, Recycled {
-    Node(WaitHelper& tree, Ref<FutureState>& future, Event event, Contest within) noexcept
-        : helper(tree), state(std::move(future)), awaited(event), contest(within) {}
+    Node(WaitHelper& tree, Ref<FutureState>& future, Event event, RacePath within) noexcept
+        : helper(tree), state(std::move(future)), awaited(event), path(within) {}
     void notify() noexcept override;
 
     WaitHelper& helper;
     const Ref<FutureState> state;
     const Event awaited;
-    const Contest contest;
+    const RacePath path;
     bool has_inputs = false;
-    bool is_entrant = false;  // an input of a race itself, which its result decides
+    bool is_entrant = false;  // a direct input of a race
     Link inputs;
   };
+
+  static Node& racing_node(Link* link) noexcept {
+    return static_cast<Node&>(static_cast<Racing&>(*link));
+  }
 
   bool reached() const noexcept { return goal_->word().reached(event_); }
   void add(Ref<FutureState> input, Event awaited) override;
   void add_shared(Ref<FutureState> input, Event awaited) override;
-  bool follows(const FutureState& input, Event awaited) noexcept;
-  Contest contest_of_input() noexcept;
-  Node& add_to(Link& siblings, Ref<FutureState>& input, Event awaited, Contest contest);
+  RacePath path_of_input() noexcept;
+  Node& add_to(Link& siblings, Ref<FutureState>& input, Event awaited, RacePath path);
   void remove(Link& nodes) noexcept;
   Node* next_changed() noexcept;
   void sleep_until_changed();
+  bool help(Node& node);
   bool visit(Node& node);
   bool help_in_race();
   bool help_unopposed();

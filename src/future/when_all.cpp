@@ -11,8 +11,7 @@ void Gather::begin(FutureList futures) noexcept {
 }
 
 void Gather::notify() noexcept {
-  if (!has_result_ && listen_to_next(Role::until_settled)) return;
-  if (has_result_ && listen_to_next(Role::until_finished)) return;
+  if (listen_to_next(has_result_ ? Role::until_finished : Role::until_settled)) return;
   Result result;
   bool all_finished = true;
   {
@@ -20,7 +19,11 @@ void Gather::notify() noexcept {
     if (!std::exchange(has_result_, true) && !settled()) result = store_result();
     for (Input& input : inputs_) {
       if (input.peek() == nullptr) continue;
-      input.peek()->finished() ? void(input.take()) : void(all_finished = false);
+      if (input.peek()->finished()) {
+        input.take();
+      } else {
+        all_finished = false;
+      }
     }
   }
   if (all_finished) {

@@ -108,10 +108,12 @@ void Context::retain(const ContextValues* values) noexcept {
   }
 }
 
-Context Context::current() noexcept {
-  if (this_thread.context != nullptr) retain(this_thread.context);
-  return Context(this_thread.context);
+Context Context::copy_of(const ContextValues* values) noexcept {
+  if (values != nullptr) retain(values);
+  return Context(values);
 }
+
+Context Context::current() noexcept { return copy_of(this_thread.context); }
 
 Context Context::install() && noexcept {
   if (ContextLabel::in(values_) != nullptr) [[unlikely]] {

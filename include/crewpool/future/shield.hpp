@@ -19,7 +19,7 @@ template <class T>
 Future<T> shield(Future<T> input) {
   if (!input.valid()) detail::throw_no_state();
   return detail::FollowerOf<T, detail::Following::takes>::of(
-      [&] { return std::make_shared<Future<T>>(std::move(input)); });
+      std::make_shared<Future<T>>(std::move(input)));
 }
 
 /// @cond DEFINITIONS
@@ -28,7 +28,7 @@ Future<T> SharedFuture<T>::future() const
   requires(std::is_void_v<T> || std::is_copy_constructible_v<T>)
 {
   if (!future_) detail::throw_no_state();
-  return detail::FollowerOf<T, detail::Following::copies>::of([&] { return future_; });
+  return detail::FollowerOf<T, detail::Following::copies>::of(future_);
 }
 /// @endcond
 

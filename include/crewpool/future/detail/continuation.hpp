@@ -47,6 +47,7 @@ class Continuation final
   template <class E, class G>
   static Future<T> attach(FutureBase& input, E& executor, G&& function) {
     require_body(function);
+    if (!input.valid()) throw_no_state();
     auto* step =
         new Continuation(std::in_place, std::forward<G>(function), ExecutorAccess::hooks(executor));
     Future<T> future{Ref<FutureState>(step)};

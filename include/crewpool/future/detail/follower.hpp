@@ -1,6 +1,6 @@
 #pragma once
 
-// A state that takes or copies the result of another.
+// The state behind shield() and SharedFuture::future(): it takes or copies the result of another.
 
 #include <crewpool/future/detail/holding.hpp>
 #include <crewpool/future/future.hpp>
@@ -29,6 +29,7 @@ class CREWPOOL_API Follower : public FutureState, private Listener {
   std::shared_ptr<FutureBase> take_source() noexcept;
 
   LockedWord lock_;  // guards source_
+  // Not an Input: a shared future may have more readers than its word can count.
   std::shared_ptr<FutureBase> source_;
 };
 
@@ -37,13 +38,10 @@ enum class Following { takes, copies };
 template <class T, Following How>
 class FollowerOf final : public Holding<T, Follower> {
  public:
-  // `share` gives the source, and is not called if there is no memory for the follower.
-  template <class Share>
-  static Future<T> of(Share share) {
-    std::unique_ptr<FollowerOf> follower(new FollowerOf);
-    const std::shared_ptr<FutureBase> source = share();
-    Future<T> future{Ref<FutureState>(follower.get())};
-    follower.release()->follow(source);
+  static Future<T> of(const std::shared_ptr<FutureBase>& source) {
+    auto* follower = new FollowerOf;
+    Future<T> future{Ref<FutureState>(follower)};
+    follower->follow(source);
     return future;
   }
 

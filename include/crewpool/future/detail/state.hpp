@@ -151,6 +151,7 @@ class CREWPOOL_API FutureState : public Recycled {
   virtual Ref<FutureState> input_to_cancel() noexcept { return {}; }
   // Runs its task here, if that is queued in the calling worker's own pool.
   virtual bool help() { return false; }
+  bool try_help() { return word().allows_help() && help(); }
   // For one that lists no input: whether accepted work is taking it to its end.
   virtual bool is_advancing() noexcept { return !word().ready(); }
   // Whether it can only get a value from a task of `executor`.
@@ -199,7 +200,7 @@ class CREWPOOL_API FutureState : public Recycled {
   void publish_failure(Result& result) noexcept;
   Failure* failure() const noexcept;
   void* consume_failure();
-  Ref<FutureState> stop_body(Stop stop) noexcept;
+  Ref<FutureState> stop_work(Stop stop) noexcept;
   void leave_stop(Stop stop) noexcept;
   void notify(StateWord before) noexcept;
 

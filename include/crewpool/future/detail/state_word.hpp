@@ -61,6 +61,8 @@ class StateWord {
   constexpr bool reached(Event event) const noexcept {
     return event == Event::settled ? !pending() : finished();
   }
+  // Under a timeout a worker only waits, since it could not leave a task that it had started.
+  constexpr bool allows_help() const noexcept { return !pending() || !has(timed); }
 
   constexpr StateWord with(std::uint32_t flags) const noexcept { return StateWord(bits_ | flags); }
   constexpr StateWord without(std::uint32_t flags) const noexcept {

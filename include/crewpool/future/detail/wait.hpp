@@ -5,8 +5,6 @@
 #include <crewpool/future/detail/state.hpp>
 #include <crewpool/platform/export.hpp>
 
-#include <memory>
-
 namespace crewpool::detail {
 
 // A worker meanwhile runs what the future needs of its own pool.
@@ -17,25 +15,27 @@ CREWPOOL_API void wait_or_be_cancelled(FutureState& state);
 CREWPOOL_API bool cancel_and_wait(FutureState& state);
 
 // For a wait on something other than one future. While this lives, cancelling the calling task
-// calls `cancel(target)` on the canceller's thread.
+// calls `cancel()` on the canceller's thread.
 class CREWPOOL_API CancellableWait {
  public:
-  CancellableWait(void (*cancel)(void*) noexcept, void* target) noexcept;
-  template <class Cancel>
-  explicit CancellableWait(const Cancel& cancel) noexcept
-      : CancellableWait([](void* f) noexcept { (*static_cast<const Cancel*>(f))(); },
-                        const_cast<Cancel*>(&cancel)) {}
+  template <class F>
+  explicit CancellableWait(const F& cancel) noexcept
+      : CancellableWait([](const void* f) noexcept { (*static_cast<const F*>(f))(); }, &cancel) {}
   ~CancellableWait();
 
   bool cancelled() const noexcept;
-  // No call of `cancel` is under way or to come. Returns cancelled().
+  // Afterwards no call of `cancel` is under way or to come. Returns cancelled().
   bool end() noexcept;
   // Throws Cancelled. The awaited bodies must have returned.
   [[noreturn]] void deliver();
 
  private:
-  class CREWPOOL_HIDDEN Link;
-  std::unique_ptr<Link> link_;  // null if no cancellation can reach the caller
+  using Cancel = void (*)(const void* target) noexcept;
+  class CREWPOOL_HIDDEN Proxy;
+
+  CancellableWait(Cancel cancel, const void* target) noexcept;
+
+  Ref<Proxy> proxy_;  // null if no cancellation can reach the caller
 };
 
 }  // namespace crewpool::detail

@@ -67,6 +67,8 @@ class CREWPOOL_API Context {
   }
 
   static Context current() noexcept;
+  // Takes a reference of its own, unless `values` is null.
+  static Context copy_of(const ContextValues* values) noexcept;
   // Makes this the calling thread's context, and returns the one it replaces.
   Context install() && noexcept;
   // The same for one that install() has returned.

@@ -49,25 +49,11 @@ class GraphSearch final : FutureState::Inputs {
     return has_listed_;
   }
 
-  bool is_shared(const FutureState& state) const noexcept { return shared_.contains(&state); }
-
  private:
   Edge top_{};
   std::vector<Edge> below_;
   std::unordered_set<const FutureState*> shared_;
   bool has_listed_ = false;
 };
-
-// Whether `state` cannot finish before some code that the calling thread is in the middle of.
-bool depends_on_this_thread(FutureState& state);
-
-// `holder` has a place on an executor, and something is about to wait for `awaited`. If that leaves
-// the holder waiting for a task that needs its place, that task fails with std::logic_error. A step
-// goes ahead under the place instead.
-void break_cycle(FutureState& holder, FutureState& awaited) noexcept;
-
-// The same for the places of the tasks that the calling thread is in. That thread runs the steps
-// itself.
-void break_cycles_through_this_thread(FutureState& awaited);
 
 }  // namespace crewpool::detail
