@@ -2,7 +2,6 @@
 #include <crewpool/future/detail/call_job.hpp>
 #include <crewpool/platform/override.hpp>
 
-#include <optional>
 #include <utility>
 
 #include "future/places.hpp"

@@ -4,7 +4,6 @@
 #include <crewpool/future/detail/state.hpp>
 
 #include <exception>
-#include <utility>
 
 #include "task/this_thread.hpp"
 

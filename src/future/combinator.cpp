@@ -1,5 +1,4 @@
 #include <crewpool/future/detail/combinator.hpp>
-#include <crewpool/future/detail/current_task.hpp>
 
 #include <utility>
 

@@ -1,6 +1,5 @@
 #include "future/coroutine_start.hpp"
 
-#include <memory>
 #include <new>
 #include <utility>
 

@@ -80,7 +80,8 @@ void CoroutineState::destroy(std::coroutine_handle<> frame, Result result) noexc
   end_body(frame);
 }
 
-// Here destroy() races with nothing, and GCC puts off its work until the call's own way out.
+// A frame whose body has ended can be destroyed here: this is the starting call, so nothing races
+// with it, and GCC frees the frame only as that call returns.
 void CoroutineState::end_start() noexcept {
   progress_.load(relaxed) == body_ended ? on_start_confirmed() : remember_start(*this);
 }

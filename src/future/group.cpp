@@ -130,7 +130,7 @@ void Group::count_result(FutureState& member) noexcept {
   if (failed) cancel_all();
 }
 
-// The newest that is still there, of those in `which`. Blocks that have none left move on to `to`.
+// Takes the newest remaining member out of the `which` slots. A block with none left moves to `to`.
 Ref<FutureState> Group::next_member(Link& from, Slots Block::* which, Link& to) noexcept {
   while (!from.alone()) {
     auto& block = static_cast<Block&>(*from.previous());
@@ -178,7 +178,7 @@ void Group::list(FutureState::Inputs& inputs, bool all) {
 
 // ---- Emptying ----
 
-// True if its members had all finished. It is then gone, but still counts as outstanding.
+// True if the block's members had all finished. It is then gone, but still counts as outstanding.
 bool Group::close_open_block() noexcept {
   Block* block = std::exchange(open_, nullptr);
   const std::size_t empty_slots = members_in_block - block->used;

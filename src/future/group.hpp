@@ -27,7 +27,7 @@ class Group {
   void retain() noexcept { references_.fetch_add(1, relaxed); }  // the caller's keeps it alive
   void unref() noexcept;
 
-  // Takes `future` unless it throws. One that has no inputs, now or later, is cheaper to wait for.
+  // Takes `future` unless it throws. A member that will never have inputs is cheaper to wait for.
   void add(Ref<FutureState>& future, bool may_have_inputs);
 
   // Cancelling lasts, and applies to later members, until the result is taken.
@@ -49,7 +49,7 @@ class Group {
   class Waiter;
   using Slots = std::uint32_t;  // a bit for each member of a block
 
-  // Without the lock.
+  // The caller must not hold the lock.
   void count_result(FutureState& member) noexcept;
   void remove(Block& finished) noexcept;
   void list(FutureState::Inputs& inputs, bool all);
@@ -64,7 +64,7 @@ class Group {
   void spread_news() noexcept;
   Result take_result_locked() noexcept;
 
-  // These two leave it released.
+  // Called under the lock, but return with it released.
   void end_one(Lock& lock) noexcept;
   void finish_joins(Lock& lock) noexcept;
 

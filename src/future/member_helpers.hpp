@@ -6,10 +6,8 @@
 
 #include <crewpool/platform/link.hpp>
 
-#include <memory>
 #include <mutex>
 #include <new>
-#include <utility>
 
 #include "future/wait_helper.hpp"
 #include "task/this_thread.hpp"
@@ -42,8 +40,8 @@ class MemberHelpers {
   MemberHelpers(Mutex& mutex, Listener& on_change) noexcept
       : mutex_(mutex), on_change_(on_change) {}
 
-  // A change is acted on once, and a worker can run only its own pool's tasks. So they serve the
-  // first pool that asks.
+  // A change is acted on once, and a worker can run only its own pool's tasks. So the helpers serve
+  // only the first pool that asks.
   bool serve_this_pool() noexcept {
     if (pool_ == nullptr) pool_ = this_thread.pool;
     return pool_ == this_thread.pool;

@@ -95,7 +95,7 @@ std::vector<Ref<FutureState>> PendingSet::members() {
   return all;
 }
 
-// A future that has got as far as it was needed is about to move its dependent on.
+// A future that has reached its awaited event counts as advancing: its dependent is about to hear.
 PendingSet::Outlook PendingSet::search_graph(Look how) {
   GraphSearch search;
   // It holds references, so that no address is used again.

@@ -1,6 +1,6 @@
 #pragma once
 
-// Futures that someone who is closing must wait for, as long as accepted work is taking them to
+// Futures that a closing pool or scheduler waits for, as long as accepted work is taking them to
 // their end. What only a timer, a Promise, a paused pool, a user's executor or the closing thread
 // itself could feed is not waited for.
 //

@@ -279,7 +279,7 @@ Ref<FutureState> FutureState::blocked_on(Waits which, const FutureState* besides
   return wait != nullptr ? another_ref(wait->awaited_) : Ref<FutureState>();
 }
 
-// A step's Listener lies in its second line.
+// A step's Listener lies in its second cache line, so this fetches the lines on both sides too.
 void FutureState::prefetch_listener() const noexcept {
   const std::uintptr_t listener = listeners_.peek();
   if (listener == 0) return;

@@ -1,5 +1,4 @@
 #include <crewpool/future/detail/step.hpp>
-#include <crewpool/platform/override.hpp>
 
 #include <utility>
 
@@ -19,7 +18,7 @@ void Step::start_after(FutureBase& input) {
   start_waiting();
 }
 
-// Now, on the thread that asked for the step, and not on whichever one settles its input.
+// The step gets the context of the thread that asked for it, not of the one that settles its input.
 void Step::decorate() try {
   executor_ ? executor_->decorate(*this) : wrap_in_context();
 } catch (...) {
@@ -37,8 +36,8 @@ void Step::set_input(Ref<FutureState> input, Input::Mode mode) noexcept {
 void Step::start_waiting() noexcept {
   FutureState* input = input_.peek();
   if (input == nullptr) return Trampoline::notify(*this);
-  // A pool does not end in the middle of a task, so it need not count on a step that one will
-  // bring.
+  // A pool does not end in the middle of a task, so it need not count a step whose input is one of
+  // its own tasks.
   const bool follows_own_task =
       executor_ && !runs_after(Outcome::failed) && input->completes_on(*executor_);
   if (executor_ && !follows_own_task && !came_too_late_ && !input->settled()) {

@@ -93,7 +93,7 @@ class Suspension::Resumption final : public Holding<void, Step> {
     frame_.resume();
   }
 
-  // It was refused or dropped. Its pool's destructor waits for the coroutine to get past that.
+  // Called only if the step was refused or dropped. Its pool's destructor waits for unwind().
   void end(Result&& result) noexcept override {
     result.dismiss();
     awaiter_.error_ = std::exchange(result, {}).error();

@@ -145,7 +145,7 @@ ContextBinding::~ContextBinding() {
   Context::drop(after_.detach(), /*references=*/2);
 }
 
-// Or in another task. It undoes only what it did itself.
+// For a scope that ends before a later one, or in another task. It undoes only what it did itself.
 [[gnu::noinline]] void ContextBinding::end_out_of_order() {
   const ContextKey key = after_.get()->key;
   const SharedValue* visible = value_in(this_thread.context, key);

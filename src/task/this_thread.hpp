@@ -10,7 +10,6 @@
 #include <cstdint>
 #include <memory>
 #include <stop_token>
-#include <utility>
 
 #include "task/error_sink.hpp"
 
@@ -52,7 +51,7 @@ struct Runner {
   // Set just before the running task's future settles. Whoever sees the future settled sees this
   // too, through the future's own release and acquire.
   Atomic<Ending> ending{Ending::none};
-  // Set with it: apart from hooks, no user code comes before the worker's next look at the queue.
+  // Set with `ending`: only hooks can run user code before the worker's next look at the queue.
   Atomic<bool> ends_unhindered{false};
   bool has_task_hooks = false;
   TaskProgress progress{};
@@ -64,12 +63,12 @@ struct ThisThread {
   Runner* runner;
   PoolQueue* pool;  // the pool that this thread takes tasks from
   CurrentTask* task;
-  ExecutorHooks* executor;                   // the one whose task it is running
-  const std::shared_ptr<PendingSet>* woken;  // who wants to know of the coroutines that it wakes
-  FutureState* started;                      // owns a reference: see coroutine_start.hpp
-  std::chrono::nanoseconds last_delay_start;
-  bool keeps_time;     // so it must run no user code
-  bool has_submitted;  // since it last caught up with the queue's tail
+  ExecutorHooks* executor;                    // the one whose task it is running
+  const std::shared_ptr<PendingSet>* woken;   // counts the coroutines that this thread wakes
+  FutureState* started;                       // owns a reference: see coroutine_start.hpp
+  std::chrono::nanoseconds last_delay_start;  // so that no two of its timers start at one tick
+  bool keeps_time;                            // so it must run no user code
+  bool has_submitted;                         // since it last caught up with the queue's tail
 };
 
 inline constinit thread_local ThisThread this_thread{};

@@ -10,7 +10,6 @@
 #include <crewpool/task/errors.hpp>
 #include <crewpool/task/executor.hpp>
 
-#include <algorithm>
 #include <chrono>
 #include <concepts>
 #include <future>

@@ -5,7 +5,6 @@
 #include <crewpool/future/detail/follower.hpp>
 #include <crewpool/future/detail/holding.hpp>
 #include <crewpool/future/future.hpp>
-#include <crewpool/platform/export.hpp>
 
 #include <type_traits>
 #include <utility>

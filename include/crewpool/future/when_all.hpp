@@ -2,10 +2,8 @@
 
 #include <crewpool/future/detail/combinator.hpp>
 #include <crewpool/future/detail/gather.hpp>
-#include <crewpool/platform/export.hpp>
 
 #include <array>
-#include <cstddef>
 #include <tuple>
 #include <vector>
 

@@ -2,7 +2,6 @@
 
 #include <crewpool/future/detail/combinator.hpp>
 #include <crewpool/future/detail/race.hpp>
-#include <crewpool/platform/export.hpp>
 
 #include <array>
 #include <concepts>

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <crewpool/platform/atomic.hpp>
-#include <crewpool/platform/export.hpp>
-#include <crewpool/platform/recycler.hpp>
 #include <crewpool/task/detail/snapshot.hpp>
 
-#include <cstddef>
 #include <functional>
 #include <type_traits>
 #include <utility>

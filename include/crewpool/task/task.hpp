@@ -2,13 +2,10 @@
 
 #include <crewpool/platform/build_check.hpp>
 #include <crewpool/platform/export.hpp>
-#include <crewpool/platform/recycler.hpp>
 #include <crewpool/task/callable.hpp>
 #include <crewpool/task/context.hpp>
 #include <crewpool/task/detail/task_storage.hpp>
 
-#include <cstddef>
-#include <memory>
 #include <new>
 #include <type_traits>
 #include <utility>

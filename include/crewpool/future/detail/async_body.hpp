@@ -38,7 +38,7 @@ class CREWPOOL_API AsyncBody final : Listener {
   Input future_;
   Ref<ExecutorHooks> executor_;
   Pending on_executor_;
-  Pending elsewhere_;
+  Pending elsewhere_;  // in the set that Job::on_async() named
 };
 
 }  // namespace crewpool::detail

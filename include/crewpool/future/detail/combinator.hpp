@@ -7,7 +7,6 @@
 #include <crewpool/future/future.hpp>
 #include <crewpool/platform/export.hpp>
 
-#include <concepts>
 #include <functional>
 #include <ranges>
 #include <span>

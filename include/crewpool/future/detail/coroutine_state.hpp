@@ -25,7 +25,7 @@ namespace crewpool::detail {
 // task, coroutine or end. Whichever comes second, that proof or the body's end, destroys it.
 class CREWPOOL_API CoroutineState : public FutureState {
  public:
-  // Who resumed it, with nobody's code below it.
+  // Who resumed the coroutine, if no other user code lies below it on the stack.
   struct Resumer {
     ExecutorHooks* executor = nullptr;
     const std::shared_ptr<PendingSet>* woken = nullptr;
@@ -33,8 +33,8 @@ class CREWPOOL_API CoroutineState : public FutureState {
 
   // ---- For whoever is running it, or about to ----
 
-  // It enters and leaves threads that have contexts of their own. Either call may be repeated.
   void prepare_to_suspend();
+  // These two swap its context with that of the thread. Either may be repeated.
   void leave_thread() noexcept;
   void enter_thread() noexcept {
     if (is_away_.load(relaxed)) come_back();
@@ -48,7 +48,7 @@ class CREWPOOL_API CoroutineState : public FutureState {
   const void* origin() const noexcept { return origin_; }
   void move_to(Ref<ExecutorHooks> executor) noexcept;
   void suspend_on(Ref<FutureState> resumption) noexcept;
-  // An executor or scheduler has refused it. True if that one had done so before.
+  // Records that an executor or scheduler has refused it. True if the same one had done so before.
   bool note_refusal(const void* by) noexcept;
 
   void store_current_exception() noexcept { result_ = result_of_throw(); }

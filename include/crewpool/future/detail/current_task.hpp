@@ -3,8 +3,6 @@
 #include <crewpool/future/detail/state.hpp>
 #include <crewpool/platform/export.hpp>
 
-#include <cstdint>
-
 namespace crewpool::detail {
 
 // Says whose code this thread is running: a body, or the destructors and callbacks around one. They
@@ -21,14 +19,15 @@ class CREWPOOL_API CurrentTask {
   bool is_within(const FutureState& future) const noexcept;
 
   // Whether a wait that begins now is one that a cancellation would end. A body that takes a stop
-  // token has had its notice.
+  // token, and has been cancelled already, has learnt of that through its token.
   bool can_cancel_wait() const noexcept {
     if (!cancellable) return false;
     const StateWord word = state->word();
     return word.pending() || !word.has(StateWord::stops_itself);
   }
 
-  // The same for the future that its body has returned. Only a coroutine can have seen the token.
+  // Whether a cancellation reaches the future that the body has returned. Only a coroutine can have
+  // seen the stop token.
   bool can_cancel(const FutureState& returned) const noexcept {
     return returned.is_coroutine() ? can_cancel_wait() : cancellable;
   }

@@ -23,7 +23,7 @@ class CREWPOOL_API ExecutorHooks {
   virtual void unref() noexcept = 0;
   // A reference that may be kept, to the executor that is running the calling task.
   virtual Ref<ExecutorHooks> share() { return another_ref(*this); }
-  // The same for all hooks of one executor.
+  // An address that all hooks of one executor share.
   virtual const void* identity() const noexcept = 0;
 
   // New work, as with ThreadPool::submit() and try_submit().
@@ -36,7 +36,7 @@ class CREWPOOL_API ExecutorHooks {
   virtual bool takes_new_steps() noexcept { return true; }
   // Admits a step, past the capacity if need be. False, leaving the task alone, if it cannot.
   virtual bool resume(Task& step) noexcept = 0;
-  // Why it would refuse now, and whether that is for good.
+  // Why resume() would refuse now, and whether that is for good.
   virtual std::exception_ptr rejection() noexcept;
   virtual bool has_ended() const noexcept { return true; }
   // Whether it has asked all its tasks to stop.
@@ -52,13 +52,13 @@ class CREWPOOL_API ExecutorHooks {
   // Whether it can start no job until `holder` has given up its place. Null stands for the tasks
   // that the calling thread is in.
   virtual bool waits_for(const FutureState* /*holder*/) noexcept { return false; }
-  // The holder that a step waits for needs that step, which must therefore run under its place.
+  // Runs `step` under the place that it is queued behind, because that place's holder needs it.
   virtual void let_overtake(Job& /*step*/) noexcept {}
   virtual bool is_pool() const noexcept { return false; }
   // False if resume() runs user code.
   virtual bool is_library_executor() const noexcept { return true; }
-  // Whether it is `executor`, and would at once start a step that the calling task posted as its
-  // last act, with no hook or decorator to tell.
+  // True if this is `executor`, and a step that the calling task posted as its last act would start
+  // at once, with no hook or decorator to notice.
   virtual bool would_run_a_step_next(const void* /*executor*/) const noexcept { return false; }
 
   // The calling thread has just ended a task of this executor, and has no user code left to run. If

@@ -8,7 +8,6 @@
 
 #include <memory>
 #include <type_traits>
-#include <utility>
 
 namespace crewpool::detail {
 

@@ -43,9 +43,9 @@ class CREWPOOL_API Input {
 
   Ref<FutureState> get() noexcept { return look().state; }
   Ref<FutureState> get_if_cancellable() noexcept;
-  // An owner that has settled is only waiting for its input to finish.
+  // Adds the input to `inputs`. An owner that has settled is only waiting for it to finish.
   void list(const FutureState& owner, FutureState::Inputs& inputs);
-  // Skips one that has got as far as its owner needs.
+  // The same, but skips an input that has reached the event that its owner waits for.
   void list_if_outstanding(const FutureState& owner, FutureState::Inputs& inputs);
 
  private:

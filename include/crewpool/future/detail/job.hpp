@@ -17,10 +17,10 @@ namespace crewpool::detail {
 
 class QueuedJob;
 
-// A queue, as its jobs see it. It stays alive until it has heard from each job that left.
+// A queue, as its jobs see it. It stays alive until each job that has left it has told it so.
 class JobQueue {
  public:
-  // It frees the place, and then calls job.stop_body(before), which may wait for it or destroy it.
+  // Frees the place, then calls job.stop_body(before), which may wait for the queue or end it.
   virtual void job_stopped(QueuedJob& job, StateWord before) noexcept = 0;
 
  protected:
@@ -30,11 +30,11 @@ class JobQueue {
 // A pool's queue.
 class PoolQueue : public JobQueue {
  public:
-  // A job that it hears of as stopped or taken never reached the queue, and left no entry.
+  // A job that is reported as stopped or taken never reached the queue, so it left no tombstone.
   virtual void tombstone_lost() noexcept = 0;
   // The calling worker has taken a queued job, because it is waiting for it.
   virtual void run_out_of_turn(Task job) noexcept = 0;
-  // For one of its workers. Returns once `awaited` has moved on, or no other worker is on its way
+  // For the pool's workers. Returns once `awaited` has moved on, or no other worker is on its way
   // to the queue's entries.
   virtual void let_free_workers_take(const FutureState& awaited) noexcept = 0;
 
@@ -44,12 +44,12 @@ class PoolQueue : public JobQueue {
 
 class CREWPOOL_API Job : public FutureState {
  public:
-  // Has `wrapper` run in the job's stead. It carries a context or a decorator, and holds the task
-  // that contents() returned. All three are for the holder of a JobRef that may_wrap(). Of one that
-  // adds nothing but a context, the job keeps only that, and does not count as wrapped.
+  // A job may carry a context or a wrapper: a task that runs in the job's stead, such as a
+  // decorator's, and holds the task that contents() returned. If a wrapper adds only a context,
+  // wrap() keeps only that. All three calls are for the holder of a JobRef that may_wrap().
   void wrap(Task wrapper);
   void wrap_in_context();
-  // The wrapper that it has had so far, or else a task that runs its body.
+  // Takes the job's present wrapper, or else makes a task that runs its body.
   Task contents();
 
   // ---- For the owner of its work ----
@@ -59,9 +59,9 @@ class CREWPOOL_API Job : public FutureState {
   virtual Result relay(FutureState& /*source*/) noexcept { return {}; }
   // Lets go of its input. False if that has not finished.
   virtual bool release_input() noexcept { return true; }
-  // Its body has returned a future that has not finished. A set that must know, if any.
+  // Called if the body returns an unfinished future. Returns a set to count the job in, or null.
   virtual PendingSet* on_async() noexcept { return nullptr; }
-  // Its body has this result.
+  // Called with the body's result, before the job settles.
   virtual void on_result(Result& /*result*/) noexcept {}
   using FutureState::end;
 
@@ -75,7 +75,7 @@ class CREWPOOL_API Job : public FutureState {
   void on_stop(StateWord before) noexcept override;
 
   bool wrapped() const noexcept;
-  // The one that it will run in, which nobody may be taking meanwhile.
+  // The context that the job will run in. No other thread may be taking it meanwhile.
   Context wrapper_context() const noexcept;
   // The same, but null if it has a wrapper.
   const ContextValues* bare_context() const noexcept;
@@ -88,7 +88,7 @@ class CREWPOOL_API Job : public FutureState {
   struct CREWPOOL_HIDDEN Wrapper;
 
   virtual bool can_be_queued() const noexcept { return false; }
-  // Each is empty if the job has the other, or neither.
+  // Each returns an empty one if the job carries no such thing.
   Task take_wrapper() noexcept;
   Context take_context() noexcept;
   Context take_context_as_owner() noexcept;  // for whoever started it from its only queue entry
@@ -129,7 +129,7 @@ class CREWPOOL_API QueuedJob : public Job {
   Atomic<JobQueue*> queue_{nullptr};
 };
 
-// One that can have a priority. A job without one and with a small body fits in a cache line.
+// A job with a priority. That is optional, so that a plain job with a small body fits a cache line.
 class CREWPOOL_API PriorityJob : public QueuedJob {
  public:
   int priority() const noexcept final { return priority_.load(relaxed); }
@@ -142,7 +142,7 @@ class CREWPOOL_API PriorityJob : public QueuedJob {
   Atomic<int> priority_{0};  // relaxed: it guards no data
 };
 
-// One that asks its executor how it is getting on. A pool's plain jobs need none.
+// A job that knows its executor, and asks it about its progress. A pool's own jobs need not.
 class CREWPOOL_API ExecutorJob : public PriorityJob {
  public:
   ExecutorHooks* executor() const noexcept { return executor_.get(); }
@@ -165,7 +165,7 @@ class CREWPOOL_API JobRef : BytewiseMovable {
  public:
   enum class Role : std::uint8_t {
     unshared,  // no other thread knows the job yet
-    loose,     // in no queue's accounts
+    loose,     // no queue counts it
     queued,    // it is the entry for a place in a queue
     started,   // it owns the body
     inner      // it lies inside the job's own wrapper
@@ -183,7 +183,7 @@ class CREWPOOL_API JobRef : BytewiseMovable {
   void abandon(Result&& result) noexcept;
   // The same for a refusal that has been counted, and so need not be reported.
   void refuse(std::exception_ptr reason) noexcept;
-  // A task that shows the job's context, if it has that or a wrapper. This reference is then spent.
+  // A task with the job's context, if it carries that or a wrapper. This JobRef is then spent.
   Task unwrap() noexcept;
   // Gives up charge of the job, and of its reference, without settling it.
   void detach() noexcept { job_ = nullptr; }
@@ -202,11 +202,11 @@ class CREWPOOL_API JobRef : BytewiseMovable {
   // A user is about to get this task, and may never run it.
   void hand_to_user() noexcept;
 
-  // Only a QueuedJob enters the accounts. Any other goes as a plain task.
+  // Marks a QueuedJob as holding a place in `queue`. Any other job goes as a plain task.
   void enqueue(JobQueue& queue) noexcept;
   bool is_tombstone() const noexcept;
-  // Takes the job off its queue's accounts. False if this is a tombstone.
   enum class Next : std::uint8_t { run, keep };
+  // Gives up the job's place in its queue. False if this is a tombstone.
   bool leave_queue(Next next) noexcept;
   // The same, but a tombstone keeps its reference, which the caller must take over.
   bool try_leave_queue(Next next) noexcept;

@@ -14,9 +14,8 @@ class CREWPOOL_API LockedWord {
     std::uintptr_t word = peek();
     return try_lock(word) ? word : lock_contended();
   }
-  void unlock(std::uintptr_t word) noexcept {
-    word_.store(word, release);
-  }  // pairs with try_lock()
+  // Pairs with try_lock().
+  void unlock(std::uintptr_t word) noexcept { word_.store(word, release); }
 
   // For the one thread that may change it, or as a hint.
   std::uintptr_t peek() const noexcept { return word_.load(relaxed) & ~locked; }

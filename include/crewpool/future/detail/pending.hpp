@@ -13,7 +13,7 @@ class PendingSet;
 class CREWPOOL_API Pending {
  public:
   Pending() = default;
-  // With no set, or no memory, it is empty. The first needs the set to outlive it.
+  // Empty if there is no set or no memory. A set that is not shared must outlive the membership.
   Pending(PendingSet* set, FutureState& state) noexcept;
   Pending(const std::shared_ptr<PendingSet>& set, FutureState& state) noexcept;
 

@@ -6,11 +6,8 @@
 #include <crewpool/future/future.hpp>
 #include <crewpool/platform/export.hpp>
 
-#include <concepts>
 #include <exception>
 #include <stop_token>
-#include <type_traits>
-#include <utility>
 
 namespace crewpool::detail {
 
@@ -24,7 +21,7 @@ class CREWPOOL_API PromiseState : public FutureState {
   std::stop_token stop_token() const noexcept { return stop_.get_token(); }
 
  protected:
-  // For the caller that has started it. True if that settles it.
+  // For the caller whose start() succeeded. True if this call settled the future.
   bool fulfil(Result result) noexcept;
 
  private:

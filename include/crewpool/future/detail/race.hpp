@@ -5,7 +5,6 @@
 #include <crewpool/future/detail/combinator.hpp>
 #include <crewpool/platform/export.hpp>
 
-#include <concepts>
 #include <cstddef>
 #include <vector>
 

@@ -32,7 +32,8 @@ class CREWPOOL_API Result {
   void dismiss() noexcept;
   void dismiss_if_cancelled() noexcept;  // if its exception is a Cancelled
   void report_now() noexcept;
-  // A step has taken it over. It goes to `sink`, if it has none of its own.
+  // A step has taken the failure over, so even a broken promise is reported: to `sink`, unless the
+  // failure has its own.
   void pass_to_step(const std::shared_ptr<const ErrorSink>& sink) noexcept;
 
  private:

@@ -26,21 +26,21 @@ class ExecutorHooks;
 
 class CREWPOOL_API FutureState : public Recycled {
  public:
-  // Is told what a future is waiting for.
+  // Receives the inputs that a future is waiting for.
   class Inputs {
    public:
     virtual void add(Ref<FutureState> input, Event awaited) = 0;
-    // One that other futures list too, and that may lead back here.
+    // For an input that other futures list too, and that may close a cycle.
     virtual void add_shared(Ref<FutureState> input, Event awaited) = 0;
 
    protected:
     ~Inputs() = default;
   };
 
-  // What the first half of a stop leaves to the second.
+  // What begin_stop() passes to end_stop().
   struct Stop {
     StateWord before;
-    std::uint32_t references;  // none if the future had settled
+    std::uint32_t references;  // to give up; none if the future had settled already
   };
 
   FutureState(const FutureState&) = delete;
@@ -65,29 +65,28 @@ class CREWPOOL_API FutureState : public Recycled {
 
   // ---- For the owner of the work ----
 
-  // True if the caller now owns it.
+  // True if the caller now owns the work.
   bool start() noexcept;
-  // Lets it be started again. False if it has been stopped meanwhile.
+  // Lets the work be started again. False if the future has been stopped meanwhile.
   bool suspend() noexcept;
-  // True if this call settled it. If it had been stopped, the result is discarded.
+  // True if this call settled the future. If a stop came first, the result is discarded.
   bool settle(Result&& result) noexcept { return conclude(result, Stage::running); }
   // The same, and ends the work. Gives up a reference.
   bool finish(Result&& result) noexcept { return conclude(result, Stage::done); }
   // Finishes it as `forwarded` if its listener accepts that, and keeps the reference.
   bool try_forward() noexcept;
-  // For work that has no body. The first finishes it with the value that it holds unless it has
-  // settled, runs no user code, and returns the word as it was. If that was pending, the second
-  // must follow, and gives up a reference.
+  // finish() in two halves, for work that has no body and has stored its value. The first runs no
+  // user code, and returns the word as it was. If that was pending, announce_value() must follow.
   StateWord try_settle_with_value() noexcept;
   void announce_value(StateWord before) noexcept;
-  // Both at once, before any other thread knows it.
+  // Both halves at once, for a future that no other thread knows yet.
   void finish_unshared() noexcept {
     word_.store(StateWord(word_.load(relaxed)).settle(Outcome::value).end().released(1).bits(),
                 relaxed);
   }
-  // Says that its body takes a stop token.
+  // Records that the body takes a stop token, and so does its own stopping.
   void leave_stopping_to_body() noexcept;
-  // For a body's exception, which is not reported if the body was asked to stop.
+  // For catch (...) around a body. The exception is not reported if the body was asked to stop.
   Result result_of_throw() const noexcept;
 
   // ---- For anyone ----
@@ -100,19 +99,20 @@ class CREWPOOL_API FutureState : public Recycled {
   Stop begin_stop(Result& result) noexcept;
   void end_stop(Stop stop) noexcept;
 
-  // False, with nothing done, if the event has come.
+  // False, with nothing done, if the event that `role` waits for has come.
   bool try_listen(Listener& listener, Listener::Role role, std::uint32_t flags = 0) noexcept;
-  // Notifies it now if the event has come.
+  // The same, but notifies the listener at once in that case.
   void listen(Listener& listener, Listener::Role role) noexcept;
   // For a watcher or a blocked wait.
   void attach(Listener& listener, Listener::Role role) noexcept;
-  // False if it has been notified, or is about to be.
+  // False if the listener has been notified, or is about to be.
   bool detach(Listener& listener) noexcept;
-  // Its inputs have changed, or a worker could now run it.
+  // Call it when the future's inputs have changed, or a worker could now run its task.
   void notify_watchers() noexcept;
 
   // The word that a thread can sleep on until the next settle() or end.
   const Atomic<std::uint32_t>& prepare_to_sleep(std::uint32_t& expected) noexcept;
+  // Throws std::logic_error if the future was made before a fork().
   void refuse_if_inherited() const;
   // Starts to fetch its newest listener, which another core may have written.
   void prefetch_listener() const noexcept;
@@ -123,16 +123,17 @@ class CREWPOOL_API FutureState : public Recycled {
   void* read();
   void* consume();
   bool consumed() const noexcept { return consumed_.load(relaxed); }
-  // Its outcome, unless that is a value. The failure leaves with it, or a copy does.
+  // For an outcome other than a value. The first moves the failure out, and the second copies it.
   Result take_result() noexcept;
   Result copy_result() noexcept;
+  // After `forwarded`: the future that will bring the result.
   virtual Ref<FutureState> take_successor() noexcept { return {}; }
   virtual void drop_value() noexcept = 0;
-  // Who wants its value back, if that is passed on and then dropped unread. See holding.hpp.
+  // A channel's item that is dropped unread goes back to the future that lent it. See holding.hpp.
   virtual Ref<FutureState> lender() noexcept { return {}; }
   virtual void take_back(void* /*value*/) noexcept {}
 
-  // The call that started its coroutine, if it has one, has returned.
+  // Tells a coroutine that the call which started it has returned. See coroutine_state.hpp.
   void confirm_start() noexcept {
     if (is_coroutine()) on_start_confirmed();
   }
@@ -147,16 +148,16 @@ class CREWPOOL_API FutureState : public Recycled {
   // A future that its body is blocked on, if any. With `besides`, another that is still pending.
   enum class Waits { any, cancellable };
   Ref<FutureState> blocked_on(Waits which, const FutureState* besides = nullptr) noexcept;
-  // The one input that a stop goes on to. Those with several see to them in on_stop().
+  // The input that a stop goes on to. A future with several cancels them in on_stop().
   virtual Ref<FutureState> input_to_cancel() noexcept { return {}; }
   // Runs its task here, if that is queued in the calling worker's own pool.
   virtual bool help() { return false; }
   bool try_help() { return word().allows_help() && help(); }
-  // For one that lists no input: whether accepted work is taking it to its end.
+  // For a future that lists no input: whether accepted work is taking it to its end.
   virtual bool is_advancing() noexcept { return !word().ready(); }
   // Whether it can only get a value from a task of `executor`.
   virtual bool completes_on(const ExecutorHooks& /*executor*/) const noexcept { return false; }
-  // That of its task in a custom queue, which its continuations inherit.
+  // The priority of its task in a custom queue, which its continuations inherit.
   virtual int priority() const noexcept { return 0; }
   virtual std::optional<WallInstant> scheduled_for() const noexcept { return std::nullopt; }
 
@@ -185,7 +186,7 @@ class CREWPOOL_API FutureState : public Recycled {
   virtual bool withdraw() noexcept { return false; }
   // Destroys the body if `before` was ready, and otherwise asks it to stop.
   virtual void on_stop(StateWord /*before*/) noexcept {}
-  // For a failure that lost to a stop. False if whoever brought it learns of that.
+  // Whether a failure that lost to a stop goes to on_error. Not if its sender is told that it lost.
   virtual bool reports_late_failure() const noexcept { return true; }
   // finish(), which a step puts off until its input has finished.
   virtual void end(Result&& result) noexcept { finish(std::move(result)); }

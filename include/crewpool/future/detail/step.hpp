@@ -16,7 +16,7 @@ namespace crewpool::detail {
 // Until then it counts as running, so a stop leaves its body to its listener.
 class CREWPOOL_API Step : public ExecutorJob, protected Listener {
  public:
-  // Takes over a reference, also when it throws. `input` is taken only if nothing throws.
+  // Takes over a reference, also when it throws. `input` must be valid, and is left if it throws.
   void start_after(FutureBase& input);
 
   bool release_input() noexcept override;
@@ -26,12 +26,13 @@ class CREWPOOL_API Step : public ExecutorJob, protected Listener {
   explicit Step(Ref<ExecutorHooks> executor) noexcept
       : ExecutorJob(std::move(executor), Stage::running, Kind::step) {}
 
-  // The same in three parts, of which only the first throws. With no input, it runs at once.
+  // start_after() in three parts. Only decorate() throws, and it then finishes the step. A step
+  // with no input runs at once.
   void decorate();
   void set_input(Ref<FutureState> input, Input::Mode mode) noexcept;
   void start_waiting() noexcept;
 
-  // Other outcomes are passed on without running it.
+  // Whether the body runs after this outcome of the input. Any other outcome is passed on.
   virtual bool runs_after(Outcome input) const noexcept = 0;
 
   void notify() noexcept override;
@@ -50,7 +51,7 @@ class CREWPOOL_API Step : public ExecutorJob, protected Listener {
   void skip() noexcept;
 
   Atomic<Phase> phase_{Phase::waiting};  // relaxed: the word orders its owners, and others only ask
-  bool came_too_late_ = false;
+  bool came_too_late_ = false;           // its executor took no new steps when it was made
   Pending pending_;
 };
 

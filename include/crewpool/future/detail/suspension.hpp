@@ -23,12 +23,12 @@ class CREWPOOL_API Suspension {
   Suspension() = default;
   explicit Suspension(Ref<FutureState> input) noexcept : input_(std::move(input)) {}
 
-  // Each is false if the coroutine should go on at once.
-  // On its own executor, or else on `otherwise`, once the input has settled.
+  // These three serve await_suspend(): each is false if the coroutine should go on at once.
+  // Resumes it once the input has settled: on its own executor, or else on `otherwise`.
   bool await_input(std::coroutine_handle<> frame, ExecutorHooks* otherwise = nullptr);
   bool move_to(std::coroutine_handle<> frame, Ref<ExecutorHooks> executor);
-  // What it wants has ended. The first time the co_await throws, and the second the frame is
-  // destroyed.
+  // The executor or scheduler `by` has ended. The first time the co_await throws, and the second
+  // time the frame is destroyed.
   bool refuse(std::coroutine_handle<> frame, const void* by, std::exception_ptr error) noexcept;
 
   void begin_wait() noexcept {

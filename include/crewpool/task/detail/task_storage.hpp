@@ -3,10 +3,8 @@
 // How a Task holds its body.
 
 #include <crewpool/platform/build_check.hpp>
-#include <crewpool/platform/export.hpp>
 #include <crewpool/platform/recycler.hpp>
 #include <crewpool/task/callable.hpp>
-#include <crewpool/task/context.hpp>
 
 #include <array>
 #include <cstddef>
