@@ -39,11 +39,14 @@ void Input::list(const FutureState& owner, FutureState::Inputs& inputs) {
   if (seen.state) inputs.add(std::move(seen.state), seen.awaited_by(owner));
 }
 
+// A coroutine replaces its resumption and then finishes the old one. So an input that has reached
+// its event may have a successor, without which the owner would seem to be waiting for nothing.
 void Input::list_if_outstanding(const FutureState& owner, FutureState::Inputs& inputs) {
-  Seen seen = look();
-  const Event awaited = seen.awaited_by(owner);
-  if (seen.state && !seen.state->word().reached(awaited))
-    inputs.add(std::move(seen.state), awaited);
+  for (Seen seen = look(); seen.state; seen = look()) {
+    const Event awaited = seen.awaited_by(owner);
+    if (!seen.state->word().reached(awaited)) return inputs.add(std::move(seen.state), awaited);
+    if (peek() == seen.state.get()) return;  // word() has acquired any earlier replacement
+  }
 }
 
 }  // namespace crewpool::detail

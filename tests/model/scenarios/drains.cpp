@@ -65,6 +65,21 @@ SCENARIO(a_closing_pool_waits_for_whatever_another_is_working_on) {
   CHECK(step.done() && end_of(step) == Ended::with_value);
 }
 
+// The coroutine may move on to its next co_await while the closing pool is looking at its last.
+SCENARIO(a_closing_pool_waits_for_a_coroutine_between_two_awaits, .effort = 2) {
+  TwoPools pools;
+  const auto hops = [](ThreadPool& on) -> Future<Capture> {
+    for (int i = 0; i < 4; ++i) {
+      co_await resume_on(on);
+      co_await on.submit(capture);
+    }
+    co_return capture();
+  };
+  Future<Capture> step = hops(*pools.first).then(*pools.second, pass_on);
+  end_gracefully(pools.second);
+  CHECK(step.done() && end_of(step) == Ended::with_value);
+}
+
 SCENARIO(a_closing_pool_waits_for_the_coroutine_of_its_task, .effort = 0.5) {
   TwoPools pools;
   Future<Capture> trip =

@@ -31,6 +31,7 @@ class CREWPOOL_API Input {
 
   // ---- For the thread that may change it ----
 
+  // Any other thread may only compare the address.
   FutureState* peek() const noexcept { return state_in(word_.peek()); }
   bool is_cancellable() const noexcept { return (word_.peek() & shielded) == 0; }
   // Both return what it held.
