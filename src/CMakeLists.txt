@@ -16,14 +16,14 @@ add_library(crewpool
   platform/fork.cpp
   platform/origin.cpp
   platform/os_${back_end}.cpp
+  platform/recycler.cpp
   platform/sanitizer.cpp
+  platform/slab_depot.cpp
+  platform/spare_threads.cpp
   platform/thread_exit.cpp
   platform/unwind.cpp
   task/context.cpp
   task/error_sink.cpp
-  task/recycler.cpp
-  task/slab_depot.cpp
-  task/spare_threads.cpp
   task/task.cpp
   future/async_body.cpp
   future/callback.cpp
@@ -32,9 +32,7 @@ add_library(crewpool
   future/coroutine_state.cpp
   future/current_task.cpp
   future/executor_hooks.cpp
-  future/wait_helper.cpp
   future/future_set.cpp
-  future/graph.cpp
   future/group.cpp
   future/input.cpp
   future/job.cpp
@@ -48,6 +46,7 @@ add_library(crewpool
   future/suspension.cpp
   future/task_group.cpp
   future/wait.cpp
+  future/wait_helper.cpp
   future/when_all.cpp
   future/when_any.cpp
   pool/admission.cpp

@@ -2,10 +2,8 @@
 #include <crewpool/future/detail/call_job.hpp>
 #include <crewpool/platform/override.hpp>
 
-#include <optional>
 #include <utility>
 
-#include "future/graph.hpp"
 #include "future/places.hpp"
 #include "task/this_thread.hpp"
 

@@ -4,7 +4,7 @@
 // the rest.
 //
 // They lie in blocks. A member leaves by counting its block down, and only the last of a block
-// takes the lock. The newest block stays open for more, and counts its empty seats as members.
+// takes the lock. The newest block stays open for more, and counts its empty slots as members.
 //
 // Invariant: while anyone waits, an open block is never the only thing outstanding. So the last
 // member to finish always finds out that it is.
@@ -27,7 +27,7 @@ class Group {
   void retain() noexcept { references_.fetch_add(1, relaxed); }  // the caller's keeps it alive
   void unref() noexcept;
 
-  // Takes `future` unless it throws. One that has no inputs, now or later, is cheaper to wait for.
+  // Takes `future` unless it throws. A member that will never have inputs is cheaper to wait for.
   void add(Ref<FutureState>& future, bool may_have_inputs);
 
   // Cancelling lasts, and applies to later members, until the result is taken.
@@ -47,16 +47,16 @@ class Group {
   using Lock = std::unique_lock<Mutex>;
   struct Block;
   class Waiter;
-  using Seats = std::uint32_t;  // a bit for each member of a block
+  using Slots = std::uint32_t;  // a bit for each member of a block
 
-  // Without the lock.
+  // The caller must not hold the lock.
   void count_result(FutureState& member) noexcept;
   void remove(Block& finished) noexcept;
   void list(FutureState::Inputs& inputs, bool all);
   void cancel_joined(Waiter& join) noexcept;
 
   // Under the lock. Those that take it may release it meanwhile.
-  static Ref<FutureState> next_member(Link& from, Seats Block::* which, Link& to) noexcept;
+  static Ref<FutureState> next_member(Link& from, Slots Block::* which, Link& to) noexcept;
   bool is_awaited() const noexcept { return threads_waiting_ > 0 || !joins_.alone(); }
   bool close_open_block() noexcept;
   void begin_wait(Lock& lock) noexcept;
@@ -64,7 +64,7 @@ class Group {
   void spread_news() noexcept;
   Result take_result_locked() noexcept;
 
-  // These two leave it released.
+  // Called under the lock, but return with it released.
   void end_one(Lock& lock) noexcept;
   void finish_joins(Lock& lock) noexcept;
 

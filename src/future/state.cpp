@@ -173,12 +173,12 @@ FutureState::Stop FutureState::begin_stop(Result& result) noexcept {
 void FutureState::end_stop(Stop stop) noexcept {
   {
     const TaskScope stopper(this);
-    for (Ref<FutureState> input = stop_body(stop); input;) {
+    for (Ref<FutureState> input = stop_work(stop); input;) {
       Result cancelled = Outcome::cancelled;
       const Stop its = input->begin_stop(cancelled);
       if (its.references == 0) break;
       const TaskScope its_stopper(input.get());
-      Ref<FutureState> next = input->stop_body(its);
+      Ref<FutureState> next = input->stop_work(its);
       input->leave_stop(its);
       input = std::move(next);
     }
@@ -187,7 +187,7 @@ void FutureState::end_stop(Stop stop) noexcept {
 }
 
 // Returns the input to cancel next.
-Ref<FutureState> FutureState::stop_body(Stop stop) noexcept {
+Ref<FutureState> FutureState::stop_work(Stop stop) noexcept {
   on_stop(stop.before);
   if (stop.before.ready()) return {};
   Ref<FutureState> input = blocked_on(Waits::cancellable);
@@ -279,7 +279,7 @@ Ref<FutureState> FutureState::blocked_on(Waits which, const FutureState* besides
   return wait != nullptr ? another_ref(wait->awaited_) : Ref<FutureState>();
 }
 
-// A step's Listener lies in its second line.
+// A step's Listener lies in its second cache line, so this fetches the lines on both sides too.
 void FutureState::prefetch_listener() const noexcept {
   const std::uintptr_t listener = listeners_.peek();
   if (listener == 0) return;

@@ -1,24 +1,16 @@
 #include <crewpool/future/detail/step.hpp>
-#include <crewpool/platform/override.hpp>
 
 #include <utility>
 
 #include "future/job_of.hpp"
 #include "future/trampoline.hpp"
-#include "task/spare_threads.hpp"
+#include "platform/spare_threads.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {
 
 void Step::start_after(FutureBase& input) {
-  try {
-    if (!input.valid()) throw_no_state();
-    decorate();
-  } catch (...) {
-    drop_unrun();
-    finish(Outcome::cancelled);
-    throw;
-  }
+  decorate();
   came_too_late_ = !executor_->takes_new_steps();
   Ref<FutureState> state = FutureAccess::take_state(input);
   if (const int inherited = state->priority(); inherited != 0) set_priority(inherited);
@@ -26,11 +18,16 @@ void Step::start_after(FutureBase& input) {
   start_waiting();
 }
 
-// Now, on the thread that asked for the step, and not on whichever one settles its input.
-void Step::decorate() { executor_ ? executor_->decorate(*this) : wrap_in_context(); }
+// The step gets the context of the thread that asked for it, not of the one that settles its input.
+void Step::decorate() try {
+  executor_ ? executor_->decorate(*this) : wrap_in_context();
+} catch (...) {
+  drop_unrun();
+  finish(Outcome::cancelled);
+  throw;
+}
 
 void Step::set_input(Ref<FutureState> input, Input::Mode mode) noexcept {
-  if (!input) return;
   // A decorator may have given the step away.
   wrapped() ? input_.await(*this, std::move(input), mode)
             : input_.initialize(std::move(input), mode);
@@ -39,8 +36,8 @@ void Step::set_input(Ref<FutureState> input, Input::Mode mode) noexcept {
 void Step::start_waiting() noexcept {
   FutureState* input = input_.peek();
   if (input == nullptr) return Trampoline::notify(*this);
-  // A pool does not end in the middle of a task, so it need not count on a step that one will
-  // bring.
+  // A pool does not end in the middle of a task, so it need not count a step whose input is one of
+  // its own tasks.
   const bool follows_own_task =
       executor_ && !runs_after(Outcome::failed) && input->completes_on(*executor_);
   if (executor_ && !follows_own_task && !came_too_late_ && !input->settled()) {

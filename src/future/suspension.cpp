@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "future/places.hpp"
+#include "platform/spare_threads.hpp"
 #include "task/make_error.hpp"
-#include "task/spare_threads.hpp"
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {
@@ -32,21 +32,16 @@ class Suspension::Resumption final : public Holding<void, Step> {
     {
       const ContextSwap its_own(coroutine != nullptr ? coroutine->own_context()
                                                      : Context::current());
-      try {
-        decorate();
-      } catch (...) {
-        drop_unrun();
-        finish(Outcome::cancelled);
-        throw;
-      }
+      decorate();
       if (input != nullptr) {
         set_input(another_ref(*input),
                   awaiter_.cancellable_ ? Input::cancellable : Input::shielded);
       }
       if (coroutine != nullptr) coroutine->suspend_on(std::move(self));
-      if (input != nullptr && coroutine != nullptr && awaiter_.cancellable_ && coroutine->settled())
-        input->cancel();
-      if (input != nullptr) break_cycles_through(*input);
+      if (input != nullptr) {
+        if (coroutine != nullptr && awaiter_.cancellable_ && coroutine->settled()) input->cancel();
+        break_cycles_through(*input);
+      }
     }
     start_waiting();
   }
@@ -98,7 +93,7 @@ class Suspension::Resumption final : public Holding<void, Step> {
     frame_.resume();
   }
 
-  // It was refused or dropped. Its pool's destructor waits for the coroutine to get past that.
+  // Called only if the step was refused or dropped. Its pool's destructor waits for unwind().
   void end(Result&& result) noexcept override {
     result.dismiss();
     awaiter_.error_ = std::exchange(result, {}).error();

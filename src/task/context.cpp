@@ -108,10 +108,12 @@ void Context::retain(const ContextValues* values) noexcept {
   }
 }
 
-Context Context::current() noexcept {
-  if (this_thread.context != nullptr) retain(this_thread.context);
-  return Context(this_thread.context);
+Context Context::copy_of(const ContextValues* values) noexcept {
+  if (values != nullptr) retain(values);
+  return Context(values);
 }
+
+Context Context::current() noexcept { return copy_of(this_thread.context); }
 
 Context Context::install() && noexcept {
   if (ContextLabel::in(values_) != nullptr) [[unlikely]] {
@@ -143,7 +145,7 @@ ContextBinding::~ContextBinding() {
   Context::drop(after_.detach(), /*references=*/2);
 }
 
-// Or in another task. It undoes only what it did itself.
+// For a scope that ends before a later one, or in another task. It undoes only what it did itself.
 [[gnu::noinline]] void ContextBinding::end_out_of_order() {
   const ContextKey key = after_.get()->key;
   const SharedValue* visible = value_in(this_thread.context, key);

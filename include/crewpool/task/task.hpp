@@ -4,11 +4,8 @@
 #include <crewpool/platform/export.hpp>
 #include <crewpool/task/callable.hpp>
 #include <crewpool/task/context.hpp>
-#include <crewpool/task/detail/recycler.hpp>
 #include <crewpool/task/detail/task_storage.hpp>
 
-#include <cstddef>
-#include <memory>
 #include <new>
 #include <type_traits>
 #include <utility>

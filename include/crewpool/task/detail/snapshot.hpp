@@ -4,12 +4,11 @@
 
 #include <crewpool/platform/atomic.hpp>
 #include <crewpool/platform/export.hpp>
-#include <crewpool/task/detail/recycler.hpp>
+#include <crewpool/platform/recycler.hpp>
 
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <type_traits>
 #include <utility>
 
 namespace crewpool::detail {
@@ -67,6 +66,8 @@ class CREWPOOL_API Context {
   }
 
   static Context current() noexcept;
+  // Takes a reference of its own, unless `values` is null.
+  static Context copy_of(const ContextValues* values) noexcept;
   // Makes this the calling thread's context, and returns the one it replaces.
   Context install() && noexcept;
   // The same for one that install() has returned.
