@@ -82,7 +82,7 @@ void Retry::follow_attempt(Ref<FutureState> attempt) noexcept {
     }
   } catch (...) {
     Result cannot_be_timed = Result::of(caught());
-    cannot_be_timed.pass_to_step(executor_->errors());
+    cannot_be_timed.pass_to_step(*executor_);
     attempt->stop(cannot_be_timed);
     cannot_be_timed.dismiss();
   }
@@ -161,7 +161,7 @@ void Retry::attempt_again() noexcept {
 void Retry::fail(std::exception_ptr error) noexcept {
   result_.dismiss();
   result_ = Result::of(std::move(error));
-  result_.pass_to_step(executor_->errors());
+  result_.pass_to_step(*executor_);
   conclude();
 }
 

@@ -74,7 +74,7 @@ void AsyncBody::notify() noexcept {
                   future_.is_cancellable() ? Input::cancellable : Input::shielded);
   }
   Result result = job_->relay(source);
-  if (executor_) result.pass_to_step(executor_->errors());
+  if (executor_) result.pass_to_step(*executor_);
   // What a body throws after it was asked to stop is part of stopping.
   if (source.is_coroutine() && (job_->settled() || (executor_ && executor_->stop_requested()))) {
     result.dismiss();

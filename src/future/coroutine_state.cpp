@@ -99,7 +99,7 @@ void CoroutineState::conclude() noexcept {
   enter_thread();
   frame_.destroy();
   const Resumer by = resumer;
-  if (executor_) result_.pass_to_step(executor_->errors());
+  if (executor_) result_.pass_to_step(*executor_);
   leave_for_good();
   if (by.executor != nullptr) note_ending(*this, Outcome::value);
   // Whoever waits for this coroutine's run waits for that of the one that awaits it, too.

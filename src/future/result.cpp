@@ -1,3 +1,4 @@
+#include <crewpool/future/detail/executor_hooks.hpp>
 #include <crewpool/future/detail/result.hpp>
 #include <crewpool/task/errors.hpp>
 
@@ -70,6 +71,10 @@ void Result::pass_to_step(const std::shared_ptr<const ErrorSink>& sink) noexcept
   if (!failure_) return;
   failure_->awaits_a_step = false;
   if (!failure_->sink) failure_->sink = sink;
+}
+
+void Result::pass_to_step(const ExecutorHooks& executor) noexcept {
+  if (failure_) pass_to_step(executor.errors());  // every worker would write that pointer's count
 }
 
 }  // namespace crewpool::detail

@@ -93,7 +93,7 @@ void Step::dispatch() noexcept {
     task();
   } else if (refused || !executor->resume(task)) {
     Result result = Result::of(executor->rejection());
-    result.pass_to_step(executor->errors());
+    result.pass_to_step(*executor);
     job_of(task)->abandon(std::move(result));
   }
 }
@@ -104,7 +104,7 @@ void Step::skip() noexcept {
     const TaskScope skipping(this);
     pending_ = {};
     if (!settled()) result = relay(*input_.peek());
-    if (executor_) result.pass_to_step(executor_->errors());
+    if (executor_) result.pass_to_step(*executor_);
     drop_unrun();
   }
   end(std::move(result));

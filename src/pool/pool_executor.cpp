@@ -1,11 +1,19 @@
 #include "pool/pool_executor.hpp"
 
 #include "pool/pool.hpp"
+#include "pool/worker.hpp"
 
 namespace crewpool::detail {
 
-void PoolExecutor::retain() noexcept { pool_.retain(); }
-void PoolExecutor::unref() noexcept { pool_.unref(); }
+// A worker keeps its pool alive anyway, so it counts with no atomic operation, and hands in its sum
+// when it leaves.
+void PoolExecutor::add_references(std::int64_t count) noexcept {
+  if (this_thread.pool != &pool_) return pool_.retain(count);
+  Worker::current->pool_references += count;
+}
+
+void PoolExecutor::retain() noexcept { add_references(1); }
+void PoolExecutor::unref() noexcept { add_references(-1); }
 const void* PoolExecutor::identity() const noexcept { return static_cast<const JobQueue*>(&pool_); }
 
 void PoolExecutor::submit(Task job, const TaskOptions& options) {

@@ -33,6 +33,8 @@ class PoolExecutor final : public ExecutorHooks {
   bool would_run_a_step_next(const void* executor) const noexcept override;
 
  private:
+  void add_references(std::int64_t count) noexcept;
+
   Pool& pool_;
   ThreadPool* const owner_;  // dangles once the pool is disowned
 };

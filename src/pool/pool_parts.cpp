@@ -79,6 +79,7 @@ void PoolParts::run_worker(Worker& self) {
                self)
         .run(first);
   }
+  pool.retain(self.pool_references);
   self.monitor.reset();
   runner.call_hook(options.on_thread_stop);
   queue.slots().store().free_surplus();

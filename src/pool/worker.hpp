@@ -31,9 +31,10 @@ struct alignas(false_sharing_range) Worker : Link, Runner {
 
   // Its own thread's alone.
   SlotQueue::Reader reader;
-  bool has_task_waiting = false;  // below the one that it runs
-  int priority = 0;               // of the task that it runs
-  Job* next_step = nullptr;       // started already, and follows the task that it runs
+  bool has_task_waiting = false;     // below the one that it runs
+  int priority = 0;                  // of the task that it runs
+  Job* next_step = nullptr;          // started already, and follows the task that it runs
+  std::int64_t pool_references = 0;  // that it has taken, less those that it has given up
   SinceLastTask since_last_task;
   StackGauge stack;
 

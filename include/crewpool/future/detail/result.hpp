@@ -9,6 +9,7 @@
 namespace crewpool::detail {
 
 struct ErrorSink;
+class ExecutorHooks;
 struct Failure;
 
 // An outcome on its way into a state, with its exception. A value lies in the state already. An
@@ -35,6 +36,7 @@ class CREWPOOL_API Result {
   // A step has taken the failure over, so even a broken promise is reported: to `sink`, unless the
   // failure has its own.
   void pass_to_step(const std::shared_ptr<const ErrorSink>& sink) noexcept;
+  void pass_to_step(const ExecutorHooks& executor) noexcept;  // the same, with its sink
 
  private:
   friend class FutureState;
