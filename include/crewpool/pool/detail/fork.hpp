@@ -104,32 +104,12 @@ template <class Piece>
 // A loop up to this long costs less with a push and a pop for each piece than with claimed chunks.
 inline constexpr std::size_t short_loop = 16;
 
-// Most programs are built for any x86-64, and so use half the width of the vectors that they run
-// on. A loop's body is therefore compiled a second time. AVX2 fuses no multiply with an add, as FMA
-// and AVX-512 would, so the results have the same bits.
-#if defined(__x86_64__) && !defined(__AVX2__)
-template <class F>
-[[gnu::target("avx2")]] void run_with_avx2(const void* pieces, std::size_t begin, std::size_t end) {
-  (*static_cast<const F*>(pieces))(begin, end);
-}
-template <class F>
-void use_wide_vectors(Fork& fork) noexcept {
-  if (__builtin_cpu_supports("avx2")) fork.run = run_with_avx2<F>;
-}
-#else
-template <class F>
-void use_wide_vectors(Fork&) noexcept {}
-#endif
-
 // `pieces(begin, end)` for ranges that together cover 0 to `count` once. `count` is not 0.
 template <class F>
 void fork_loop(ThreadPool& pool, std::size_t count, const F& pieces) {
   if (count > 1 || !continues_fork(pool)) {
     Fork fork(Fork::Kind::loop, count, pieces);
-    if (count == 1 || count > short_loop) {
-      use_wide_vectors<F>(fork);
-      return run_fork(pool, fork, 0);
-    }
+    if (count == 1 || count > short_loop) return run_fork(pool, fork, 0);
     for (std::size_t i = 0; i < count - 1; ++i) {
       if (!run_before_the_rest(pool, fork, i, [&] { pieces(i, i + 1); })) return;
     }
