@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Builds crewpool and its peers, then measures them. Arguments go to the driver: try --help.
-# Only the report goes to standard output. KEEP_GOING=1 leaves out what fails to build.
+# Only the report goes to standard output. KEEP_GOING=1 leaves out what fails to build, and SHARED=1
+# uses crewpool as a shared library.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -21,7 +22,7 @@ build() {
 }
 
 install_library() {
-  build . library -DBUILD_TESTING=OFF &&
+  build . library -DBUILD_TESTING=OFF -DBUILD_SHARED_LIBS="${SHARED:-0}" &&
     cmake --install "$out/library" --prefix "$out/prefix" >/dev/null
 }
 

@@ -9,6 +9,7 @@
 #include <deque>
 #include <semaphore>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include "harness/contender.hpp"
@@ -101,6 +102,84 @@ Figures lone_timer() {
   return {{"cpu", stopwatch.cpu_per(timers)}};
 }
 
+// As in timeouts, with no allocation and no order. Setting one reads the clock and links it under a
+// lock. Cancelling it races its firing, and then unlinks it.
+Figures timeouts() {
+  struct Timer {
+    std::atomic<bool> pending;
+    Clock::time_point due;
+    Timer* previous = this;
+    Timer* next = this;
+  };
+  std::vector<Timer> timers(500'000);
+  Timer list;
+  std::atomic_flag lock;
+  const auto locked = [&](auto change) {
+    while (lock.test_and_set(std::memory_order_acquire)) continue;
+    change();
+    lock.clear(std::memory_order_release);
+  };
+  const auto set_and_cancel = [&] {
+    for (Timer& timer : timers) {
+      timer.pending.store(true, std::memory_order_relaxed);
+      timer.due = Clock::now() + 10s;
+      locked([&] {
+        timer.next = &list;
+        timer.previous = std::exchange(list.previous, &timer);
+        timer.previous->next = &timer;
+      });
+    }
+    for (Timer& timer : timers) {
+      require(timer.pending.exchange(false), "a timer was not pending");
+      locked([&] {
+        timer.previous->next = timer.next;
+        timer.next->previous = timer.previous;
+      });
+    }
+  };
+  return {{"time", time_each(1, set_and_cancel) / static_cast<double>(timers.size())}};
+}
+
+// As in spawn-tree, through a FIFO ring that any thread could use: a swap at each end, and a cache
+// line a task. One thread does it all, so no line moves between cores.
+Figures spawn_tree() {
+  constexpr unsigned levels = 18;
+  struct alignas(64) Task {
+    unsigned levels;
+  };
+  std::vector<Task> ring(1U << (levels - 1));
+  Word head{};
+  Word tail{};
+  const auto advance = [&](Word& end) -> Task& {
+    std::size_t seen = end.load(std::memory_order_relaxed);
+    while (!end.compare_exchange_weak(seen, seen + 1)) continue;
+    return ring[seen & (ring.size() - 1)];
+  };
+  const auto run_tree = [&] {
+    for (advance(tail) = {levels}; head != tail;) {
+      const Task task = advance(head);
+      for (int child = 0; child < 2 && task.levels > 1; ++child) advance(tail) = {task.levels - 1};
+    }
+  };
+  return {{"time", time_each(1, run_tree) / ((1U << levels) - 1)}};
+}
+
+// As in lifecycle: two threads are started, one of them gives a result, and both are joined.
+Figures lifecycle() {
+  const auto start_and_join = [] {
+    std::binary_semaphore result(0);
+    std::counting_semaphore end(0);
+    const std::jthread first([&] { end.acquire(); });
+    const std::jthread second([&] {
+      result.release();
+      end.acquire();
+    });
+    result.acquire();
+    end.release(2);
+  };
+  return {{"time", time_each(1, start_and_join)}};
+}
+
 // The calls of coroutine-fib that wait in a FIFO queue at once, at one cache line each.
 Figures fifo_tree() {
   std::deque<unsigned> queue{28};
@@ -119,5 +198,8 @@ int main(int argc, char** argv) {
                         {Rows{{"floor", basics},
                               {"floor-loop", loop},
                               {"floor-timer", lone_timer},
+                              {"floor-timeouts", timeouts},
+                              {"floor-tree", spawn_tree},
+                              {"floor-lifecycle", lifecycle},
                               {"floor-fifo", fifo_tree}}});
 }

@@ -16,8 +16,7 @@ Enqueued insert_one(const RunStatement& run, const Insertion& job, Time now) {
               job.at.value_or(now + job.delay), Blob{job.context}}});
     if (!added.empty()) return {added[0][0].number, true};
     const Rows holder =
-        run({"SELECT id FROM crewpool_jobs WHERE name = $1 AND unique_key = $2 AND due IS NOT NULL"
-             " LIMIT 1",
+        run({"SELECT id FROM crewpool_jobs WHERE name = $1 AND unique_key = $2 AND due IS NOT NULL",
              {job.name, blob_or_null(job.unique_key)}});
     if (!holder.empty()) return {holder[0][0].number, false};
   }

@@ -19,6 +19,17 @@ namespace detail {
 
 [[noreturn]] CREWPOOL_API void throw_first_out_of_range(std::intmax_t first);
 
+// In blocks of a constant length, which compilers unroll whole if they can vectorise the body.
+template <class Index, class F>
+[[gnu::always_inline]] inline void for_each_index(Index next, std::size_t count, const F& body) {
+  constexpr std::size_t block = 64;
+  const auto run = [&](std::size_t length) {
+    for (std::size_t i = 0; i < length; ++i) static_cast<void>(body(next++));
+  };
+  for (; count >= block; count -= block) run(block);
+  run(count);
+}
+
 // See task/detail/misuse.hpp.
 struct BadIndexLoop {
   template <class F>
@@ -48,11 +59,7 @@ void parallel_for(ThreadPool& pool, First first, Last last, const F& body) {
   const auto start = static_cast<Unsigned>(first);
   const auto count = static_cast<Unsigned>(static_cast<Unsigned>(last) - start);
   detail::fork_loop(pool, count, [&body, start](std::size_t begin, std::size_t end) {
-    const auto stop = static_cast<Last>(start + end);
-    // With !=, a call for one piece compiles to no loop.
-    for (auto i = static_cast<Last>(start + begin); i != stop; ++i) {
-      static_cast<void>(body(Last{i}));
-    }
+    detail::for_each_index(static_cast<Last>(start + begin), end - begin, body);
   });
 }
 

@@ -31,7 +31,7 @@ CREATE TABLE crewpool_jobs (
   token bigint,
   claimed_due timestamptz,
   queue_due timestamptz GENERATED ALWAYS AS
-    (CASE WHEN batched THEN coalesce(claimed_due, due) ELSE due END) STORED,
+    (CASE WHEN batched AND due IS NOT NULL THEN coalesce(claimed_due, due) ELSE due END) STORED,
   failed_at timestamptz,
   attempts integer NOT NULL DEFAULT 0,
   crashes integer NOT NULL DEFAULT 0,
