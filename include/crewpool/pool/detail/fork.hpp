@@ -106,11 +106,17 @@ inline constexpr std::size_t short_loop = 16;
 
 // `pieces(begin, end)` for ranges that together cover 0 to `count` once. `count` is not 0.
 template <class F>
-void fork_loop(ThreadPool& pool, std::size_t count, const F& pieces) {
-  if (count > 1 || !continues_fork(pool)) {
-    Fork fork(Fork::Kind::loop, count, pieces);
-    if (count == 1 || count > short_loop) return run_fork(pool, fork, 0);
-    for (std::size_t i = 0; i < count - 1; ++i) {
+void fork_loop(ThreadPool& pool, std::size_t count, const F pieces) {
+  if (count == 1 && continues_fork(pool)) return pieces(0, 1);
+  {
+    const F for_thieves = pieces;  // so that the caller's copy can stay in registers
+    Fork fork(Fork::Kind::loop, count, for_thieves);
+    if (count == 1 || count > short_loop) [[unlikely]] {
+      return run_fork(pool, fork, 0);
+    }
+    // The first apart, since most short loops have only two.
+    if (!run_before_the_rest(pool, fork, 0, [&] { pieces(0, 1); })) return;
+    for (std::size_t i = 1; i < count - 1; ++i) {
       if (!run_before_the_rest(pool, fork, i, [&] { pieces(i, i + 1); })) return;
     }
   }
