@@ -78,7 +78,7 @@ Claim::Start Claim::start() const {
 }
 
 Renewal Claim::renewal() const {
-  return {fence(), row_.attempts + int{charged_}, row_.crashes + int{charged_}};
+  return {fence(), row_.attempts + int{attempt_counted_}, row_.crashes + int{attempt_counted_}};
 }
 
 Outcome Claim::given_back() const { return released(row_.due, row_.attempts); }

@@ -33,7 +33,7 @@ class Claim {
  public:
   enum class Start {
     freely,
-    counted,  // once charge() is stored
+    counted,  // once the renewal after count_attempt() is stored
     alone,    // the same, and with no other handler in progress
   };
 
@@ -49,7 +49,7 @@ class Claim {
   Start start() const;
 
   // Makes renewal() count the coming run as a crash.
-  void charge() { charged_ = true; }
+  void count_attempt() { attempt_counted_ = true; }
   Renewal renewal() const;
 
   Outcome given_back() const;
@@ -72,7 +72,7 @@ class Claim {
   std::int64_t token_;
   const Registration& registration_;
   std::optional<Cron> cron_;
-  bool charged_ = false;
+  bool attempt_counted_ = false;
 };
 
 }  // namespace crewpool::durable::detail

@@ -28,7 +28,7 @@ class Dispatcher::Runner {
   Runner(Runner&&) noexcept = default;
   ~Runner() {
     if (!owner_) return;
-    const std::lock_guard lock(owner_->holdings_.mutex);
+    const std::lock_guard lock(owner_->state_.mutex);
     --owner_->runners_;
   }
 
@@ -41,7 +41,7 @@ class Dispatcher::Runner {
 };
 
 bool Dispatcher::dispatch(Lock& lock) {
-  while (runners_ < holdings_.worklist.startable()) {
+  while (runners_ < state_.worklist.startable()) {
     ++runners_;
     ++posting_;
     lock.unlock();
@@ -59,7 +59,7 @@ bool Dispatcher::dispatch(Lock& lock) {
 }
 
 void Dispatcher::release_pool() {
-  Lock lock(holdings_.mutex);
+  Lock lock(state_.mutex);
   posted_.wait(lock, [&] { return posting_ == 0; });
 }
 
@@ -67,19 +67,19 @@ bool Dispatcher::is_calling_thread_in_handler() const { return in_handler_of == 
 
 // One job for each task, so that the pool's other work gets its turn. On a full pool it goes on.
 void Dispatcher::run_jobs() {
-  Lock lock(holdings_.mutex);
+  Lock lock(state_.mutex);
   --runners_;
   do {
-    const RunPtr run = holdings_.worklist.start(Steady::now());
-    if (!run) return holdings_.changed.notify_all();  // it may have given some back
+    const RunPtr run = state_.worklist.start(Steady::now());
+    if (!run) return state_.changed.notify_all();  // it may have given some back
     lock.unlock();
     const auto completion = [&] -> Completion {
       return [self = shared_from_this(), run](const std::exception_ptr& error) {
         const HandlerScope scope(self.get());
-        Lock later(self->holdings_.mutex, std::defer_lock);
+        Lock later(self->state_.mutex, std::defer_lock);
         self->finish(run, error, later);
         self->dispatch(later);
-        self->holdings_.changed.notify_all();
+        self->state_.changed.notify_all();
       };
     };
     const HandlerScope scope(this);
@@ -88,7 +88,7 @@ void Dispatcher::run_jobs() {
     } else {
       lock.lock();
     }
-    if (!holdings_.is_gathering(Steady::now())) holdings_.changed.notify_all();
+    if (!state_.is_gathering(Steady::now())) state_.changed.notify_all();
   } while (!dispatch(lock));
 }
 
@@ -99,9 +99,9 @@ void Dispatcher::finish(const RunPtr& run, std::exception_ptr error, Lock& lock)
   if (outcome.failure)
     services_.reporter.report(std::make_exception_ptr(JobFailed(*outcome.failure)));
   lock.lock();
-  holdings_.count(outcome);
-  holdings_.prefetch.measured(run->claim.registration(), Steady::now() - run->standing.since);
-  holdings_.worklist.finish(run, std::move(outcome));
+  state_.count(outcome);
+  state_.prefetch.measured(run->claim.registration(), Steady::now() - run->status.since);
+  state_.worklist.finish(run, std::move(outcome));
 }
 
 }  // namespace crewpool::durable::detail

@@ -8,7 +8,7 @@
 #include <memory>
 
 #include "durable/database_clock.hpp"
-#include "durable/holdings.hpp"
+#include "durable/replica_state.hpp"
 #include "durable/reporter.hpp"
 
 namespace crewpool::durable::detail {
@@ -24,16 +24,16 @@ struct Services {
   const Registrations& registrations;
 };
 
-// Runners may keep it alive after its replica, and then touch only its Holdings.
+// Runners may keep it alive after its replica, and then touch only its ReplicaState.
 class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
  public:
   Dispatcher(const Services& services, std::size_t concurrency, Micros lease)
-      : services_(services), holdings_(services.registrations, concurrency, lease) {}
+      : services_(services), state_(services.registrations, concurrency, lease) {}
 
-  Holdings& holdings() { return holdings_; }
+  ReplicaState& state() { return state_; }
 
   // Gives the pool a runner for each job that may start. False if the pool refuses one. It lets go
-  // of the Holdings' lock meanwhile.
+  // of the state's lock meanwhile.
   bool dispatch(Lock& lock);
   // Once the worklist is closed, waits until nobody is calling the pool.
   void release_pool();
@@ -47,7 +47,7 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
   void finish(const RunPtr& run, std::exception_ptr error, Lock& lock);
 
   const Services services_;
-  Holdings holdings_;        // its lock guards the rest
+  ReplicaState state_;       // its lock guards the rest
   std::size_t runners_ = 0;  // in the pool's queue, or on their way there
   std::size_t posting_ = 0;  // threads in a call of the pool
   std::condition_variable posted_;

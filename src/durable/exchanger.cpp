@@ -32,7 +32,7 @@ Exchanger::Exchanger(const Services& services, const JobsOptions& options)
       poll_interval_(micros(options.poll_interval)),
       dispatcher_(
           std::make_shared<Dispatcher>(services, concurrency_of(services.pool, options), lease_)),
-      held_(dispatcher_->holdings()),
+      state_(dispatcher_->state()),
       last_token_(random_token()),
       outage_(std::min<Micros>(lease_ / 10, 1s)) {}
 
@@ -41,7 +41,7 @@ void Exchanger::start() {
 }
 
 void Exchanger::hint(std::string_view hint) {
-  const Lock lock(held_.mutex);
+  const Lock lock(state_.mutex);
   if (hint == cancellation) {
     renew_now_ = true;
   } else if (hint == any_name || services_.registrations.contains(hint)) {
@@ -49,31 +49,31 @@ void Exchanger::hint(std::string_view hint) {
   } else {
     return;
   }
-  held_.changed.notify_all();
+  state_.changed.notify_all();
 }
 
 void Exchanger::check_leases() {
-  const Lock lock(held_.mutex);
-  if (held_.worklist.empty()) return;
-  held_.worklist.expire(Steady::now());
-  held_.changed.notify_all();
+  const Lock lock(state_.mutex);
+  if (state_.worklist.empty()) return;
+  state_.worklist.expire(Steady::now());
+  state_.changed.notify_all();
 }
 
 void Exchanger::shutdown(bool stop_handlers) {
-  const Lock lock(held_.mutex);
-  held_.worklist.close();
-  if (stop_handlers) held_.worklist.stop_running();
-  held_.changed.notify_all();
+  const Lock lock(state_.mutex);
+  state_.worklist.close();
+  if (stop_handlers) state_.worklist.stop_running();
+  state_.changed.notify_all();
 }
 
 bool Exchanger::await_termination(Steady::time_point deadline) {
-  Lock lock(held_.mutex);
+  Lock lock(state_.mutex);
   return progressed_.wait_until(lock, deadline, [&] { return terminated_; });
 }
 
 void Exchanger::join() {
   {
-    const Lock lock(held_.mutex);
+    const Lock lock(state_.mutex);
     joined_at_ = Steady::now();
   }
   if (thread_.joinable()) thread_.join();
@@ -82,25 +82,25 @@ void Exchanger::join() {
 }
 
 bool Exchanger::wait_idle(Steady::time_point deadline) {
-  Lock lock(held_.mutex);
+  Lock lock(state_.mutex);
   const std::uint64_t asked = ++idle_asked_;
-  held_.changed.notify_all();
+  state_.changed.notify_all();
   return progressed_.wait_until(lock, deadline,
                                 [&] { return idle_confirmed_ >= asked || terminated_; });
 }
 
 void Exchanger::add_counts(JobsStats& stats) const {
-  const Lock lock(held_.mutex);
-  stats.prefetched = held_.worklist.waiting();
-  stats.running = held_.worklist.running();
-  stats.succeeded = held_.succeeded;
-  stats.failed = held_.failed;
-  stats.leases_lost = held_.worklist.leases_lost();
+  const Lock lock(state_.mutex);
+  stats.prefetched = state_.worklist.waiting();
+  stats.running = state_.worklist.running();
+  stats.succeeded = state_.succeeded;
+  stats.failed = state_.failed;
+  stats.leases_lost = state_.worklist.leases_lost();
 }
 
 void Exchanger::work() {
-  const Worklist& worklist = held_.worklist;
-  Lock lock(held_.mutex);
+  const Worklist& worklist = state_.worklist;
+  Lock lock(state_.mutex);
   while (!is_done()) {
     const bool pool_is_full = !dispatcher_->dispatch(lock);
 
@@ -108,7 +108,7 @@ void Exchanger::work() {
     const Steady::time_point now = Steady::now();
     review(now);
     const Steady::time_point not_before =
-        retry_at_.value_or(held_.is_gathering(now) ? held_.gather_until : now);
+        retry_at_.value_or(state_.is_gathering(now) ? state_.gather_until : now);
     const std::optional<Room> room = worklist.room(now, overlaps() ? 2 : 1);
     if (now >= not_before &&
         (renew_now_ || worklist.has_writes(now) || (room && wants_claim(now)))) {
@@ -116,18 +116,18 @@ void Exchanger::work() {
     } else if (!is_done()) {
       Steady::time_point wake = std::min(worklist.next_review(), room ? claim_at_ : now + 1h);
       if (now < not_before) wake = not_before;
-      held_.changed.wait_until(lock, pool_is_full ? std::min(wake, now + full_pool_pause) : wake);
+      state_.changed.wait_until(lock, pool_is_full ? std::min(wake, now + full_pool_pause) : wake);
     }
   }
   terminated_ = true;
   progressed_.notify_all();
-  held_.changed.notify_all();
+  state_.changed.notify_all();
 }
 
 void Exchanger::review(Steady::time_point now) {
-  Worklist& worklist = held_.worklist;
+  Worklist& worklist = state_.worklist;
   if (!worklist.closed() && services_.pool.state() != RunState::running) worklist.close();
-  if (worklist.review(now, services_.clock.now())) held_.prefetch.forget_times();
+  if (worklist.review(now, services_.clock.now())) state_.prefetch.forget_times();
   if (overlaps() && !helper_.joinable()) helper_ = std::jthread([this] { help(); });
   if (worklist.empty()) renew_now_ = false;
 }
@@ -136,47 +136,47 @@ void Exchanger::store_and_claim(Lock& lock, const Room& room, Steady::time_point
   const bool asked = std::exchange(renew_now_, false);
   // Virtual time may have jumped past this replica's leases, and it must not take over its own.
   const bool renew_all = asked || services_.backend.options().clock != nullptr;
-  if (!exchange(lock, held_.worklist.take_writes(now, renew_all, room), now)) {
+  if (!exchange(lock, state_.worklist.take_writes(now, renew_all, room), now)) {
     renew_now_ = renew_now_ || asked;
   }
 }
 
 void Exchanger::help() {
-  Worklist& worklist = held_.worklist;
-  Lock lock(held_.mutex);
+  Worklist& worklist = state_.worklist;
+  Lock lock(state_.mutex);
   while (!worklist.closed()) {
     const Steady::time_point now = Steady::now();
     const bool may = overlaps() && worklist.can_overlap();
-    if (may && held_.is_gathering(now)) {
-      held_.changed.wait_until(lock, auto(held_.gather_until));
+    if (may && state_.is_gathering(now)) {
+      state_.changed.wait_until(lock, auto(state_.gather_until));
     } else if (const std::optional<Room> room = may ? worklist.room(now, 2) : std::nullopt) {
       exchange(lock, worklist.take_removals(*room), now);
       dispatcher_->dispatch(lock);
     } else {
-      held_.changed.wait(lock);
+      state_.changed.wait(lock);
     }
   }
 }
 
 bool Exchanger::is_done() const {
-  const Worklist& worklist = held_.worklist;
+  const Worklist& worklist = state_.worklist;
   if (!worklist.closed() || worklist.running() > 0 || worklist.exchanging()) return false;
   return worklist.empty() || (joined_at_ && outage_.has_lasted(lease_, *joined_at_));
 }
 
 bool Exchanger::overlaps() const {
-  return held_.prefetch.has_backlog() && !retry_at_ && services_.backend.is_concurrent();
+  return state_.prefetch.has_backlog() && !retry_at_ && services_.backend.is_concurrent();
 }
 
 bool Exchanger::wants_claim(Steady::time_point now) const {
-  return now >= claim_at_ || (idle_confirmed_ < idle_asked_ && held_.worklist.empty());
+  return now >= claim_at_ || (idle_confirmed_ < idle_asked_ && state_.worklist.empty());
 }
 
 // False if it failed. It lets go of the lock meanwhile.
 bool Exchanger::exchange(Lock& lock, Worklist::Batch batch, Steady::time_point sent) {
   Backend& backend = services_.backend;
   // A claim proves that nothing is due only if no job could end, or be locked, while it looked.
-  const std::uint64_t idle_asked = held_.worklist.is_one_exchange_from_empty() ? idle_asked_ : 0;
+  const std::uint64_t idle_asked = state_.worklist.is_one_exchange_from_empty() ? idle_asked_ : 0;
   std::optional<ClaimRequest> request;
   if (batch.reserved.budget > 0) request = claim_request(batch.reserved, sent);
 
@@ -190,9 +190,9 @@ bool Exchanger::exchange(Lock& lock, Worklist::Batch batch, Steady::time_point s
     lock.lock();
     retry_at_ = outage_.failed();
     claim_at_ = {};
-    held_.worklist.not_stored(std::move(batch));
-    held_.prefetch.forget_times();  // the claim may have been too large for its deadline
-    held_.changed.notify_all();
+    state_.worklist.not_stored(std::move(batch));
+    state_.prefetch.forget_times();  // the claim may have been too large for its deadline
+    state_.changed.notify_all();
     return false;
   }
   const Renewed renewed = batch.writes.read_renewed(result.written);
@@ -206,13 +206,13 @@ bool Exchanger::exchange(Lock& lock, Worklist::Batch batch, Steady::time_point s
   outage_.ended();
   retry_at_.reset();
   if (request) accept(lock, *request, result, sent);
-  held_.worklist.stored(batch, renewed, sent);
-  held_.changed.notify_all();
+  state_.worklist.stored(batch, renewed, sent);
+  state_.changed.notify_all();
   if (!request) return true;
   const auto resumed = [](const ClaimRequest::Name& name) { return name.after.has_value(); };
   if (!result.claimed.empty() || std::ranges::any_of(request->names, resumed)) {
     claim_at_ = {};
-  } else if (idle_asked > idle_confirmed_ && held_.worklist.empty()) {
+  } else if (idle_asked > idle_confirmed_ && state_.worklist.empty()) {
     idle_confirmed_ = idle_asked;
     progressed_.notify_all();
   }
@@ -223,10 +223,10 @@ bool Exchanger::exchange(Lock& lock, Worklist::Batch batch, Steady::time_point s
 ClaimRequest Exchanger::claim_request(const Room& room, Steady::time_point now) {
   claim_at_ = deadline_after(poll_interval_);
   if (now >= rewind_at_) {
-    held_.prefetch.rewind();
+    state_.prefetch.rewind();
     rewind_at_ = now + rewind_interval;
   }
-  return {.names = held_.prefetch.names((room.budget + room.jobs - 1) / room.jobs),
+  return {.names = state_.prefetch.names((room.budget + room.jobs - 1) / room.jobs),
           .budget = room.budget,
           .bytes = room.bytes,
           .token = static_cast<std::int64_t>(++last_token_),
@@ -244,7 +244,7 @@ void Exchanger::accept(Lock& lock, const ClaimRequest& request, ExchangeResult& 
   const auto order = [](const Claimed& job) { return std::tuple(-job.priority, job.due, job.id); };
   if (!std::ranges::is_sorted(result.claimed, {}, order))
     std::ranges::sort(result.claimed, {}, order);
-  held_.prefetch.advance(request, result.claimed);
+  state_.prefetch.advance(request, result.claimed);
 
   lock.unlock();
   std::vector<RunPtr> runs;
@@ -262,17 +262,17 @@ void Exchanger::accept(Lock& lock, const ClaimRequest& request, ExchangeResult& 
   lock.lock();
 
   for (auto& [fence, outcome] : not_run) {
-    held_.count(outcome);
-    held_.worklist.add_outcome(fence, std::move(outcome));
+    state_.count(outcome);
+    state_.worklist.add_outcome(fence, std::move(outcome));
   }
   const Steady::time_point now = Steady::now();
   for (const RunPtr& run : runs) {
-    run->standing = {.weight = held_.prefetch.weight(run->claim.registration()),
-                     .since = now,
-                     .renewed_at = sent};
+    run->status = {.weight = state_.prefetch.weight(run->claim.registration()),
+                   .since = now,
+                   .renewed_at = sent};
   }
-  held_.worklist.add(std::move(runs));
-  if (held_.prefetch.has_backlog()) held_.gather_until = now + gathering_time;
+  state_.worklist.add(std::move(runs));
+  if (state_.prefetch.has_backlog()) state_.gather_until = now + gathering_time;
 }
 
 }  // namespace crewpool::durable::detail

@@ -61,7 +61,7 @@ class Exchanger {
   const Micros lease_;
   const Micros poll_interval_;
   const std::shared_ptr<Dispatcher> dispatcher_;
-  Holdings& held_;  // its lock guards the rest
+  ReplicaState& state_;  // its lock guards the rest
 
   Steady::time_point claim_at_;
   Steady::time_point rewind_at_;

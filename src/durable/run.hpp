@@ -22,11 +22,11 @@ class Run : public std::enable_shared_from_this<Run> {
   };
 
   // What the Worklist knows of it, under the Worklist's lock.
-  struct Standing {
+  struct Status {
     std::int64_t weight = 0;
     Steady::time_point since;       // when it began to wait, or to run
     Steady::time_point renewed_at;  // when the request that last set its lease was sent
-    bool charged = false;           // its charge is stored
+    bool attempt_stored = false;    // for a suspect: the attempt that it is about to make
     bool cancelled = false;
     bool lost = false;  // its lease ran out, or it is gone
     bool gone = false;  // its token is no longer in the row
@@ -45,7 +45,7 @@ class Run : public std::enable_shared_from_this<Run> {
   Outcome conclude(const std::exception_ptr& error, Time now);
 
   Claim claim;
-  Standing standing;
+  Status status;
 
  private:
   struct Cancel {

@@ -25,12 +25,12 @@ Worklist::Worklist(std::size_t concurrency, Micros lease)
     : concurrency_(concurrency), lease_(lease), patience_(lease) {}
 
 void Worklist::for_each_held(auto visit) const {
-  for (const auto* runs : {&ready_, &suspects_, &charged_}) std::ranges::for_each(*runs, visit);
+  for (const auto* runs : {&ready_, &suspects_, &admitted_}) std::ranges::for_each(*runs, visit);
   std::ranges::for_each(running_, visit);
 }
 
 void Worklist::give_back_waiting(auto chosen) {
-  for (auto* runs : {&ready_, &suspects_, &charged_}) {
+  for (auto* runs : {&ready_, &suspects_, &admitted_}) {
     std::erase_if(*runs, [&](const RunPtr& run) {
       if (!chosen(*run)) return false;
       give_back(*run);
@@ -66,16 +66,17 @@ void Worklist::add_outcome(const Fence& fence, Outcome outcome) {
 }
 
 std::size_t Worklist::startable() const {
-  const auto charged = static_cast<std::size_t>(
-      std::ranges::count_if(charged_, [](const RunPtr& run) { return run->standing.charged; }));
-  if (exclusive_ || !suspects_.empty()) return charged;
-  return charged + std::min(ready_.size(), concurrency_ - busy());
+  const auto admitted = static_cast<std::size_t>(std::ranges::count_if(
+      admitted_, [](const RunPtr& run) { return run->status.attempt_stored; }));
+  if (exclusive_ || !suspects_.empty()) return admitted;
+  return admitted + std::min(ready_.size(), concurrency_ - busy());
 }
 
 RunPtr Worklist::start(Instant now) {
   while (startable() > 0) {
-    // Charges are stored in order, so the stored ones are at the front.
-    auto& queue = !charged_.empty() && charged_.front()->standing.charged ? charged_ : ready_;
+    // Attempts are stored in order, so the stored ones are at the front.
+    auto& queue =
+        !admitted_.empty() && admitted_.front()->status.attempt_stored ? admitted_ : ready_;
     RunPtr run = std::move(queue.front());
     queue.pop_front();
     // A process that was frozen may get here before expire().
@@ -84,7 +85,7 @@ RunPtr Worklist::start(Instant now) {
       give_back(*run);
       continue;
     }
-    run->standing.since = now;
+    run->status.since = now;
     running_.insert(run);
     stalled_ = false;
     return run;
@@ -110,11 +111,11 @@ void Worklist::stop_running() {
 
 // The fifth that is left covers the delay until expire() is called, and the handler's stopping.
 bool Worklist::has_expired(const Run& run, Instant now) const {
-  return now - run.standing.renewed_at >= lease_ * 4 / 5;
+  return now - run.status.renewed_at >= lease_ * 4 / 5;
 }
 
 void Worklist::lose(Run& run) {
-  if (!std::exchange(run.standing.lost, true) && !run.standing.cancelled) ++leases_lost_;
+  if (!std::exchange(run.status.lost, true) && !run.status.cancelled) ++leases_lost_;
 }
 
 // A handler that goes on regardless is still renewed, so that nobody starts its job beside it.
@@ -122,7 +123,7 @@ void Worklist::expire(Instant now) {
   for_each_held([&](const RunPtr& run) {
     if (has_expired(*run, now)) lose(*run);
   });
-  const auto is_over = [](const Run& run) { return run.standing.lost || run.standing.cancelled; };
+  const auto is_over = [](const Run& run) { return run.status.lost || run.status.cancelled; };
   give_back_waiting(is_over);
   for (const RunPtr& run : running_) {
     if (is_over(*run)) run->stop(Run::Stop::interruption);
@@ -133,7 +134,7 @@ bool Worklist::review(Instant now, Time database_now) {
   // An exchange that is under way may yet hand back its outcomes, or bring more jobs.
   if (!exchanging()) {
     if (busy() == 0 && !has_outcomes()) exclusive_ = false;
-    charge_suspects(now, database_now);
+    admit_suspects(now, database_now);
   }
   const bool stale = give_back_stale(now);
   if (suspects_.empty()) draining_until_.reset();
@@ -148,16 +149,16 @@ bool Worklist::give_back_stale(Instant now) {
   const Run* kept = keeps_one ? next.front().get() : nullptr;
   bool any = false;
   give_back_waiting([&](Run& run) {
-    if (now - run.standing.since < longest_wait) return false;
+    if (now - run.status.since < longest_wait) return false;
     any = true;
-    run.standing.since = now;
-    return &run != kept && !run.standing.charged;
+    run.status.since = now;
+    return &run != kept && !run.status.attempt_stored;
   });
   stalled_ = stalled_ || any;
   return any;
 }
 
-void Worklist::charge_suspects(Instant now, Time database_now) {
+void Worklist::admit_suspects(Instant now, Time database_now) {
   while (!suspects_.empty() && !exclusive_) {
     Run& run = *suspects_.front();
     if (run.claim.start() == Claim::Start::counted) {
@@ -174,9 +175,9 @@ void Worklist::charge_suspects(Instant now, Time database_now) {
       continue;
     }
     draining_until_.reset();
-    run.claim.charge();
-    run.standing.since = now;
-    charged_.push_back(std::move(suspects_.front()));
+    run.claim.count_attempt();
+    run.status.since = now;
+    admitted_.push_back(std::move(suspects_.front()));
     suspects_.pop_front();
   }
 }
@@ -196,7 +197,7 @@ bool Worklist::keeps_draining(Instant now) {
 Worklist::Instant Worklist::next_renewal() const {
   Instant next = Instant::max();
   for_each_held([&](const RunPtr& run) {
-    if (!run->standing.gone) next = std::min<Instant>(next, run->standing.renewed_at + lease_ / 3);
+    if (!run->status.gone) next = std::min<Instant>(next, run->status.renewed_at + lease_ / 3);
   });
   return next;
 }
@@ -205,7 +206,7 @@ Worklist::Instant Worklist::next_review() const {
   Instant next = next_renewal();
   if (draining_until_ && !exchanging()) next = std::min(next, *draining_until_);
   for (const auto* runs : {&ready_, &suspects_}) {
-    for (const RunPtr& run : *runs) next = std::min(next, run->standing.since + longest_wait);
+    for (const RunPtr& run : *runs) next = std::min(next, run->status.since + longest_wait);
   }
   return next;
 }
@@ -217,15 +218,15 @@ std::optional<Worklist::Room> Worklist::room(Instant now, std::int64_t shares) c
                    most_waiting_bytes};
   Room room{whole.budget - reserved_.budget, whole.jobs - reserved_.jobs,
             whole.bytes - reserved_.bytes};
-  for (const auto* runs : {&ready_, &charged_}) {
+  for (const auto* runs : {&ready_, &admitted_}) {
     for (const RunPtr& run : *runs) {
-      room.budget -= run->standing.weight;
+      room.budget -= run->status.weight;
       room.bytes -= std::ssize(run->claim.job().payload);
       --room.jobs;
     }
   }
   for (const RunPtr& run : running_) {
-    room.budget -= std::max(run->standing.weight, weight_of(now - run->standing.since));
+    room.budget -= std::max(run->status.weight, weight_of(now - run->status.since));
   }
   if (room.budget <= 0 || room.jobs <= 0 || room.bytes <= 0) return std::nullopt;
   return Room{std::min(room.budget, whole.budget / shares),
@@ -234,23 +235,23 @@ std::optional<Worklist::Room> Worklist::room(Instant now, std::int64_t shares) c
 
 bool Worklist::has_writes(Instant now) const {
   return has_outcomes() || now >= next_renewal() ||
-         (!charged_.empty() && !charged_.back()->standing.charged);
+         (!admitted_.empty() && !admitted_.back()->status.attempt_stored);
 }
 
-// Every outcome goes along with a charge. So the jobs that ended before a suspect starts are
+// Every outcome goes along with a suspect's attempt. So the jobs that ended before it starts are
 // stored, and are not blamed if it kills the process.
 Worklist::Batch Worklist::take_writes(Instant now, bool renew_all, const Room& reserved) {
   Batch batch{std::exchange(outcomes_, {}), {}, std::exchange(gives_back_, false), reserved};
   const auto renew = [&](const RunPtr& run) {
-    if (run->standing.gone) return;
+    if (run->status.gone) return;
     batch.renewing.push_back(run);
     batch.writes.renewals.push_back(run->claim.renewal());
   };
   if (renew_all || now >= next_renewal()) {
     for_each_held(renew);
   } else {
-    for (const RunPtr& run : charged_) {
-      if (!run->standing.charged) renew(run);
+    for (const RunPtr& run : admitted_) {
+      if (!run->status.attempt_stored) renew(run);
     }
   }
   begin(batch);
@@ -282,15 +283,15 @@ void Worklist::stored(const Batch& batch, const Renewed& renewed, Instant sent) 
   if (batch.renewing.empty()) return;
   for (const RunPtr& run : batch.renewing) {
     if (const auto found = renewed.find(run->claim.fence()); found != renewed.end()) {
-      run->standing.renewed_at = sent;
-      run->standing.cancelled = found->second;
+      run->status.renewed_at = sent;
+      run->status.cancelled = found->second;
     } else {
-      run->standing.gone = true;
+      run->status.gone = true;
       lose(*run);
     }
   }
-  // Nothing is charged during an exchange, so each of them was in this batch or an earlier one.
-  for (const RunPtr& run : charged_) run->standing.charged = true;
+  // Nothing is admitted during an exchange, so each of them was in this batch or an earlier one.
+  for (const RunPtr& run : admitted_) run->status.attempt_stored = true;
   expire(sent);
 }
 

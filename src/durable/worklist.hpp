@@ -1,10 +1,11 @@
 // The jobs that a replica holds, from their claim until their outcome is stored.
 //
 //   claimed --> ready ---------------------> running --> outcome --> stored
-//          \--> suspect --> charged -------/            /
+//          \--> suspect --> admitted ------/            /
 //                  \-----------\---- given back -------/
 //
-// A suspect is a job whose lease once ran out; claim.hpp has why it is charged before it starts.
+// A suspect is a job whose lease once ran out. Once admitted, it starts as soon as its attempt is
+// stored; claim.hpp says why.
 // While suspects wait, no other job starts and nothing is claimed, so they cannot starve.
 //
 // A lease is counted from when its request was sent, and for less than its length. So this replica
@@ -59,7 +60,7 @@ class Worklist {
   // Gives up on the leases that have not been renewed in time.
   void expire(Instant now);
 
-  // Gives back jobs that have waited too long, and says whether any had. Charges suspects.
+  // Gives back jobs that have waited too long, and says whether any had. Admits suspects.
   bool review(Instant now, Time database_now);
   Instant next_review() const;
   // At most a `shares`th of the whole.
@@ -79,7 +80,7 @@ class Worklist {
   bool exchanging() const { return exchanges_ > 0; }
   bool empty() const { return waiting() + running() == 0 && !has_outcomes() && !exchanging(); }
   bool is_one_exchange_from_empty() const { return waiting() + running() == 0 && exchanges_ == 1; }
-  std::size_t waiting() const { return ready_.size() + suspects_.size() + charged_.size(); }
+  std::size_t waiting() const { return ready_.size() + suspects_.size() + admitted_.size(); }
   std::size_t running() const { return running_.size(); }
   std::uint64_t leases_lost() const { return leases_lost_; }
 
@@ -94,16 +95,16 @@ class Worklist {
   void end(const Batch& batch);
   Instant next_renewal() const;
   bool give_back_stale(Instant now);
-  void charge_suspects(Instant now, Time database_now);
+  void admit_suspects(Instant now, Time database_now);
   bool keeps_draining(Instant now);
-  std::size_t busy() const { return running_.size() + charged_.size(); }
+  std::size_t busy() const { return running_.size() + admitted_.size(); }
 
   const std::size_t concurrency_;
   const Micros lease_;
 
   std::deque<RunPtr> ready_;  // by priority
   std::deque<RunPtr> suspects_;
-  std::deque<RunPtr> charged_;  // each has a slot kept for it
+  std::deque<RunPtr> admitted_;  // each has a slot kept for it
   std::unordered_set<RunPtr> running_;
   Writes outcomes_;
   bool gives_back_ = false;  // some of `outcomes_` gives its job back for others to claim

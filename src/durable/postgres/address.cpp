@@ -17,7 +17,7 @@ namespace {
   throw StoreError("crewpool: bad PostgreSQL connection string: " + cause);
 }
 
-// libpq's complaint, up to where it begins to quote.
+// libpq's error message, up to where it begins to quote the address, which may hold a password.
 std::string unquoted(std::string_view complaint) {
   if (complaint.starts_with("missing \"=\""))
     return "expected a postgresql:// URL or key=value pairs";
@@ -63,7 +63,7 @@ std::string checked_address(std::string_view given) {
   constexpr std::string_view blanks = " \t\r\n";
   given.remove_prefix(std::min(given.find_first_not_of(blanks), given.size()));
   std::string address(given.substr(0, given.find_last_not_of(blanks) + 1));
-  // libpq would connect to its default server, as if a variable that is unset were a choice.
+  // An empty address is usually an unset variable, and libpq would connect to its default server.
   if (address.empty()) refuse("it is empty; postgresql:// takes all from libpq's environment");
   if (address.contains('\0')) refuse("it holds a NUL");
   if (const std::size_t end = address.find("://"); end < address.find('=')) {

@@ -5,7 +5,6 @@
 #include <libpq-fe.h>
 
 #include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>

@@ -14,7 +14,7 @@ Statement draw_ids(std::int64_t count) {
   return {"SELECT nextval('crewpool_jobs_id_seq') FROM generate_series(1, $1)", {count}};
 }
 
-Statement about(const std::vector<Insertion*>& jobs, std::string sql) {
+Statement statement_for(const std::vector<Insertion*>& jobs, std::string sql) {
   static constexpr auto columns = std::to_array<Column>({{"job", Type::integer},
                                                          {"new_name", Type::text},
                                                          {"new_payload", Type::blob},
@@ -55,27 +55,29 @@ std::vector<std::optional<Enqueued>> Inserter::insert(std::span<Insertion* const
                                                       Steady::time_point deadline) {
   // A job may be in the table already if it has a key, or has been sent before.
   std::vector<Insertion*> plain;
-  std::vector<std::size_t> doubtful;
+  std::vector<std::size_t> may_exist;
   for (std::size_t at = 0; at < jobs.size(); ++at) {
     if (jobs[at]->id || jobs[at]->unique_key) {
-      doubtful.push_back(at);
+      may_exist.push_back(at);
     } else {
       plain.push_back(jobs[at]);
     }
   }
   // Batches that take their keys in one order cannot deadlock.
-  std::ranges::stable_sort(
-      doubtful, {}, [&](std::size_t at) { return std::tie(jobs[at]->name, jobs[at]->unique_key); });
+  std::ranges::stable_sort(may_exist, {}, [&](std::size_t at) {
+    return std::tie(jobs[at]->name, jobs[at]->unique_key);
+  });
 
-  std::vector<Statement> statements{draw_ids(give_ids(jobs, deadline))};
-  if (!plain.empty()) statements.push_back(about(plain, insert_sql));
+  std::vector<Statement> statements{draw_ids(assign_ids(jobs, deadline))};
+  if (!plain.empty()) statements.push_back(statement_for(plain, insert_sql));
   Server::Limits limits{deadline};
-  if (!doubtful.empty()) {
+  if (!may_exist.empty()) {
     std::vector<Insertion*> sorted;
-    sorted.reserve(doubtful.size());
-    for (const std::size_t at : doubtful) sorted.push_back(jobs[at]);
-    statements.push_back(about(sorted, std::string(insert_sql) + " ON CONFLICT DO NOTHING"));
-    statements.push_back(about(sorted, find_sql));
+    sorted.reserve(may_exist.size());
+    for (const std::size_t at : may_exist) sorted.push_back(jobs[at]);
+    statements.push_back(
+        statement_for(sorted, std::string(insert_sql) + " ON CONFLICT DO NOTHING"));
+    statements.push_back(statement_for(sorted, find_sql));
     limits.lock_wait = key_wait;
   }
   std::vector<Rows> answers;
@@ -85,19 +87,20 @@ std::vector<std::optional<Enqueued>> Inserter::insert(std::span<Insertion* const
     using enum DatabaseError::Kind;
     if (error.kind == outage) {
       const std::lock_guard lock(mutex_);
-      stock_.clear();  // the next server may give out the same ids
+      spare_ids_.clear();  // the next server may give out the same ids
     }
-    // An id may be taken. Now that the jobs have ids, the next try allows for that.
+    // A plain insert may have hit an id that is in use. The jobs have ids now, so the next try
+    // sends them with ON CONFLICT.
     if (error.kind == refused && !plain.empty())
       return std::vector<std::optional<Enqueued>>(jobs.size());
     throw;
   }
-  add_to_stock(answers.front());
+  add_spare_ids(answers.front());
 
   std::vector<std::optional<Enqueued>> results;
   results.reserve(jobs.size());
   for (const Insertion* job : jobs) results.emplace_back(Enqueued{*job->id, true});
-  for (std::size_t line = 0; const std::size_t at : doubtful) {
+  for (std::size_t line = 0; const std::size_t at : may_exist) {
     if (const Cell& found = answers.back()[line++][0]; !found.null) {
       results[at] = {found.number, found.number == *jobs[at]->id};
     } else {
@@ -108,28 +111,28 @@ std::vector<std::optional<Enqueued>> Inserter::insert(std::span<Insertion* const
   return results;
 }
 
-// Returns how many it gave.
-std::int64_t Inserter::give_ids(std::span<Insertion* const> jobs, Steady::time_point deadline) {
+// Gives an id to each job that has none, and returns how many those were.
+std::int64_t Inserter::assign_ids(std::span<Insertion* const> jobs, Steady::time_point deadline) {
   const std::int64_t needed =
       std::ranges::count_if(jobs, [](const Insertion* job) { return !job->id; });
   std::unique_lock lock(mutex_);
-  while (std::ssize(stock_) < needed) {
-    const Statement draw = draw_ids(needed - std::ssize(stock_));
+  while (std::ssize(spare_ids_) < needed) {
+    const Statement draw = draw_ids(needed - std::ssize(spare_ids_));
     lock.unlock();
-    add_to_stock(server_.run(draw, deadline));
+    add_spare_ids(server_.run(draw, deadline));
     lock.lock();
   }
   for (Insertion* job : jobs) {
     if (job->id) continue;
-    job->id = stock_.front();
-    stock_.pop_front();
+    job->id = spare_ids_.front();
+    spare_ids_.pop_front();
   }
   return needed;
 }
 
-void Inserter::add_to_stock(const Rows& ids) {
+void Inserter::add_spare_ids(const Rows& ids) {
   const std::lock_guard lock(mutex_);
-  for (const Row& row : ids) stock_.push_back(row[0].number);
+  for (const Row& row : ids) spare_ids_.push_back(row[0].number);
 }
 
 }  // namespace crewpool::durable::detail::pg

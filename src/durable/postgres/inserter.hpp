@@ -1,8 +1,8 @@
 // Inserts batches of jobs into PostgreSQL.
 //
-// A job gets its id before it is sent, from a stock that each batch refills. If the answer is lost,
-// the second try finds the job by that id and adds nothing. Should the job have finished by then,
-// it runs again under the same id, which a handler can tell.
+// A job gets its id before it is sent, from spares that each batch replenishes. If the answer is
+// lost, the second try finds the job by that id and adds nothing. Should the job have finished by
+// then, it runs again under the same id, which a handler can tell.
 #pragma once
 
 #include <deque>
@@ -26,12 +26,12 @@ class Inserter {
                                               Steady::time_point deadline);
 
  private:
-  std::int64_t give_ids(std::span<Insertion* const> jobs, Steady::time_point deadline);
-  void add_to_stock(const Rows& ids);
+  std::int64_t assign_ids(std::span<Insertion* const> jobs, Steady::time_point deadline);
+  void add_spare_ids(const Rows& ids);
 
   Server& server_;
   std::mutex mutex_;
-  std::deque<std::int64_t> stock_;
+  std::deque<std::int64_t> spare_ids_;
 };
 
 }  // namespace crewpool::durable::detail::pg

@@ -69,6 +69,7 @@ class PostgresBackend final : public Backend {
     if (!claim) return result;
     Rows rows = std::move(result.written.back());
     result.written.pop_back();
+    // The last row is no job: it has these two in the columns claimed_due and scheduled_for.
     result.next_due = rows.back()[6].optional_time();
     result.now = rows.back()[7].as_time();
     rows.pop_back();
@@ -94,7 +95,8 @@ class PostgresBackend final : public Backend {
   Channel channel_;
 };
 
-// A name is UTF-8, whatever the encoding of a user's connection.
+// Runs a statement of enqueue_through() on a user's connection. Its first parameter, if it has any,
+// is a job's name, which is UTF-8 whatever that connection's encoding.
 Rows run_on(PGconn* connection, Statement statement) {
   if (!statement.parameters.empty()) {
     statement.parameters[0] = Blob{std::get<std::string_view>(statement.parameters[0])};

@@ -79,8 +79,8 @@ Connection Server::take_connection(Steady::time_point deadline) {
   return connect(deadline);
 }
 
-// libpq goes on from a host that refuses. In a connection that does not block, it ignores
-// connect_timeout, and so never leaves a host that is silent.
+// libpq tries the next host if one refuses. But a connection that does not block ignores
+// connect_timeout, and would never leave a silent host. So each host gets a share of the time here.
 Connection Server::connect(Steady::time_point deadline, int interrupt) {
   std::size_t first = preferred_.load(std::memory_order_relaxed);
   for (auto left = std::ssize(addresses_);; --left) {

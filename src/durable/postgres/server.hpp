@@ -6,6 +6,7 @@
 
 #include <atomic>
 #include <mutex>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -41,7 +42,7 @@ class Server {
 
   const std::vector<std::string> addresses_;
   std::atomic<std::size_t> preferred_ = 0;  // relaxed, since it publishes nothing else
-  std::mutex mutex_;
+  std::mutex mutex_;                        // guards idle_
   std::vector<Connection> idle_;
 };
 

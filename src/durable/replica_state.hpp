@@ -13,8 +13,8 @@ namespace crewpool::durable::detail {
 
 using Lock = std::unique_lock<std::mutex>;
 
-struct Holdings {
-  Holdings(const Registrations& registrations, std::size_t concurrency, Micros lease)
+struct ReplicaState {
+  ReplicaState(const Registrations& registrations, std::size_t concurrency, Micros lease)
       : worklist(concurrency, lease), prefetch(registrations) {}
 
   void count(const Outcome& outcome) {
