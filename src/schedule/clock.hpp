@@ -26,6 +26,14 @@ class Clock {
     return kind == ClockKind::steady ? now().time_since_epoch() : wall_now().time_since_epoch();
   }
 
+  // Negative once `time` has passed.
+  Ticks time_until(Deadline time) const noexcept { return minus(time.ticks, read(time.clock)); }
+
+  // What the clock `kind` will read at `time`, unless the wall clock is stepped first.
+  Ticks convert(Deadline time, ClockKind kind) const noexcept {
+    return time.clock == kind ? time.ticks : plus(read(kind), time_until(time));
+  }
+
   // A negative delay counts as zero.
   Deadline in(Duration delay, ClockKind kind = ClockKind::steady) const noexcept {
     return {kind, plus(read(kind), std::max(delay.nanoseconds(), Ticks::zero()))};

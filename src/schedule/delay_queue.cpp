@@ -14,9 +14,9 @@
 namespace crewpool {
 namespace detail {
 
-class DelayLine final : public ClockFollower {
+class DelayQueueCore final : public ClockFollower {
  public:
-  explicit DelayLine(const ManualClock* manual) : clock(manual) {}
+  explicit DelayQueueCore(const ManualClock* manual) : clock(manual) {}
 
   // The earliest item, if it is due by `limit`. Releases the mutex meanwhile.
   DelayedItem* first(Ticks limit) CREWPOOL_REQUIRES(mutex) {
@@ -63,66 +63,67 @@ class DelayLine final : public ClockFollower {
 
 using detail::ClockKind;
 using detail::DelayedItem;
-using detail::DelayLine;
+using detail::DelayQueueCore;
 using detail::Instant;
 using detail::MutexLock;
 using detail::Ticks;
 using detail::TimerNode;
 
 DelayQueueBase::DelayQueueBase(ManualClock* clock)
-    : line_(detail::make_shared_object<DelayLine>(clock)) {
-  line_->clock.follow(line_);
+    : core_(detail::make_shared_object<DelayQueueCore>(clock)) {
+  core_->clock.follow(core_);
 }
 
 DelayQueueBase::~DelayQueueBase() { clear(); }
 
 SteadyTime DelayQueueBase::in(Duration delay) const noexcept {
-  return SteadyTime(line_->clock.in(delay).ticks);
+  return SteadyTime(core_->clock.in(delay).ticks);
 }
 
 void DelayQueueBase::add(Item item, SteadyTime due) {
-  const MutexLock lock(line_->mutex);
-  if (line_->closed) throw Rejected("crewpool: the delay queue is closed");
+  const MutexLock lock(core_->mutex);
+  if (core_->closed) throw Rejected("crewpool: the delay queue is closed");
   DelayedItem& added = *item;
   added.self = std::move(item);
   added.queued = true;
-  added.line = line_.get();
+  added.core = core_.get();
   added.due = due.time_since_epoch();
-  added.sequence = ++line_->pushed;
-  line_->items.insert(added);
-  if (line_->leader.empty()) return line_->appoint_leader();
-  if (added.due < line_->leader_wakes_at) line_->leader.wake_all();
+  added.sequence = ++core_->pushed;
+  core_->items.insert(added);
+  if (core_->leader.empty()) return core_->appoint_leader();
+  if (added.due < core_->leader_wakes_at) core_->leader.wake_all();
 }
 
 DelayQueueBase::Item DelayQueueBase::take_by(Instant deadline) {
-  const std::shared_ptr<DelayLine> line = line_;  // close() may be followed by destruction
-  const MutexLock lock(line->mutex);
+  const std::shared_ptr<DelayQueueCore> core = core_;  // close() may be followed by destruction
+  const MutexLock lock(core->mutex);
   for (;;) {
-    const Ticks time = line->clock.read(ClockKind::steady);
-    if (DelayedItem* item = line->first(time)) return line->take_out(*item);
-    if (line->closed || detail::now() >= deadline) break;
-    if (!line->leader.empty() || line->items.size() == 0) {
-      line->followers.wait(line->mutex, deadline);
-    } else if (const Ticks next = line->items.next_due();
-               next > line->clock.read(ClockKind::steady)) {
-      line->leader_wakes_at = next;
-      line->leader.wait(line->mutex,
-                        line->clock.is_real() ? std::min(deadline, Instant(next)) : deadline);
+    const Ticks time = core->clock.read(ClockKind::steady);
+    if (DelayedItem* item = core->first(time)) return core->take_out(*item);
+    if (core->closed || detail::now() >= deadline) break;
+    if (!core->leader.empty() || core->items.size() == 0) {
+      core->followers.wait(core->mutex, deadline);
+    } else if (const Ticks next = core->items.next_due();
+               next > core->clock.read(ClockKind::steady)) {
+      core->leader_wakes_at = next;
+      core->leader.wait(core->mutex,
+                        core->clock.is_real() ? std::min(deadline, Instant(next)) : deadline);
     }
   }
-  line->appoint_leader();
+  core->appoint_leader();
   return nullptr;
 }
 
 DelayQueueBase::Item DelayQueueBase::withdraw(const Item& item) {
-  if (!item || item->line != line_.get()) return nullptr;
-  const std::shared_ptr<DelayLine> line =
-      line_;  // a reader that it waits for may destroy the queue
-  const MutexLock lock(line->mutex);
-  return item->queued ? line->take_out(*item) : nullptr;
+  if (!item || item->core != core_.get()) return nullptr;
+  // A reader that take_out() waits for may destroy the queue.
+  const std::shared_ptr<DelayQueueCore> core = core_;
+  const MutexLock lock(core->mutex);
+  return item->queued ? core->take_out(*item) : nullptr;
 }
 
 void DelayQueueBase::EndRead::operator()(DelayedItem* item) const noexcept {
+  // Pairs with the acquire in take_out(), after which the value is moved.
   item->readers.fetch_sub(1, detail::release);
 }
 
@@ -132,57 +133,56 @@ DelayQueueBase::Reading DelayQueueBase::begin_read(DelayedItem& item) noexcept {
 }
 
 DelayQueueBase::Reading DelayQueueBase::read_first() const {
-  const MutexLock lock(line_->mutex);
-  DelayedItem* first = line_->first(Ticks::max());
+  const MutexLock lock(core_->mutex);
+  DelayedItem* first = core_->first(Ticks::max());
   return first != nullptr ? begin_read(*first) : Reading(nullptr, EndRead{});
 }
 
 std::vector<DelayQueueBase::Reading> DelayQueueBase::read_all() const {
   std::vector<Reading> all;
-  const MutexLock lock(line_->mutex);
-  all.reserve(line_->items.size());
-  line_->items.for_each(
+  const MutexLock lock(core_->mutex);
+  all.reserve(core_->items.size());
+  core_->items.for_each(
       [&](TimerNode& node) { all.push_back(begin_read(static_cast<DelayedItem&>(node))); });
   return all;
 }
 
 std::size_t DelayQueueBase::size() const {
-  const MutexLock lock(line_->mutex);
-  return line_->items.size();
+  const MutexLock lock(core_->mutex);
+  return core_->items.size();
 }
 
 std::optional<SteadyTime> DelayQueueBase::next_due() const {
-  const MutexLock lock(line_->mutex);
-  const DelayedItem* first = line_->first(Ticks::max());
+  const MutexLock lock(core_->mutex);
+  const DelayedItem* first = core_->first(Ticks::max());
   return first != nullptr ? std::optional(SteadyTime(first->due)) : std::nullopt;
 }
 
 void DelayQueueBase::clear() {
   detail::Link cleared;
   {
-    const MutexLock lock(line_->mutex);
-    line_->items.extract(cleared, [](TimerNode& node) {
+    const MutexLock lock(core_->mutex);
+    core_->items.extract(cleared, [](TimerNode& node) {
       static_cast<DelayedItem&>(node).queued = false;
       return true;
     });
   }
   while (!cleared.alone()) {
-    auto& item = static_cast<DelayedItem&>(TimerNode::of(cleared.next()));
-    item.link.unlink();
+    auto& item = static_cast<DelayedItem&>(TimerNode::pop_front(cleared));
     const Item last_owner = std::move(item.self);
   }
 }
 
 void DelayQueueBase::close() {
-  const MutexLock lock(line_->mutex);
-  line_->closed = true;
-  line_->leader.wake_all();
-  line_->followers.wake_all();
+  const MutexLock lock(core_->mutex);
+  core_->closed = true;
+  core_->leader.wake_all();
+  core_->followers.wake_all();
 }
 
 bool DelayQueueBase::closed() const {
-  const MutexLock lock(line_->mutex);
-  return line_->closed;
+  const MutexLock lock(core_->mutex);
+  return core_->closed;
 }
 
 }  // namespace crewpool

@@ -44,7 +44,7 @@ class Dispatcher {
     mutex_.assert_held();
     return thread_ != nullptr;
   }
-  // Why the pool last turned a job down. If not, it lacked a thread or memory.
+  // Whether the pool last turned a job down for lack of room, rather than of a thread or memory.
   bool found_pool_full() const noexcept {
     mutex_.assert_held();
     return found_pool_full_;

@@ -15,7 +15,7 @@ class DueRun : Accepted, Withdrawable, BytewiseMovable {
  public:
   static constexpr Prefetch prefetches = Prefetch::large_job;
 
-  // `from` is `running` if the caller has already taken the timer's turn.
+  // `from` is `running` if the caller has already claimed this run.
   static Task make(Ref<Timer> timer, Timer::Phase from, Context for_hooks) noexcept {
     Task task = DueRun(std::move(timer), from == Timer::Phase::running);
     TaskAccess::context(task) = std::move(for_hooks);
@@ -29,14 +29,14 @@ class DueRun : Accepted, Withdrawable, BytewiseMovable {
   void operator()() { spend(/*runs=*/true); }
 
   bool commit() noexcept {
-    has_turn_ = timer_ && (has_turn_ || timer_->leave_dispatched(Timer::Phase::running));
-    if (!has_turn_) timer_ = {};
-    return has_turn_;
+    is_claimed_ = timer_ && (is_claimed_ || timer_->leave_dispatched(Timer::Phase::running));
+    if (!is_claimed_) timer_ = {};
+    return is_claimed_;
   }
 
  private:
-  DueRun(Ref<Timer> timer, bool has_turn) noexcept
-      : timer_(std::move(timer)), has_turn_(has_turn) {}
+  DueRun(Ref<Timer> timer, bool is_claimed) noexcept
+      : timer_(std::move(timer)), is_claimed_(is_claimed) {}
 
   void spend(bool runs) noexcept {
     if (!commit()) return;
@@ -50,7 +50,7 @@ class DueRun : Accepted, Withdrawable, BytewiseMovable {
   }
 
   Ref<Timer> timer_;  // first: see Prefetch
-  bool has_turn_;
+  bool is_claimed_;
 };
 
 }  // namespace crewpool::detail

@@ -30,20 +30,18 @@ void Inboxes::Timeouts::push(Timer& timeout) noexcept {
 }
 
 Timer& Inboxes::Timeouts::pop() noexcept {
-  Timer& oldest = Timer::of(list.next());
-  oldest.link.unlink();
   --size;
-  return oldest;
+  return Timer::pop_front(list);
 }
 
-// It has no body left, so this runs no user code.
+// An abandoned timeout has already released its target, so this runs no user code.
 void Inboxes::free_abandoned(Timer& timeout) noexcept {
   timeout.finish_unshared();
   timeout.unref();
 }
 
-// Looking at two for each one added keeps the abandoned ones fewer than the rest. The newest are
-// left alone, since other cores are about to write them.
+// Checks two old timeouts for each one added, which keeps the abandoned ones fewer than the rest.
+// The newest are left alone, since other cores are about to write them.
 void Inboxes::Inbox::add_timeout(Timer& timeout, const TimerPlan& plan) noexcept {
   Timeouts& of_band = timeouts[plan.band];
   for (int looks = 0; looks < 2 && of_band.size > timeouts_left_alone; ++looks) {
@@ -96,13 +94,13 @@ bool Inboxes::try_cancel(Timer& timer) noexcept {
   return true;
 }
 
-// It is counted first, since the timetable too may be gone once it is marked.
+// Counts the timeout before marking it, since the mark lets it and its timetable be freed.
 bool Inboxes::try_abandon(Timer& timeout) noexcept {
   if (!unsorted(timeout)) return false;
   Atomic<std::size_t>& abandoned = inboxes_[shard_of_this_thread()].abandoned;
   abandoned.fetch_add(1, relaxed);
   Phase expected = Phase::unsorted;
-  // Pairs with the acquire of whoever frees it.
+  // Pairs with the acquires in add_timeout() and take_some_of(), which free it.
   if (timeout.phase_.compare_exchange_strong(expected, Phase::abandoned, release, relaxed)) {
     return true;
   }
@@ -198,7 +196,7 @@ Ticks Inboxes::earliest_left() const noexcept {
   return earliest;
 }
 
-// An inbox's own counts take its abandoned timeouts for pending, for good.
+// An inbox never takes an abandoned timeout off its `pending`, so they are subtracted here.
 Inboxes::Totals Inboxes::totals() noexcept {
   std::size_t abandoned = 0;
   for (const Inbox& inbox : inboxes_) abandoned += inbox.abandoned.load(relaxed);

@@ -45,7 +45,7 @@ class Inboxes {
 
   // Under the timetable's lock. A timer that comes out is withdrawn, until the caller arms it.
 
-  // Perhaps lets timers like this one in from now on. True if that brings a sorting forward.
+  // Asks for a lease that covers `plan`. True if it is granted, which brings a sorting forward.
   bool lease_for(const TimerPlan& plan) noexcept;
   // Takes back a timer that the timetable holds.
   bool try_return(Timer& timer, const TimerPlan& plan) noexcept;
@@ -98,8 +98,8 @@ class Inboxes {
   }
   static void free_abandoned(Timer& timeout) noexcept;
   Ticks lease_end(std::size_t band) const noexcept { return lease_ends_[band].time.load(relaxed); }
-  // It counts only under an inbox's lock. The timetable ends a lease and then visits every inbox,
-  // so it either finds a timer there, or that timer's thread finds the lease ended.
+  // Only a hint, unless an inbox's lock is held. The timetable ends a lease and then locks every
+  // inbox, so it either finds a timer there, or that timer's thread finds the lease ended.
   bool leased_for(const TimerPlan& plan) const noexcept {
     return lease_end(plan.band) <= plan.sort_by;
   }

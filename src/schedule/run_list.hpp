@@ -63,6 +63,7 @@ class alignas(false_sharing_range) RunList {
   }
 
  private:
+  // Pairs with the acquire in size().
   void resize(std::size_t size) noexcept CREWPOOL_REQUIRES(mutex_) { size_.store(size, release); }
 
   Mutex mutex_;

@@ -22,7 +22,7 @@ bool SchedulerDrain::is_due_in_budget(const Timer& timer) const noexcept {
   CREWPOOL_ASSERT(state_.group() != nullptr);
   // Nobody is left to move a manual clock.
   const Ticks left = clock_.is_real() ? state_.cutoff() - now() : Ticks::zero();
-  return !timer.repeats() && minus(timer.due, clock_.read(timer.clock())) <= left;
+  return !timer.repeats() && clock_.time_until({timer.clock(), timer.due}) <= left;
 }
 
 void SchedulerDrain::shut_down() {
@@ -75,8 +75,7 @@ void SchedulerDrain::cancel_all(Link& withdrawn) noexcept {
     const Unlocked unlocked(mutex_);
     const AsyncWork::Scope scope(async_work_);
     while (!withdrawn.alone()) {
-      const Ref<Timer> timer(&Timer::of(withdrawn.next()));
-      timer->link.unlink();
+      const Ref<Timer> timer(&Timer::pop_front(withdrawn));
       timer->cancel();
     }
   }

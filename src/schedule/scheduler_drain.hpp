@@ -47,7 +47,7 @@ class SchedulerDrain {
   // Moves the waiting jobs to `unrun`, with their references, and adds those that have started to
   // `running`. Reserves room for the first in `tasks`. If it throws, it has changed no state.
   void stop(Link& unrun, std::vector<Task>& tasks, std::vector<Ref<FutureState>>& running);
-  // For the timekeeper. `ask_again` carries from one call to the next when it must call again.
+  // For the timekeeper. Sets `ask_again` to when it must call again, and needs it passed back then.
   bool has_ended(Instant& ask_again) noexcept;
   // False if the deadline came first. With none, a worker helps with what the scheduler waits for.
   bool await_termination(Instant deadline);

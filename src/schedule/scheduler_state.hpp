@@ -53,8 +53,8 @@ class SchedulerState {
     return is_running() || (state_ == RunState::shutdown && keeps_periodic_);
   }
 
-  // For shutdown_within(). In a group it does not end, and admits the work of its fellows that is
-  // due by `cutoff`. Null leaves the group.
+  // For shutdown_within(). In a group the scheduler does not end, and admits the work of the other
+  // members if it is due by `cutoff`. Null leaves the group.
   void set_group(const ShutdownGroup* group, Instant cutoff) noexcept {
     group_ = group;
     cutoff_ = cutoff;

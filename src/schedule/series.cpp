@@ -61,20 +61,22 @@ void Series::aim_at_slot() noexcept {
 }
 
 std::optional<WallInstant> Series::scheduled_for() const noexcept {
-  return extra_run_ ? Timer::scheduled_for() : on_wall_clock({slot_clock_, slot_});
+  if (extra_run_) return Timer::scheduled_for();
+  return WallInstant(timetable().clock().convert({slot_clock_, slot_}, ClockKind::wall));
 }
 
-void Series::take_turn(bool runs) noexcept {
-  if (!FutureState::start()) return timetable().let_go(*this, {});  // cancelled on its way here
+// Handles one due time: runs the body, or counts a miss. Either way it leads to end_firing().
+void Series::fire(bool runs) noexcept {
+  if (!FutureState::start()) return timetable().retire(*this, {});  // cancelled on its way here
   TaskScope task(this);
   try {
     runs = catch_up_with_clock() && runs;
   } catch (...) {
-    return end_turn(result_of_throw());  // from the trigger
+    return end_firing(result_of_throw());  // from the trigger
   }
   if (runs) return call_body(task);
-  ++turn_.misses;
-  end_turn(plan_next_slot());
+  ++unpublished_.misses;
+  end_firing(plan_next_slot());
 }
 
 // For a series that shutdown_now() handed back: one last run.
@@ -89,13 +91,13 @@ bool Series::catch_up_with_clock() {
   const Ticks start = minus(time(), jitter_drawn_);
   const Cadence::Step latest = cadence_->latest(slot_, start);
   slot_ = *latest.slot;
-  turn_.misses += latest.missed;
+  unpublished_.misses += latest.missed;
   return missed_runs_ != MissedRuns::skip || latest.missed == 0 || slot_ >= start;
 }
 
 // Leads to end_run(), now or once the future that the body returned has settled.
 void Series::call_body(CurrentTask& task) noexcept {
-  ++turn_.runs;
+  ++unpublished_.runs;
   pool_stops_.emplace(ambient_stop_token(), RequestStop{&stop_});
   Ref<FutureState> run;
   Result result = Outcome::value;
@@ -123,7 +125,7 @@ void Series::call_body(CurrentTask& task) noexcept {
   run_.await(*this, std::move(run), mode);
   async_run_ = Pending(&timetable().async_work().runs(), *this);
   on_pool_ = Pending(timetable().pool_client().executor().pending(), *this);
-  if (!was_handed_back_) timetable().deactivate(*this, count_turn());
+  if (!was_handed_back_) timetable().deactivate(*this, publish_counts());
   future.listen(*this, Role::until_settled);
 }
 
@@ -160,29 +162,29 @@ Result Series::result_of_run(FutureState& run) noexcept {
 void Series::end_run(Result result) noexcept {
   pool_stops_.reset();
   const bool failed = result.outcome() == Outcome::failed;
-  if (failed && !stop_.stop_requested()) ++turn_.failures;
+  if (failed && !stop_.stop_requested()) ++unpublished_.failures;
   const bool goes_on = failed ? !stop_on_error_ : result.outcome() == Outcome::value;
-  if (!goes_on) return end_turn(std::move(result));
+  if (!goes_on) return end_firing(std::move(result));
   result = {};
-  end_turn(was_handed_back_ ? Outcome::cancelled : plan_next_slot());
+  end_firing(was_handed_back_ ? Outcome::cancelled : plan_next_slot());
 }
 
-// No outcome if there is one.
+// The result is pending if there is a next slot, and otherwise says how the series ends.
 Result Series::plan_next_slot() noexcept try {
   if (extra_run_) return {};
   const Cadence::Step next = cadence_->following(slot_, time(), missed_runs_);
-  turn_.misses += next.missed;
+  unpublished_.misses += next.missed;
   slot_ = next.slot.value_or(slot_);
   return next.slot ? Result() : Outcome::value;
 } catch (...) {
   return result_of_throw();  // from the trigger
 }
 
-// With no outcome the series goes on, unless it has been cancelled or shut down.
-void Series::end_turn(Result result) noexcept {
-  const JobCounts turn = count_turn();
+// With a pending result the series goes on, unless it has been cancelled or shut down.
+void Series::end_firing(Result result) noexcept {
+  const JobCounts counted = publish_counts();
   const bool goes_on = result.outcome() == Outcome::pending;
-  if (goes_on && timetable().rearm(*this, turn)) return;
+  if (goes_on && timetable().rearm(*this, counted)) return;
   result.report_now();  // its handle may never be read
   drop_body();
   if (was_handed_back_) {
@@ -192,14 +194,14 @@ void Series::end_turn(Result result) noexcept {
   if (goes_on) cancel();  // by shutdown, unless someone was first
   retain();
   finish(std::move(result));
-  timetable().let_go(*this, turn);
+  timetable().retire(*this, counted);
 }
 
-JobCounts Series::count_turn() noexcept {
-  runs_.add(turn_.runs);
-  failures_.add(turn_.failures);
-  misses_.add(turn_.misses);
-  return std::exchange(turn_, {});
+JobCounts Series::publish_counts() noexcept {
+  runs_.add(unpublished_.runs);
+  failures_.add(unpublished_.failures);
+  misses_.add(unpublished_.misses);
+  return std::exchange(unpublished_, {});
 }
 
 bool Series::prepare_next_run() noexcept {
@@ -211,16 +213,13 @@ bool Series::prepare_next_run() noexcept {
 }
 
 bool Series::accept(Request request, Deadline time, bool busy) noexcept {
-  const Clock& clocks = timetable().clock();
   if (busy) {
     (request == Request::extra ? wanted_extra_ : wanted_instead_) = time;
     return true;
   }
   extra_run_ = request == Request::extra;
   if (!extra_run_) {
-    slot_ = time.clock == slot_clock_
-                ? time.ticks
-                : plus(this->time(), minus(time.ticks, clocks.read(time.clock)));
+    slot_ = timetable().clock().convert(time, slot_clock_);
     jitter_drawn_ = Ticks::zero();
   }
   set_due(extra_run_ ? time : Deadline(slot_clock_, slot_));

@@ -19,8 +19,8 @@ namespace crewpool::detail {
 
 void check_job_options(const JobOptions& options);
 
-// A repeating job. Each run starts the job like any other, and it is suspended when the
-// timer is armed again. So runs never overlap, each sees the writes of the one before, and a
+// A repeating job. Each run starts its future like that of any other job, and arming the timer
+// again suspends it. So runs never overlap, each sees the writes of the one before, and a
 // cancellation between runs frees the body at once. A run that returns a future lasts until that
 // settles.
 class Series final : public Holding<void, NamedTimer>, Listener {
@@ -41,8 +41,8 @@ class Series final : public Holding<void, NamedTimer>, Listener {
  private:
   Series(std::unique_ptr<Cadence> cadence, ClockKind clock, Task body, JobOptions options);
 
-  void run(Ref<Timer> /*self*/) noexcept override { take_turn(/*runs=*/true); }
-  void miss_run() noexcept override { take_turn(/*runs=*/false); }
+  void run(Ref<Timer> /*self*/) noexcept override { fire(/*runs=*/true); }
+  void miss_run() noexcept override { fire(/*runs=*/false); }
   bool accept(Request request, Deadline time, bool busy) noexcept override;
   Context context() noexcept override { return TaskAccess::context(body_); }
   void perform(CurrentTask& task) noexcept override;
@@ -54,14 +54,14 @@ class Series final : public Holding<void, NamedTimer>, Listener {
   std::optional<WallInstant> scheduled_for() const noexcept override;
   void notify() noexcept override;
 
-  void take_turn(bool runs) noexcept;
+  void fire(bool runs) noexcept;
   bool catch_up_with_clock();
   void call_body(CurrentTask& task) noexcept;
   Result result_of_run(FutureState& run) noexcept;
   void end_run(Result result) noexcept;
   Result plan_next_slot() noexcept;
-  void end_turn(Result result) noexcept;
-  JobCounts count_turn() noexcept;
+  void end_firing(Result result) noexcept;
+  JobCounts publish_counts() noexcept;
   void aim_at_slot() noexcept;
   Ticks time() const noexcept;
 
@@ -72,10 +72,10 @@ class Series final : public Holding<void, NamedTimer>, Listener {
   bool is_async_ = false;
   std::stop_source stop_;
 
-  // Its owner's.
+  // These belong to the thread that has started the job.
   Task body_;
   std::unique_ptr<Cadence> cadence_;
-  JobCounts turn_{};  // not yet in the tallies
+  JobCounts unpublished_{};  // not yet in the three counters below
   bool was_handed_back_ = false;
   struct RequestStop {
     void operator()() const noexcept {

@@ -17,7 +17,7 @@ class Sleep final : public Holding<void, Timer> {
   void run(Ref<Timer> self) noexcept override {
     const bool fires = start();
     if (fires) self.detach()->finish(Outcome::value);
-    timetable().let_go(*this, fires ? one_run : JobCounts{});
+    timetable().retire(*this, fires ? one_run : JobCounts{});
   }
   void perform(CurrentTask& /*task*/) noexcept override { std::unreachable(); }
   void drop_body() noexcept override {}

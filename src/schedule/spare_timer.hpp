@@ -18,18 +18,18 @@ class SpareTimer : public Holding<void, Timer> {
 
  private:
   void run(Ref<Timer> self) noexcept final {
-    if (!start()) return timetable().let_go(*this, {});
+    if (!start()) return timetable().retire(*this, {});
     on_timekeeper();
     self.detach();
     // Nobody but a manual clock waits for what a timeout sets off.
     if (is_timeout() && timetable().clock().is_real()) {
-      timetable().let_go(*this, one_run);
+      timetable().retire(*this, one_run);
       return run_on_spare_thread([this] { on_spare_thread(); });
     }
     run_on_spare_thread([this] {
       const AsyncWork::Scope scope(timetable().async_work());
       on_spare_thread();
-      timetable().let_go(*this, one_run);
+      timetable().retire(*this, one_run);
     });
   }
 

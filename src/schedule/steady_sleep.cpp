@@ -4,8 +4,9 @@
 
 namespace crewpool::detail {
 
-// A short sleep is part of a stream of timers, whose workers are awake. A long one always has some
-// lead, which marks it as one to learn from.
+// When to ask to be woken, in order to be running at `time`. A short sleep gets no lead: it is part
+// of a stream of timers, whose workers are awake. A long one gets at least a nanosecond, by which
+// sleep() knows to measure how late it woke.
 Instant SteadySleep::with_lead(Instant time) const noexcept {
   constexpr std::chrono::microseconds short_sleep{500};
   if (time == never || time <= now() + short_sleep) return time;

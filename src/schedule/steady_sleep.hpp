@@ -21,8 +21,8 @@ class SteadySleep {
  public:
   explicit SteadySleep(Mutex& mutex) noexcept : mutex_(mutex) {}
 
-  // Releases the mutex meanwhile. Ends early if `waiter` is notified, and either woken or
-  // bring_forward() is called.
+  // Releases the mutex meanwhile. To end it early, notify `waiter` and call bring_forward(), and
+  // wake `waiter` only if that returns false.
   void until(Instant time, WaitList::Waiter& waiter) noexcept;
 
   // Has a sleep that is under way end by `time`. False if its thread must be woken instead.

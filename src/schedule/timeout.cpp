@@ -30,12 +30,12 @@ class Timeout final : public SpareTimer, Listener {
   // The target fails here and now.
   void on_timekeeper() noexcept override {
     Result late = Result::of(make_error<TimedOut>("crewpool: a future did not settle in time"));
-    late.pass_to_step(timetable().pool().errors());
+    late.pass_to_step(timetable().pool_client().errors());
     stop_ = target_.begin_stop(late);
     late.dismiss();
   }
 
-  // Finishes before the target's listeners hear, so that its own finds nothing to cancel.
+  // Finishes the timer before the target's listeners are called, so notify() has nothing to cancel.
   void on_spare_thread() noexcept override {
     const Ref<FutureState> target(&target_);
     const Stop stop = stop_;

@@ -26,10 +26,11 @@ void Timer::run(Ref<Timer> self) noexcept {
   } catch (...) {
     timetable_->pool_client().errors()->report(caught());  // from a decorator
   }
-  timetable_->let_go(*this, phase() == Phase::finished ? one_run : JobCounts{});
+  timetable_->retire(*this, phase() == Phase::finished ? one_run : JobCounts{});
 }
 
-// Published by settling. A decorator may have run the body while the timetable still has it.
+// Relaxed: settling the future publishes the phase to counts(). An earlier phase stays as it is,
+// since a decorator may run the body while the timer is still waiting in the timetable.
 void Timer::count_run() noexcept {
   if (phase() >= Phase::running) phase_.store(Phase::finished, relaxed);
 }
@@ -56,21 +57,14 @@ bool Timer::is_advancing() noexcept {
 }
 
 std::optional<WallInstant> Timer::scheduled_for() const noexcept {
-  return on_wall_clock({clock_, due});
-}
-
-WallInstant Timer::on_wall_clock(Deadline time) const noexcept {
-  if (time.clock == ClockKind::wall) return WallInstant(time.ticks);
-  const Clock& clocks = timetable_->clock();
-  return WallInstant(
-      plus(clocks.read(ClockKind::wall), minus(time.ticks, clocks.read(time.clock))));
+  return WallInstant(timetable_->clock().convert({clock_, due}, ClockKind::wall));
 }
 
 Ticks Timer::lateness() const noexcept { return minus(timetable_->clock().read(clock_), due); }
 
 void Timer::miss_run() noexcept {
   cancel();
-  timetable_->let_go(*this, {});
+  timetable_->retire(*this, {});
 }
 
 // Its pool is shut down.
@@ -78,7 +72,7 @@ void Timer::refuse() noexcept {
   if (!leave_dispatched(Phase::running)) return;
   retain();
   JobRef(*this, JobRef::Role::loose).refuse(timetable_->pool_client().shut_down_error());
-  timetable_->let_go(*this, {});
+  timetable_->retire(*this, {});
 }
 
 bool Timer::accept(Request /*request*/, Deadline time, bool busy) noexcept {
@@ -93,9 +87,9 @@ bool Timer::help() {
   const Phase seen = phase();
   if (seen != Phase::ready && seen != Phase::dispatched) return false;
   if (!timetable_->pool_client().is_worker() || !needs_worker()) return false;
-  Task turn = timetable_->take_out_of_turn(*this);
-  if (!turn) return false;
-  timetable_->pool_client().run_while_waiting(turn);
+  Task due_run = timetable_->take_out_of_turn(*this);
+  if (!due_run) return false;
+  timetable_->pool_client().run_while_waiting(due_run);
   return true;
 }
 
@@ -107,7 +101,7 @@ JobCounts Timer::counts() const noexcept {
 
 std::chrono::nanoseconds time_left(Timer& timer) {
   const Deadline time = timer.timetable().due_and_waiting(timer).first;
-  return minus(time.ticks, timer.timetable().clock().read(time.clock));
+  return timer.timetable().clock().time_until(time);
 }
 
 std::optional<Deadline> next_due(Timer& timer) {

@@ -21,8 +21,9 @@ struct TimerPlan {
     return Ticks(std::int64_t{1} << (shortest_bits + 2 * band));
   }
 
-  // Only a delay on the real clock can wait. Other timers often tie, and ties go in the order of
-  // scheduling, which inboxes lose. To rule those out, no thread starts two delays at one tick.
+  // Only a delay on the real clock can wait. Other timers often have equal due times, and must then
+  // run in the order of scheduling, which inboxes lose. So that equal delays cannot tie either, a
+  // thread never starts two of them at the same tick.
   static TimerPlan after(Duration delay, const Clock& clock) noexcept {
     const Ticks span = delay.nanoseconds();
     if (!clock.is_real() || span < shortest_in(0)) return {clock.in(delay)};

@@ -7,7 +7,7 @@ namespace crewpool::detail {
 Ticks TimerQueue::time_to_next(const Clock& clock) noexcept {
   const auto time_to = [&](ClockKind kind) {
     const Ticks next = next_due(kind);
-    return next == Ticks::max() ? next : minus(next, clock.read(kind));
+    return next == Ticks::max() ? next : clock.time_until({kind, next});
   };
   return std::min(time_to(ClockKind::steady), time_to(ClockKind::wall));
 }
@@ -60,11 +60,7 @@ void TimerQueue::lease_inboxes(const TimerPlan& plan) noexcept {
 Ticks TimerQueue::sort_some(Ticks time) noexcept {
   Link unsorted;
   inboxes_.take_some(time, unsorted);
-  while (!unsorted.alone()) {
-    Timer& timer = Timer::of(unsorted.next());
-    timer.link.unlink();
-    add(timer);
-  }
+  while (!unsorted.alone()) add(Timer::pop_front(unsorted));
   return inboxes_.earliest_left() - Ticks(1);
 }
 
@@ -91,11 +87,7 @@ void TimerQueue::make_timeouts_ready() noexcept {
     return static_cast<Timer&>(node).is_timeout();
   });
   armed_timeouts_ = 0;
-  while (!timeouts.alone()) {
-    Timer& timer = Timer::of(timeouts.next());
-    timer.link.unlink();
-    make_ready(timer);
-  }
+  while (!timeouts.alone()) make_ready(Timer::pop_front(timeouts));
   alarms_.wake(ClockKind::steady);
 }
 

@@ -9,7 +9,7 @@
 //   dispatched, running  the run list
 //
 // It wakes a clock's thread for a timer that is due before that thread's alarm. Threads also reach
-// the inboxes and the run list without this class, through the locks of those.
+// the inboxes and the run list without this class, since each has a lock of its own.
 
 #include <crewpool/schedule/detail/timer.hpp>
 
@@ -51,7 +51,7 @@ class TimerQueue {
 
   // Arms a timer behind all those with the same due time.
   void add(Timer& timer) noexcept;
-  // Arms a running series, which keeps its place among those.
+  // Arms a running series again. It keeps its original rank among timers with the same due time.
   void rearm(Timer& series, const JobCounts& run) noexcept;
   // Takes a timer out of wherever it waits. False if it is running, or was out already.
   bool withdraw(Timer& timer) noexcept;
@@ -65,7 +65,7 @@ class TimerQueue {
 
   // ---- Inboxes ----
 
-  // Perhaps lets timers like this one go to the inboxes from now on.
+  // Asks the inboxes for a lease that covers `plan`, and sets the alarm for its end.
   void lease_inboxes(const TimerPlan& plan) noexcept;
   // Arms a few of the timers whose lease ends by `time`. Returns a time by which none of the rest
   // is due.
@@ -88,7 +88,7 @@ class TimerQueue {
   void take_back(Timer& timer) noexcept;
   // Makes a timer `running` for the caller. False unless it is due and has not started.
   bool start_out_of_turn(Timer& timer) noexcept;
-  // Those that are only dispatched too.
+  // Visits the dispatched timers as well as the running ones.
   template <class Visit>
   void for_each_running(Visit visit) noexcept {
     Link none;

@@ -60,8 +60,7 @@ class TimerStore {
     Link all;
     unload(all);
     while (!all.alone()) {
-      TimerNode& node = TimerNode::of(all.next());
-      node.link.unlink();
+      TimerNode& node = TimerNode::pop_front(all);
       picks(node) ? out.push_back(node.link) : insert(node);
     }
   }

@@ -154,7 +154,7 @@ bool Timetable::rearm(Series& series, const JobCounts& run) noexcept {
   return true;
 }
 
-void Timetable::let_go(Timer& timer, const JobCounts& run) noexcept {
+void Timetable::retire(Timer& timer, const JobCounts& run) noexcept {
   // Relaxed: to the timetable, these two phases and `running` all mean "not mine to take".
   timer.phase_.store(run.runs > 0 ? Timer::Phase::finished : Timer::Phase::withdrawn, relaxed);
   deactivate(timer, run);
@@ -192,7 +192,8 @@ void Timetable::keep_time() {
              : terminate();
   }
   if (stays_on) timekeeper_.run_until_no_timeout_is_left();
-  retain(timers_added_ + inboxes_.totals().added);  // until now, this thread has stood in for them
+  // Each timer drops a reference that it never took. This thread's own has covered them until now.
+  retain(timers_added_ + inboxes_.totals().added);
 }
 
 void Timetable::watch_wall_clock() {
@@ -246,11 +247,7 @@ std::vector<Task> Timetable::shutdown_now() {
     const MutexLock lock(mutex_);
     drain_.stop(unrun, tasks, running);
   }
-  while (!unrun.alone()) {
-    Timer& timer = Timer::of(unrun.next());
-    timer.link.unlink();
-    tasks.emplace_back(JobRef(timer, JobRef::Role::loose));
-  }
+  while (!unrun.alone()) tasks.emplace_back(JobRef(Timer::pop_front(unrun), JobRef::Role::loose));
   for (const Ref<FutureState>& timer : running) static_cast<Timer&>(*timer).request_stop();
   return tasks;
 }

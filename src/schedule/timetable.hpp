@@ -52,9 +52,11 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
   void add_once(Timer& timer, const TimerPlan& plan);
   // The same, with no decorating.
   void add_adopted(Timer& timer, const TimerPlan& plan);
-  // Takes over a reference, unless it throws. A timer that will not wait is only made known.
+  // Takes over a reference, unless it throws. Without `waits` the timer is never armed.
   void add(Timer& timer, const TimerPlan& plan, bool waits = true);
+  // Moves a timer, or gives a series an extra run. False if it is too late for that.
   bool request(Timer& timer, Timer::Request what, const TimerPlan& plan);
+  // When the timer is due, and whether that run has yet to start.
   std::pair<Deadline, bool> due_and_waiting(Timer& timer);
   bool is_due(const Timer& timer) noexcept;
   // True if it was waiting, and the caller now has the timetable's reference.
@@ -65,9 +67,9 @@ class Timetable final : public ClockFollower, public Retainable<Timetable> {
 
   // The run, for the caller to make. Empty unless it is due and has not started.
   Task take_out_of_turn(Timer& timer) noexcept;
-  // A run has ended, and its timer is either armed again or let go.
+  // A run has ended, and its timer is either armed again or retired, which drops the reference.
   bool rearm(Series& series, const JobCounts& run) noexcept;
-  void let_go(Timer& timer, const JobCounts& run) noexcept;
+  void retire(Timer& timer, const JobCounts& run) noexcept;
   void count_failure() noexcept { run_list_.count_failure(); }
   // A run that is waiting for the future that it returned is not active, but async work.
   void deactivate(Timer& timer, const JobCounts& so_far) noexcept;

@@ -15,8 +15,8 @@ namespace crewpool::detail {
 // Something that must hear when virtual time moves.
 class ClockFollower {
  public:
-  // Starts what is due, and may wait for it to end. True if there was anything to do.
   enum class Wait { no, yes };
+  // Starts what is due, and may wait for it to end. True if there was anything to do.
   virtual bool catch_up(Wait wait) = 0;
   // Nothing is due sooner than this from now.
   virtual Ticks time_to_next() = 0;

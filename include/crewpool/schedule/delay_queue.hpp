@@ -17,12 +17,12 @@ namespace crewpool {
 
 namespace detail {
 
-class DelayLine;
+class DelayQueueCore;
 
 struct DelayedItem : TimerNode {
   bool queued = false;
   std::shared_ptr<DelayedItem> self;  // the queue's ownership
-  const DelayLine* line = nullptr;
+  const DelayQueueCore* core = nullptr;
   Atomic<std::size_t> readers{0};  // copying its value, outside the lock
 };
 
@@ -73,7 +73,7 @@ class CREWPOOL_API DelayQueueBase {
  private:
   static Reading begin_read(detail::DelayedItem& item) noexcept;
 
-  std::shared_ptr<detail::DelayLine> line_;
+  std::shared_ptr<detail::DelayQueueCore> core_;
 };
 
 /// An unbounded queue whose items can be taken only once they are due: earliest first, and in the

@@ -21,7 +21,7 @@ class CREWPOOL_API Timer : public Job, public TimerNode, public RecycledInBulk {
   using RecycledInBulk::operator new;
   using RecycledInBulk::operator delete;
 
-  // Where the timetable has it. It holds a reference, unless the timer is finished or withdrawn.
+  // Where the timer is. The timetable holds a reference to it unless it is finished or withdrawn.
   //
   //   [unsorted ->] armed -> ready -> dispatched -> running -> finished, or armed if it repeats
   //
@@ -40,10 +40,13 @@ class CREWPOOL_API Timer : public Job, public TimerNode, public RecycledInBulk {
   };
 
   enum class Request : std::uint8_t { extra, instead };
-  // The last two need no worker: whoever dispatches runs them, and they skip `dispatched`.
+  // Sleeps and timeouts need no worker: the dispatcher runs them, so they skip `dispatched`.
   enum class Purpose : std::uint8_t { job, series, sleep, timeout };
 
   static Timer& of(Link* link) noexcept { return static_cast<Timer&>(TimerNode::of(link)); }
+  static Timer& pop_front(Link& list) noexcept {
+    return static_cast<Timer&>(TimerNode::pop_front(list));
+  }
 
   Timetable& timetable() const noexcept { return *timetable_; }
   // Relaxed: each caller holds the lock that orders it, or takes it as a hint.
@@ -78,7 +81,6 @@ class CREWPOOL_API Timer : public Job, public TimerNode, public RecycledInBulk {
   void on_result(Result& result) noexcept override;
   bool is_advancing() noexcept override;
   std::optional<WallInstant> scheduled_for() const noexcept override;
-  WallInstant on_wall_clock(Deadline time) const noexcept;
   bool withdraw() noexcept override;
   bool help() override;
 

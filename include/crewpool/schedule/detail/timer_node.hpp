@@ -14,6 +14,12 @@ struct TimerNode {
 
   // The link is the first member of a standard-layout type, so the two share an address.
   static TimerNode& of(Link* link) noexcept { return *reinterpret_cast<TimerNode*>(link); }
+  // Unlinks the first node of a list that is not empty.
+  static TimerNode& pop_front(Link& list) noexcept {
+    TimerNode& first = of(list.next());
+    first.link.unlink();
+    return first;
+  }
 
   union {
     Link link;               // in the store's wheel, or in a list of the owner's
