@@ -28,7 +28,7 @@ bool Capacity::has_room() noexcept {
   return ever_taken_ - known_freed_ < limit_;
 }
 
-void Capacity::take_place() noexcept {
+void Capacity::take_slot() noexcept {
   mutex_.assert_held();
   ++ever_taken_;
 }
@@ -38,11 +38,11 @@ std::int64_t Capacity::taken() const noexcept {
   return ever_taken_ - freed();
 }
 
-bool Capacity::await_place() {
+bool Capacity::await_slot() {
   WaitForEdge edge;
   if (!edge.try_add(WaitForNode::of_this_thread, pool_.wait_for_node())) {  // it would deadlock
     const MutexLock lock(mutex_);
-    take_place();
+    take_slot();
     return true;
   }
   const MutexLock first(first_in_line_);
@@ -62,12 +62,12 @@ bool Capacity::await_place() {
     freed_.fetch_or(someone_waits, relaxed);
     if (!has_room()) blocked_.wait(mutex_);
   }
-  take_place();
+  take_slot();
   return true;
 }
 
-void Capacity::free_place() noexcept {
-  if ((freed_.fetch_add(one_place, relaxed) & someone_waits) == 0) return;
+void Capacity::free_slot() noexcept {
+  if ((freed_.fetch_add(one_slot, relaxed) & someone_waits) == 0) return;
   const MutexLock lock(mutex_);
   freed_.fetch_and(~someone_waits, relaxed);
   blocked_.wake_all();

@@ -3,7 +3,7 @@
 // How many tasks may wait in an executor on top of a pool, and the submitters that wait for room.
 // They wait as a pool's do, and take part in its detection of cycles.
 //
-// Submitters count the places that they take under the executor's lock. Workers count those that
+// Submitters count the slots that they take under the executor's lock. Workers count those that
 // they free on a cache line of their own, which submitters read only when it looks full.
 
 #include <crewpool/flow/serial_executor.hpp>
@@ -28,20 +28,20 @@ class Capacity {
 
   bool has_room() noexcept;
   // Whether or not it has room.
-  void take_place() noexcept;
+  void take_slot() noexcept;
   std::int64_t taken() const noexcept;
 
   // ---- Without it ----
 
-  // Takes a place, once there is one. False if the pool is stopped, so that there may never be.
-  bool await_place();
-  void free_place() noexcept;
+  // Takes a slot, once there is one. False if the pool is stopped, so that there may never be.
+  bool await_slot();
+  void free_slot() noexcept;
 
  private:
   static constexpr std::int64_t someone_waits = 1;
-  static constexpr std::int64_t one_place = 2;
+  static constexpr std::int64_t one_slot = 2;
 
-  std::int64_t freed() const noexcept { return freed_.load(relaxed) / one_place; }
+  std::int64_t freed() const noexcept { return freed_.load(relaxed) / one_slot; }
 
   Mutex& mutex_;
   Pool& pool_;

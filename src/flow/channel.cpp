@@ -15,42 +15,42 @@ class LockedChannel final : public ChannelCore, public std::enable_shared_from_t
   }
 
   bool send(Sender& sender) noexcept override {
-    Leavers leavers;
+    Wakeups wakeups;
     const Lock lock(mutex_);
-    if (accept(sender.item, leavers)) {
+    if (accept(sender.item, wakeups)) {
       WaiterQueue::grant_at_once(sender);
       return true;
     }
-    closed_ ? WaiterQueue::refuse_at_once(sender, leavers, is_closed)
+    closed_ ? WaiterQueue::refuse_at_once(sender, wakeups, is_closed)
             : senders_.push(sender, shared_from_this());
-    return false;  // NOLINT(clang-analyzer-core.StackAddressEscape): ~Leavers unlinks the sender
+    return false;  // NOLINT(clang-analyzer-core.StackAddressEscape): ~Wakeups unlinks the sender
   }
 
   bool try_send(OwnedItem& item) noexcept override {
-    Leavers leavers;
+    Wakeups wakeups;
     const Lock lock(mutex_);
-    return accept(item, leavers);
+    return accept(item, wakeups);
   }
 
   void receive(Receiver& receiver) noexcept override {
-    Leavers leavers;
+    Wakeups wakeups;
     const Lock lock(mutex_);
-    receiver.item = take(leavers);
+    receiver.item = take(wakeups);
     if (receiver.item || closed_) return WaiterQueue::grant_at_once(receiver);
     receivers_.push(receiver, shared_from_this());
   }
 
   OwnedItem try_receive() noexcept override {
-    Leavers leavers;
+    Wakeups wakeups;
     const Lock lock(mutex_);
-    return take(leavers);
+    return take(wakeups);
   }
 
   // It takes its old place in the order, and may leave the channel over its capacity for a while.
   void put_back(OwnedItem item) noexcept override {
-    Leavers leavers;
+    Wakeups wakeups;
     const Lock lock(mutex_);
-    if (disowned_ || hand_over(item, leavers)) return;
+    if (disowned_ || hand_over(item, wakeups)) return;
     const bool follows_last = last_put_back_ != nullptr && last_put_back_->number < item->number;
     Item** place = follows_last ? &last_put_back_->next_in_channel : &first_;
     while (*place != nullptr && (*place)->number < item->number) place = &(*place)->next_in_channel;
@@ -61,11 +61,11 @@ class LockedChannel final : public ChannelCore, public std::enable_shared_from_t
   }
 
   void close() noexcept override {
-    Leavers leavers;
+    Wakeups wakeups;
     const Lock lock(mutex_);
     closed_ = true;
-    senders_.refuse_all(leavers, is_closed);
-    while (Waiter* receiver = receivers_.first(leavers)) receivers_.grant(*receiver, leavers);
+    senders_.refuse_all(wakeups, is_closed);
+    while (Waiter* receiver = receivers_.first(wakeups)) receivers_.grant(*receiver, wakeups);
   }
 
   bool closed() noexcept override {
@@ -74,11 +74,11 @@ class LockedChannel final : public ChannelCore, public std::enable_shared_from_t
   }
 
   void disown() noexcept override {
-    Leavers leavers;
+    Wakeups wakeups;
     Lock lock(mutex_);
     disowned_ = true;
     for (WaiterQueue* waiters : {&senders_, &receivers_}) {
-      waiters->refuse_all(leavers, "crewpool: a Channel was destroyed while this waited for it");
+      waiters->refuse_all(wakeups, "crewpool: a Channel was destroyed while this waited for it");
     }
     // A receiver or a collector may keep the channel alive.
     while (OwnedItem item = pop()) {
@@ -102,33 +102,33 @@ class LockedChannel final : public ChannelCore, public std::enable_shared_from_t
 
  private:
   using Lock = WaiterQueue::Lock;
-  using Leavers = WaiterQueue::Leavers;
+  using Wakeups = WaiterQueue::Wakeups;
   static constexpr const char* is_closed = "crewpool: the channel is closed";
 
   // Both take the item only if they return true.
-  bool accept(OwnedItem& item, Leavers& leavers) noexcept {
+  bool accept(OwnedItem& item, Wakeups& wakeups) noexcept {
     if (closed_) return false;
     item->number = ++accepted_;
-    if (!receivers_.empty() && hand_over(item, leavers)) return true;
+    if (!receivers_.empty() && hand_over(item, wakeups)) return true;
     if (size_ >= capacity_ || !senders_.empty()) return false;
     push(std::move(item));
     return true;
   }
 
-  bool hand_over(OwnedItem& item, Leavers& leavers) noexcept {
-    while (auto* receiver = static_cast<Receiver*>(receivers_.first(leavers))) {
+  bool hand_over(OwnedItem& item, Wakeups& wakeups) noexcept {
+    while (auto* receiver = static_cast<Receiver*>(receivers_.first(wakeups))) {
       receiver->item = std::move(item);
-      if (receivers_.grant(*receiver, leavers)) return true;
+      if (receivers_.grant(*receiver, wakeups)) return true;
       item = std::move(receiver->item);
     }
     return false;
   }
 
-  OwnedItem take(Leavers& leavers) noexcept {
+  OwnedItem take(Wakeups& wakeups) noexcept {
     // The oldest sender moves up into the room that this makes.
     while (size_ <= capacity_ && !senders_.empty()) {
-      auto* sender = static_cast<Sender*>(senders_.first(leavers, WaiterQueue::Dropped::serve));
-      if (!senders_.grant(*sender, leavers)) continue;
+      auto* sender = static_cast<Sender*>(senders_.first(wakeups, WaiterQueue::Dropped::serve));
+      if (!senders_.grant(*sender, wakeups)) continue;
       sender->item->number = ++accepted_;
       push(std::move(sender->item));
     }

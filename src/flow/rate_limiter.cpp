@@ -56,10 +56,10 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
   }
 
   void disown() noexcept {
-    WaiterQueue::Leavers leavers;
+    WaiterQueue::Wakeups wakeups;
     Lock lock(mutex_);
     disowned_ = true;
-    waiters_.refuse_all(leavers, "crewpool: a RateLimiter was destroyed while this waited for it");
+    waiters_.refuse_all(wakeups, "crewpool: a RateLimiter was destroyed while this waited for it");
     const Ref<FutureState> timer = std::move(timer_);
     lock.unlock();
     if (timer) timer->cancel();
@@ -68,7 +68,7 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
   FlowStats stats() override {
     const Lock lock(mutex_);
     const Tokens uncapped =
-        level(scheduler_.now()) - static_cast<Tokens>(used(leased_.load(relaxed)));
+        level(scheduler_.now()) - static_cast<Tokens>(used_of_lease(leased_.load(relaxed)));
     const auto in_hand = std::clamp<Tokens>(uncapped, 0, static_cast<Tokens>(burst_));
     FlowStats stats{
         .limit = static_cast<std::size_t>(burst_),
@@ -105,7 +105,7 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
     std::shared_ptr<TokenBucket> bucket_;
   };
 
-  // What it gains while it is emptied at a token a nanosecond.
+  // The tokens that the bucket gains in the time that it takes to empty it at one a nanosecond.
   static std::int64_t largest_lease(const RateOptions& options) noexcept {
     const auto burst = static_cast<Tokens>(options.burst);
     return static_cast<std::int64_t>(std::min(burst * options.per_second / ticks_a_second, 1024.));
@@ -115,14 +115,14 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
     return leased_.load(relaxed) > 0 && leased_.fetch_sub(1, relaxed) > 0;
   }
 
-  std::int64_t used(std::int64_t left) const noexcept {
+  std::int64_t used_of_lease(std::int64_t left) const noexcept {
     return lease_ - std::max<std::int64_t>(left, 0);
   }
 
   void end_lease(Instant time) noexcept {
     if (lease_ == 0) return;
-    level_within(burst_, time);
-    spent_ += used(leased_.exchange(0, relaxed));
+    cap_level(burst_, time);
+    spent_ += used_of_lease(leased_.exchange(0, relaxed));
     lease_ = 0;
   }
 
@@ -131,8 +131,8 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
            static_cast<Tokens>(spent_);
   }
 
-  // Its level at `time`, once what is more than `most` has been let go.
-  Tokens level_within(std::int64_t most, Instant time) noexcept {
+  // Its level at `time`, after discarding any tokens beyond `most`.
+  Tokens cap_level(std::int64_t most, Instant time) noexcept {
     if (const Tokens then = level(time); then <= static_cast<Tokens>(most)) return then;
     since_ = time;
     spent_ = -most;
@@ -144,7 +144,7 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
     const Instant time = latest_ = std::max(latest_, seen);
     if (time >= owed_until_) owed_ = 0;
     end_lease(time);
-    const Tokens in_hand = level_within(burst_ + owed_, time);
+    const Tokens in_hand = cap_level(burst_ + owed_, time);
     if (in_hand < 1) return false;
     ++spent_;
     if (owed_ > 0) {
@@ -159,16 +159,18 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
   // A timer that is a little late must not lower the rate. After a real stall there is no flood.
   void serve() noexcept {
     constexpr std::chrono::milliseconds made_up_for{100};
-    WaiterQueue::Leavers leavers;
+    WaiterQueue::Wakeups wakeups;
     Lock lock(mutex_);
     has_timer_ = false;
     const Instant time = latest_ = scheduler_.now();
     const auto made_up = static_cast<std::int64_t>(
         std::ceil(per_second_ * std::chrono::duration<double>(made_up_for).count()));
     const bool has_stalled = level(time) > static_cast<Tokens>(burst_ + made_up);
-    Tokens left = level_within(has_stalled ? burst_ : burst_ + made_up, time);
-    while (Waiter* waiter = left >= 1 ? waiters_.first(leavers) : nullptr) {
-      if (waiters_.grant(*waiter, leavers)) ++spent_, --left;
+    Tokens left = cap_level(has_stalled ? burst_ : burst_ + made_up, time);
+    while (Waiter* waiter = left >= 1 ? waiters_.first(wakeups) : nullptr) {
+      if (!waiters_.grant(*waiter, wakeups)) continue;
+      ++spent_;
+      --left;
     }
     owed_ = has_stalled ? 0 : static_cast<std::int64_t>(left);
     owed_until_ = time + made_up_for;
@@ -182,16 +184,18 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
     const std::chrono::duration<double, std::nano> span(
         std::ceil(static_cast<double>(spent_ + 1) * ticks_a_second / per_second_));
     Instant due = later_by(since_, span);
-    while (due != never && level(due) < 1)
+    // Rounding may leave it short of a token, so add the least time that a double can tell apart.
+    while (due != never && level(due) < 1) {
       due += std::max(std::chrono::nanoseconds(1), (due - since_) / (INT64_C(1) << 52));
+    }
     lock.unlock();
 
     Task refill = Refill(shared_from_this());
     Ref<FutureState> timer = scheduler_.try_call_at(due, refill);
-    WaiterQueue::Leavers leavers;
+    WaiterQueue::Wakeups wakeups;
     lock.lock();
     if (!timer) {
-      waiters_.refuse_all(leavers, "crewpool: a RateLimiter's scheduler could not take its timer");
+      waiters_.refuse_all(wakeups, "crewpool: a RateLimiter's scheduler could not take its timer");
     } else if (number == timers_set_) {
       std::swap(timer_, timer);
     }
@@ -199,10 +203,10 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
   }
 
   void end_waits() noexcept {
-    WaiterQueue::Leavers leavers;
+    WaiterQueue::Wakeups wakeups;
     const Lock lock(mutex_);
     has_timer_ = false;
-    waiters_.refuse_all(leavers, nullptr);
+    waiters_.refuse_all(wakeups, nullptr);
   }
 
   const SchedulerHandle scheduler_;

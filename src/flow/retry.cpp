@@ -34,6 +34,11 @@ double in_nanoseconds(Duration span) noexcept {
 }
 Duration of_nanoseconds(double count) { return std::chrono::duration<double, std::nano>(count); }
 
+[[nodiscard]] auto lock_for_scope(LockedWord& word) noexcept {
+  word.lock();
+  return OnExit{[&word] { word.unlock(0); }};
+}
+
 }  // namespace
 
 Retry::Retry(Ref<ExecutorHooks> executor, Scheduler& scheduler, RetryOptions options,
@@ -96,8 +101,7 @@ void Retry::after_attempt() noexcept {
   try {
     if (!is_worth_retrying(result_.error())) return conclude();
     if (!attempt.finished()) {
-      lock_.lock();
-      const OnExit unlock{[this] { lock_.unlock(0); }};
+      const auto lock = lock_for_scope(lock_);
       std::erase_if(unfinished_, [](const Ref<FutureState>& each) { return each->finished(); });
       unfinished_.push_back(another_ref(attempt));
     }
@@ -195,8 +199,7 @@ void Retry::finish_after_attempts() noexcept {
 }
 
 Ref<FutureState> Retry::take_unfinished() noexcept {
-  lock_.lock();
-  const OnExit unlock{[this] { lock_.unlock(0); }};
+  const auto lock = lock_for_scope(lock_);
   while (!unfinished_.empty()) {
     Ref<FutureState> last = std::move(unfinished_.back());
     unfinished_.pop_back();
@@ -210,8 +213,7 @@ void Retry::list_inputs(Inputs& inputs) {
   if (!settled()) return;
   std::vector<Ref<FutureState>> others;
   {
-    lock_.lock();
-    const OnExit unlock{[this] { lock_.unlock(0); }};
+    const auto lock = lock_for_scope(lock_);
     others.reserve(unfinished_.size());
     for (const Ref<FutureState>& each : unfinished_) others.push_back(another_ref(*each));
   }

@@ -18,7 +18,7 @@ class Permits final : public FlowSource, public std::enable_shared_from_this<Per
 
   bool try_take() noexcept {
     for (std::size_t word = word_.load(relaxed); word >= one;) {
-      // Pairs with the releases of those who gave one back.
+      // Pairs with the releases in give_back() and give_back_under_lock().
       if (word_.compare_exchange_weak(word, word - one, acquire, relaxed)) return true;
     }
     return false;
@@ -35,19 +35,20 @@ class Permits final : public FlowSource, public std::enable_shared_from_this<Per
 
   void give_back() noexcept {
     for (std::size_t word = word_.load(relaxed); (word & needs_lock) == 0;) {
+      // Pairs with the acquires in try_take() and disown().
       if (word_.compare_exchange_weak(word, word + one, release, relaxed)) return;
     }
     give_back_under_lock();
   }
 
   void disown() noexcept {
-    WaiterQueue::Leavers leavers;
+    WaiterQueue::Wakeups wakeups;
     const Lock lock(mutex_);
     disowned_ = true;
-    // Pairs with give_back(), whose last touch of this object that is.
+    // Pairs with the release in give_back(), after which that call no longer touches this object.
     if (word_.fetch_or(needs_lock, acquire) / one < total_)
       until_all_are_back_ = shared_from_this();
-    waiters_.refuse_all(leavers, "crewpool: a Semaphore was destroyed while this waited for it");
+    waiters_.refuse_all(wakeups, "crewpool: a Semaphore was destroyed while this waited for it");
   }
 
   FlowStats stats() override {
@@ -92,11 +93,11 @@ class Permits final : public FlowSource, public std::enable_shared_from_this<Per
 
   [[gnu::noinline]] void give_back_under_lock() noexcept {
     std::shared_ptr<Permits> outlives_the_lock;
-    WaiterQueue::Leavers leavers;
+    WaiterQueue::Wakeups wakeups;
     const Lock lock(mutex_);
-    while (auto* waiter = static_cast<PermitWaiter*>(waiters_.first(leavers))) {
+    while (auto* waiter = static_cast<PermitWaiter*>(waiters_.first(wakeups))) {
       waiter->hand(*this);
-      if (waiters_.grant(*waiter, leavers)) return;
+      if (waiters_.grant(*waiter, wakeups)) return;
       waiter->retract();
     }
     // The flag changes only under the lock. Pairs with try_take().

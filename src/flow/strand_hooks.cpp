@@ -12,7 +12,8 @@ const void* StrandHooks::identity() const noexcept {
   return static_cast<const JobQueue*>(strands_.get());
 }
 
-// What the holder's own group spawns is part of the holder, if there is no other place to be had.
+// A task that the holder's own group spawns could never start behind the holder on a serial strand,
+// so there it runs as one of the holder's steps.
 void StrandHooks::submit(Task job, const TaskOptions& /*options*/) {
   if (!place_holder() || !strands_->is_serial()) return strands_->post(key_, job);
   decorate(job_of(job)->job());
@@ -34,8 +35,8 @@ bool StrandHooks::resume(Task& step) noexcept {
   return true;
 }
 
-// It cannot go before the tasks ahead of it, so a waiting worker runs those too. One that waits
-// inside a task of this very strand runs a step as a part of that task.
+// The job cannot overtake the tasks ahead of it, so a waiting worker runs those too. A worker that
+// waits inside a task of this very strand runs a step as a part of that task.
 bool StrandHooks::help(Job& job) {
   if (!job.word().ready()) return false;
   if (!job.is_step() || !RunningStrand::includes(*strands_, key_))
@@ -78,7 +79,7 @@ bool RunningStrand::includes(const Strands& strands, std::size_t key) noexcept {
 Ref<ExecutorHooks> RunningStrand::hold_place(FutureState& holder) {
   Ref<StrandHooks> place(new StrandHooks(strands_, key_));
   if (!strands_->hold(*place, holder)) return {};
-  was_taken_ = true;
+  was_held_ = true;
   return place;
 }
 

@@ -12,8 +12,8 @@ namespace crewpool::detail {
 
 class Strands;
 
-// One strand, as the steps that go to it see it. While an async body holds the strand through these
-// very hooks, their steps go ahead of the tasks that wait.
+// The executor that futures and coroutines see for one strand. While an async body holds the strand
+// through this very object, the steps that are sent to it go ahead of the waiting tasks.
 class StrandHooks : public ExecutorHooks, public Recycled {
  public:
   StrandHooks(std::shared_ptr<Strands> strands, std::size_t key) noexcept
@@ -22,7 +22,8 @@ class StrandHooks : public ExecutorHooks, public Recycled {
 
   std::size_t key() const noexcept { return key_; }
 
-  void retain() noexcept final { references_.fetch_add(1, relaxed); }  // the caller's keeps it
+  // Relaxed: the caller already has a reference.
+  void retain() noexcept final { references_.fetch_add(1, relaxed); }
   void unref() noexcept final {
     if (references_.fetch_sub(1, acq_rel) == 1) delete this;  // pairs with the other owners
   }
@@ -59,14 +60,15 @@ class StrandHooks : public ExecutorHooks, public Recycled {
   Atomic<std::size_t> references_{1};
 };
 
-// Is this thread's executor while it runs a strand's tasks. Few tasks ever ask for hooks to keep.
+// This thread's executor while it runs a strand's tasks. It lives on the stack, and allocates hooks
+// only for the few tasks that ask to keep them.
 class RunningStrand final : public StrandHooks {
  public:
   RunningStrand(std::shared_ptr<Strands> strands, std::size_t key) noexcept
       : StrandHooks(std::move(strands), key) {}
 
   // Whether a task has taken hold of the strand since the last call.
-  bool was_taken() noexcept { return std::exchange(was_taken_, false); }
+  bool was_held() noexcept { return std::exchange(was_held_, false); }
   static bool includes(const Strands& strands, std::size_t key) noexcept;
 
  private:
@@ -75,7 +77,7 @@ class RunningStrand final : public StrandHooks {
 
   static inline constinit thread_local const RunningStrand* innermost = nullptr;
 
-  bool was_taken_ = false;
+  bool was_held_ = false;
   const RunningStrand* const outer_ = innermost;
   const Override<const RunningStrand*> as_innermost_{innermost, this};
   const Override<ExecutorHooks*> as_executor_{this_thread.executor, this};

@@ -22,14 +22,14 @@ Strand* StrandTable::find(std::size_t key) noexcept {
   return found != strands_.end() ? &found->second : nullptr;
 }
 
-Strand::Wanted StrandTable::erase(Strand& strand) noexcept {
-  Strand::Wanted wanted;
-  if (!is_limited_ || size() == 1) wanted.swap(source_of(strand).wanted);
+Strand::Awaited StrandTable::erase(Strand& strand) noexcept {
+  Strand::Awaited awaited;
+  if (!is_limited_ || size() == 1) awaited.swap(source_of(strand).awaited);
   strands_.erase(auto(strand.key));
   if (strands_.bucket_count() > 1024 && strands_.empty()) {
     strands_ = decltype(strands_)();  // rehash(0) would allocate
   }
-  return wanted;
+  return awaited;
 }
 
 bool StrandTable::may_take(const Strand& strand) const noexcept {

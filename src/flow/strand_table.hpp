@@ -26,7 +26,7 @@ namespace crewpool::detail {
 class StrandHooks;
 
 struct Strand {
-  using Wanted = std::vector<Ref<FutureState>>;
+  using Awaited = std::vector<Ref<FutureState>>;
 
   TaskList& runnable() noexcept { return holder != nullptr ? steps : waiting; }
 
@@ -36,9 +36,9 @@ struct Strand {
   FutureState* holder = nullptr;
   StrandHooks* held_through = nullptr;
   bool parked = false;
-  std::size_t promised = 0;  // tasks that are being built, which its turn waits for
+  std::size_t reserved = 0;  // tasks that are being built, which its turn waits for
   std::uint64_t turn = 0;    // the number of the turn that is in the pool's queue; 0 while it runs
-  Wanted wanted;             // by workers that could not run them, and may be asleep
+  Awaited awaited;           // jobs that workers wait for but could not run; those may be asleep
 };
 
 // Not thread-safe, apart from is_limited().
@@ -62,10 +62,10 @@ class StrandTable {
   Strand& at(std::size_t key) noexcept { return strands_.find(key)->second; }
   // With a limit of one, that strand is there for every key.
   Strand* find(std::size_t key) noexcept;
-  // The same for where its tasks wait.
+  // As source_for(), but null instead of a new strand.
   Strand* find_source(std::size_t key) noexcept { return is_limited_ ? &backlog_ : find(key); }
   // The caller must drop the result without its lock.
-  Strand::Wanted erase(Strand& strand) noexcept;
+  Strand::Awaited erase(Strand& strand) noexcept;
 
   // Whether `strand` is ready for a task from its source.
   bool may_take(const Strand& strand) const noexcept;
@@ -76,7 +76,7 @@ class StrandTable {
   // Any turn that brings the tasks of `key` nearer.
   Strand* claim_turn_for(std::size_t key) noexcept;
 
-  // Those that a task of `key` must wait for one of, unless it goes through the hooks of one.
+  // The holders that keep a task of `key` waiting. None if `through` is its holder's own hooks.
   std::vector<Ref<FutureState>> holders(std::size_t key, const StrandHooks& through);
 
   void move_tombstones_to(TaskList& dead) noexcept;

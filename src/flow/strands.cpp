@@ -15,8 +15,8 @@ std::size_t checked_concurrency(std::size_t concurrency) {
   return concurrency;
 }
 
-// Returns the place that the batch runs under, if the strand has a holder. That may let go during
-// any of its steps, so those come one at a time.
+// Returns the holder's hooks, if the strand has a holder. A holder may release the strand during
+// any of its steps, so a batch of those has only one.
 Ref<StrandHooks> take_batch(Strand& strand, TaskList& batch) noexcept {
   if (strand.holder == nullptr) {
     batch.append(strand.waiting);
@@ -73,27 +73,27 @@ void Strands::post(std::size_t key, Task& task) {
   if (!capacity_.has_room()) [[unlikely]] {
     const auto outlives_the_wait = shared_from_this();
     Lock released_first = std::move(lock);
-    await_place(released_first);
+    await_slot(released_first);
     return append(released_first, key, entry);
   }
-  capacity_.take_place();
+  capacity_.take_slot();
   append(lock, key, entry);
 }
 
-void Strands::await_place(Lock& lock) {
+void Strands::await_slot(Lock& lock) {
   if (!capacity_.blocks()) {
     throw Rejected("crewpool: a " + std::string(table_.is_limited() ? "limited" : "serial") +
                    " executor on pool " + in_quotes(pool_->name()) + " is full (queued " +
                    std::to_string(capacity_.taken()) + ")");
   }
   lock.unlock();
-  const bool has_place = capacity_.await_place();
-  if (has_place && pool_->would_admit()) return lock.lock();
-  if (has_place) capacity_.free_place();
+  const bool has_slot = capacity_.await_slot();
+  if (has_slot && pool_->would_admit()) return lock.lock();
+  if (has_slot) capacity_.free_slot();
   std::rethrow_exception(pool_->rejection("is shut down"));
 }
 
-// The entry has its place. If this throws, the place is freed and the entry is the caller's again.
+// The entry has its slot. If this throws, the slot is freed and the entry is the caller's again.
 void Strands::append(Lock& lock, std::size_t key, std::unique_ptr<Entry>& entry) {
   const auto [source, is_new] = [&] {
     try {
@@ -102,7 +102,7 @@ void Strands::append(Lock& lock, std::size_t key, std::unique_ptr<Entry>& entry)
       std::rethrow_exception(pool_->rejection("could not take a limited executor's task"));
     } catch (...) {
       lock.unlock();
-      capacity_.free_place();
+      capacity_.free_slot();
       throw;
     }
   }();
@@ -130,33 +130,33 @@ bool Strands::offer(std::size_t key, LazyTask build) {
   Lock lock(mutex_);
   if (!capacity_.has_room()) return false;
   const auto [source, is_new] = table_.source_for(key);
-  capacity_.take_place();
+  capacity_.take_slot();
   if (table_.is_limited() && !open_strand(lock)) {
     lock.unlock();
-    capacity_.free_place();
+    capacity_.free_slot();
     return false;
   }
-  ++source->promised;
+  ++source->reserved;
   if (!is_new) {
     lock.unlock();
   } else if (!queue_turn(lock, *source)) {
-    --source->promised;
+    --source->reserved;
     finish_here(lock, *source);  // as in append()
-    capacity_.free_place();
+    capacity_.free_slot();
     return false;
   }
   try {
     entry->task = build();
     pool_->wrap(entry->task);
   } catch (...) {
-    capacity_.free_place();
+    capacity_.free_slot();
     lock.lock();
-    --source->promised;
+    --source->reserved;
     lock.unlock();
     throw;
   }
   lock.lock();
-  --source->promised;
+  --source->reserved;
   source->waiting.push(std::move(entry));
   return true;
 }
@@ -176,7 +176,7 @@ bool Strands::resume(const StrandHooks& through, Task& step, Ref<FutureState>& a
 
   const auto [strand, is_new] =
       is_holders ? std::pair(own, false) : table_.source_for(through.key());
-  capacity_.take_place();
+  capacity_.take_slot();
   entry->task = std::move(step);
   (is_holders ? strand->steps : strand->waiting).push(std::move(entry));
   const bool needs_turn = is_new || (is_holders && std::exchange(strand->parked, false));
@@ -184,7 +184,7 @@ bool Strands::resume(const StrandHooks& through, Task& step, Ref<FutureState>& a
   // Its entry is the first, in whichever list a release has left it.
   step = std::move(strand->runnable().pop()->task);
   go_on_without_turn(lock, *strand);
-  capacity_.free_place();
+  capacity_.free_slot();
   return false;
 } catch (const std::bad_alloc&) {
   return false;
@@ -203,10 +203,10 @@ bool Strands::open_strand(Lock& lock) noexcept {
     return table_.size() > 0;
   }
   Strand& backlog = table_.source_of(*strand);
-  ++backlog.promised;
+  ++backlog.reserved;
   const bool has_turn = queue_turn(lock, *strand);
   if (has_turn) lock.lock();
-  --backlog.promised;
+  --backlog.reserved;
   if (has_turn) return true;
   go_on_without_turn(lock, *strand);  // others may have counted on it meanwhile
   lock.lock();
@@ -228,7 +228,8 @@ void Strands::set_concurrency(std::size_t concurrency) {
 
 // ---- Turns ----
 
-// True, with the lock released, if the strand is no longer the caller's.
+// True, with the lock released, if the pool or a waiting worker now has the strand. False, with
+// the lock held, if the pool refused the turn, so that the caller must finish the strand.
 bool Strands::queue_turn(Lock& lock, Strand& strand) noexcept {
   const std::size_t key = strand.key;
   const std::uint64_t number = table_.new_turn(strand);
@@ -267,7 +268,7 @@ bool Strands::run_until(std::size_t key, FutureState& goal) noexcept {
   Strand* busy = table_.find_source(key);
   try {
     if (busy != nullptr && goal.word().has(StateWord::watched)) {
-      busy->wanted.push_back(another_ref(goal));
+      busy->awaited.push_back(another_ref(goal));
     }
   } catch (const std::bad_alloc&) {
     // The worker is left to wait like any other thread.
@@ -275,8 +276,8 @@ bool Strands::run_until(std::size_t key, FutureState& goal) noexcept {
   return false;
 }
 
-// A pool that has ended did not wait for this strand, so what its tasks borrow may be gone. One
-// that only lacks a thread still wants them run.
+// For a strand whose turn the pool refused. A pool that has ended did not wait for the strand, so
+// what its tasks borrow may be gone, and they are dropped. If it only lacks a thread, they run.
 void Strands::go_on_without_turn(Lock& lock, Strand& strand) noexcept {
   while (pool_->state() != RunState::running && has_more(lock, strand)) {
     std::unique_ptr<Entry> entry = strand.runnable().pop();
@@ -309,19 +310,19 @@ void Strands::drive(Lock& lock, Strand& strand, GivesWay gives_way) noexcept {
     lock.unlock();
     ExecutorHooks* const executor = place ? place.get() : &running;
     const std::size_t before = done;
-    bool was_taken = false;
-    for (; !batch.empty() && !was_taken && !(may_give_way && gives_way(done)); ++done) {
+    bool was_held = false;
+    for (; !batch.empty() && !was_held && !(may_give_way && gives_way(done)); ++done) {
       const std::unique_ptr<Entry> entry = batch.pop();
       const Override under_place(this_thread.executor, executor);
       if (dequeue(*entry) && (was_stopped || !pool_->stopped())) run(entry->task);
-      was_taken = running.was_taken();
+      was_held = running.was_held();
     }
     let_submitter_get_ahead(batch.empty() ? done - before : 0);
     lock.lock();
     if (batch.empty()) continue;
     (place ? strand.runnable() : strand.waiting).prepend(batch);
-    if (table_.is_limited()) share_waiting(lock, strand, was_taken);
-    if (was_taken) continue;
+    if (table_.is_limited()) share_waiting(lock, strand, was_held);
+    if (was_held) continue;
     if (queue_turn(lock, strand)) return;
     may_give_way = false;
   }
@@ -329,15 +330,15 @@ void Strands::drive(Lock& lock, Strand& strand, GivesWay gives_way) noexcept {
 }
 
 // Leaves the strand's waiting tasks to whichever strand is next.
-void Strands::share_waiting(Lock& lock, Strand& strand, bool was_taken) noexcept {
+void Strands::share_waiting(Lock& lock, Strand& strand, bool was_held) noexcept {
   table_.source_of(strand).waiting.prepend(strand.waiting);
-  if (was_taken) open_strands(lock);
+  if (was_held) open_strands(lock);
 }
 
 // May release the lock meanwhile.
 bool Strands::has_more(Lock& lock, Strand& strand) noexcept {
   Strand& source = table_.source_of(strand);
-  for (Backoff backoff; table_.may_take(strand) && source.waiting.empty() && source.promised > 0;) {
+  for (Backoff backoff; table_.may_take(strand) && source.waiting.empty() && source.reserved > 0;) {
     const Unlocked unlocked(lock);
     backoff.pause();
   }
@@ -351,23 +352,23 @@ void Strands::leave(Lock& lock, Strand& strand) noexcept {
     strand.parked = true;
     return unlock_and_tell_waiting_workers(lock, strand);  // they now wait for its holder
   }
-  const Strand::Wanted released_last = table_.erase(strand);
+  const Strand::Awaited released_last = table_.erase(strand);
   lock.unlock();
 }
 
 void Strands::unlock_and_tell_waiting_workers(Lock& lock, Strand& strand) noexcept {
-  const Strand::Wanted wanted = std::move(table_.source_of(strand).wanted);
+  const Strand::Awaited awaited = std::move(table_.source_of(strand).awaited);
   lock.unlock();
-  for (const Ref<FutureState>& job : wanted) job->notify_watchers();
+  for (const Ref<FutureState>& job : awaited) job->notify_watchers();
 }
 
 // ---- Tasks going out ----
 
-// Frees the entry's place. False if it was cancelled, which has done that already.
+// Frees the entry's slot. False if it was cancelled, which has done that already.
 bool Strands::dequeue(Entry& entry) noexcept {
   JobRef* job = job_of(entry.task);
   if (job != nullptr && !job->leave_queue(JobRef::Next::keep)) return false;
-  capacity_.free_place();
+  capacity_.free_slot();
   return true;
 }
 
@@ -393,7 +394,7 @@ void Strands::skip(Lock& lock, Strand& strand) noexcept {
 // Tombstones would pile up behind a slow task, so they are purged at constant cost for each.
 void Strands::job_stopped(QueuedJob& job, StateWord before) noexcept {
   if (!pool_->inherited()) {
-    capacity_.free_place();
+    capacity_.free_slot();
     TaskList dead;
     Lock lock(mutex_);
     ++totals_.cancelled;
@@ -425,7 +426,7 @@ void Strands::let_overtake(std::size_t key, Job& step) noexcept try {
   Strand* held = table_.find(key);
   if (held == nullptr || held->holder == nullptr) return;
   entry->task = JobRef(*another_ref(step).detach(), JobRef::Role::loose);
-  capacity_.take_place();
+  capacity_.take_slot();
   held->steps.push(std::move(entry));
   if (std::exchange(held->parked, false) && !queue_turn(lock, *held))
     go_on_without_turn(lock, *held);
@@ -441,7 +442,7 @@ void Strands::release(std::size_t key) noexcept {
   strand.waiting.prepend(strand.steps);
   if (!std::exchange(strand.parked, false)) return;
   const Strand& source = table_.source_of(strand);
-  if (strand.waiting.empty() && source.waiting.empty() && source.promised == 0) {
+  if (strand.waiting.empty() && source.waiting.empty() && source.reserved == 0) {
     return leave(lock, strand);
   }
   if (!queue_turn(lock, strand)) go_on_without_turn(lock, strand);

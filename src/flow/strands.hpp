@@ -30,11 +30,11 @@ class Strands final : public JobQueue,
   bool offer(std::size_t key, LazyTask build);
   // Admits a step, past the capacity if need be. `ahead` gets the holder that it must wait for.
   bool resume(const StrandHooks& through, Task& step, Ref<FutureState>& ahead) noexcept;
-  // Runs a strand here until `goal` has settled, if this is a worker and the strand awaits one.
+  // Runs a strand here until `goal` has settled, if this is a worker and its turn is queued.
   bool run_until(std::size_t key, FutureState& goal) noexcept;
   void set_concurrency(std::size_t concurrency);
 
-  // By the strand's running task. False if that has a holder already.
+  // Called by the strand's running task. False if the strand has a holder already.
   bool hold(StrandHooks& through, FutureState& job) noexcept;
   void let_overtake(std::size_t key, Job& step) noexcept;
   void release(std::size_t key) noexcept;
@@ -54,7 +54,8 @@ class Strands final : public JobQueue,
 
   Pool& pool() const noexcept { return *pool_; }
   FlowStats stats() override;
-  bool disowned() override { return false; }  // its tasks keep it, and its series, alive
+  // Its tasks may outlive the executor, and their metrics are reported for as long.
+  bool disowned() override { return false; }
 
  private:
   using Lock = std::unique_lock<Mutex>;
@@ -63,7 +64,7 @@ class Strands final : public JobQueue,
   enum class Start { run, skip_one };
 
   // Tasks coming in.
-  void await_place(Lock& lock);
+  void await_slot(Lock& lock);
   void append(Lock& lock, std::size_t key, std::unique_ptr<Entry>& entry);
   bool open_strand(Lock& lock) noexcept;
   void open_strands(Lock& lock) noexcept;
@@ -75,7 +76,7 @@ class Strands final : public JobQueue,
   void finish_here(Lock& lock, Strand& strand) noexcept;
   template <class GivesWay>
   void drive(Lock& lock, Strand& strand, GivesWay gives_way) noexcept;
-  void share_waiting(Lock& lock, Strand& strand, bool was_taken) noexcept;
+  void share_waiting(Lock& lock, Strand& strand, bool was_held) noexcept;
   bool has_more(Lock& lock, Strand& strand) noexcept;
   void leave(Lock& lock, Strand& strand) noexcept;
   void unlock_and_tell_waiting_workers(Lock& lock, Strand& strand) noexcept;

@@ -26,7 +26,7 @@ bool Waiter::withdraw() noexcept {
   return true;
 }
 
-void WaiterQueue::Leavers::tell() noexcept {
+void WaiterQueue::Wakeups::deliver() noexcept {
   while (Waiter* waiter = pop(granted_)) Trampoline::notify(*waiter);
   while (const Ref<Waiter> waiter{pop(refused_)}) {
     Result result =
@@ -49,38 +49,38 @@ void WaiterQueue::remove(Waiter& waiter) noexcept {
   --size_;
 }
 
-Waiter* WaiterQueue::first(Leavers& leavers, Dropped dropped) noexcept {
+Waiter* WaiterQueue::first(Wakeups& wakeups, Dropped dropped) noexcept {
   while (!empty()) {
     auto& waiter = static_cast<Waiter&>(*line_.next());
     if (dropped == Dropped::serve || waiter.word().references() > 1) return &waiter;
     remove(waiter);
     ++cancelled_;
-    leavers.dropped_.push_back(waiter);
+    wakeups.dropped_.push_back(waiter);
   }
   return nullptr;
 }
 
-bool WaiterQueue::grant(Waiter& waiter, Leavers& leavers) noexcept {
+bool WaiterQueue::grant(Waiter& waiter, Wakeups& wakeups) noexcept {
   remove(waiter);
   waiter.before_grant_ = waiter.try_settle_with_value();
   const bool granted = waiter.before_grant_.pending();
-  (granted ? leavers.granted_ : leavers.dropped_).push_back(waiter);
+  (granted ? wakeups.granted_ : wakeups.dropped_).push_back(waiter);
   if (!granted) ++cancelled_;
   return granted;
 }
 
-void WaiterQueue::refuse_all(Leavers& leavers, const char* reason) noexcept {
+void WaiterQueue::refuse_all(Wakeups& wakeups, const char* reason) noexcept {
   while (!empty()) {
     auto& waiter = static_cast<Waiter&>(*line_.next());
     remove(waiter);
-    refuse_at_once(waiter, leavers, reason);
+    refuse_at_once(waiter, wakeups, reason);
   }
 }
 
-[[gnu::noinline]] void WaiterQueue::refuse_at_once(Waiter& waiter, Leavers& leavers,
+[[gnu::noinline]] void WaiterQueue::refuse_at_once(Waiter& waiter, Wakeups& wakeups,
                                                    const char* reason) noexcept {
-  leavers.refusal_ = reason;
-  leavers.refused_.push_back(waiter);
+  wakeups.refusal_ = reason;
+  wakeups.refused_.push_back(waiter);
 }
 
 }  // namespace crewpool::detail

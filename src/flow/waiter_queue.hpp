@@ -15,18 +15,18 @@ class WaiterQueue {
  public:
   using Lock = std::unique_lock<SpinLock>;
 
-  // Those that have left the line under the lock, and hear of it when this is destroyed. So it must
-  // be declared before the lock.
-  class Leavers {
+  // Collects the waiters that leave the line under the lock, and notifies them in its destructor.
+  // That may run user code, so it must be declared before the lock.
+  class Wakeups {
    public:
-    Leavers() = default;
-    ~Leavers() {
-      if (!granted_.alone() || !refused_.alone() || !dropped_.alone()) tell();
+    Wakeups() = default;
+    ~Wakeups() {
+      if (!granted_.alone() || !refused_.alone() || !dropped_.alone()) deliver();
     }
 
    private:
     friend WaiterQueue;
-    void tell() noexcept;
+    void deliver() noexcept;
 
     Link granted_;
     Link refused_;
@@ -49,17 +49,18 @@ class WaiterQueue {
     ++waits_;
   }
 
-  // The oldest, or null. One whose future has been dropped may have no use for its turn.
+  // What to do with a waiter whose future has been dropped. Only a send still has an effect then.
   enum class Dropped { skip, serve };
-  Waiter* first(Leavers& leavers, Dropped dropped = Dropped::skip) noexcept;
+  // The oldest, or null.
+  Waiter* first(Wakeups& wakeups, Dropped dropped = Dropped::skip) noexcept;
   // Takes it out of the line. False if it has been cancelled just now.
-  bool grant(Waiter& waiter, Leavers& leavers) noexcept;
+  bool grant(Waiter& waiter, Wakeups& wakeups) noexcept;
   // Fails them all with Rejected, or with no reason cancels them.
-  void refuse_all(Leavers& leavers, const char* reason) noexcept;
+  void refuse_all(Wakeups& wakeups, const char* reason) noexcept;
 
   // For one that is in no line. Takes over a reference.
   static void grant_at_once(Waiter& waiter) noexcept { waiter.finish_unshared(); }
-  static void refuse_at_once(Waiter& waiter, Leavers& leavers, const char* reason) noexcept;
+  static void refuse_at_once(Waiter& waiter, Wakeups& wakeups, const char* reason) noexcept;
 
  private:
   friend class Waiter;

@@ -2,7 +2,6 @@
 
 #include <crewpool/flow/detail/map_task.hpp>
 #include <crewpool/flow/map_counter.hpp>
-#include <crewpool/platform/cpus.hpp>
 #include <crewpool/platform/on_exit.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
@@ -82,17 +81,17 @@ void parallel_map(ThreadPool& pool, R&& range, const F f, Sink sink, MapOptions 
     counts.set_elements(started.size());
     return true;
   };
+  const auto advance = [&] {
+    static_cast<void>(++next);
+    return true;
+  };
   while (succeeds(start_next)) {
     // The next element may be long in coming, so what is ready goes first.
     while (started.size() == window || (!started.empty() && started.front().done())) {
       deliver_oldest();
     }
     detail::deliver_cancellation();
-    if (!succeeds([&] {
-          static_cast<void>(++next);
-          return true;
-        }))
-      break;
+    if (!succeeds(advance)) break;
   }
   while (!started.empty()) deliver_oldest();
   if (error) std::rethrow_exception(error);

@@ -2,9 +2,7 @@
 
 // The task that parallel_map() makes of each element.
 
-#include <crewpool/flow/map_counter.hpp>
 #include <crewpool/platform/cpus.hpp>
-#include <crewpool/platform/on_exit.hpp>
 #include <crewpool/pool/thread_pool.hpp>
 
 #include <algorithm>
