@@ -13,6 +13,17 @@
 #include "task/this_thread.hpp"
 
 namespace crewpool::detail {
+namespace {
+
+// Adds what `state` is waiting for to the search. True if it is getting on without any of that.
+bool advances_by_itself(FutureState& state, GraphSearch& search) {
+  const bool was_ready = state.word().ready();
+  if (!search.expand(state)) return state.is_advancing();
+  // A job that has started meanwhile no longer waits for the holder of its place, which it may be.
+  return was_ready && !state.word().ready();
+}
+
+}  // namespace
 
 struct Pending::Entry : Link, Recycled {
   Entry(PendingSet::Shard& in, FutureState& member) noexcept
@@ -110,7 +121,7 @@ PendingSet::Outlook PendingSet::search_graph(Look how) {
     if (!state) break;
     if (!seen.try_emplace(state.get(), another_ref(*state)).second || is_blocked(*state)) continue;
     if (state->word().reached(awaited) || (how == Look::help && state->try_help()) ||
-        (!search.expand(*state) && state->is_advancing())) {
+        advances_by_itself(*state, search)) {
       advancing = true;
     }
   }

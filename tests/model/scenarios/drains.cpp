@@ -80,6 +80,17 @@ SCENARIO(a_closing_pool_waits_for_a_coroutine_between_two_awaits, .effort = 2) {
   CHECK(step.done() && end_of(step) == Ended::with_value);
 }
 
+// The task may take its place while the closing pool is asking who holds that.
+SCENARIO(a_closing_pool_waits_for_a_serial_task_that_is_just_starting, .effort = 2) {
+  TwoPools pools;
+  pools.second->prestart();
+  Future<Capture> step = SerialExecutor(*pools.first)
+                             .submit([&] { return pools.first->submit(capture); })
+                             .then(*pools.second, pass_on);
+  end_gracefully(pools.second);
+  CHECK(step.done() && end_of(step) == Ended::with_value);
+}
+
 SCENARIO(a_closing_pool_waits_for_the_coroutine_of_its_task, .effort = 0.5) {
   TwoPools pools;
   Future<Capture> trip =
