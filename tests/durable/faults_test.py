@@ -181,7 +181,14 @@ class Faults(unittest.TestCase):
         self.assertEqual(collections.Counter(event[4] for event in self.starts()), {"before": 10, "after": 1})
 
     def test_a_store_of_version_1_opens_and_runs(self):
-        database.run((Path(__file__).parent / "fixtures" / f"version-1.{BACK_END}.sql").read_text())
+        self.open_and_run(f"version-1.{BACK_END}.sql")
+
+    @postgres_only
+    def test_a_store_of_version_1_with_batched_claims_opens_and_runs(self):
+        self.open_and_run("version-1-batched.postgres.sql")
+
+    def open_and_run(self, fixture):
+        database.run((Path(__file__).parent / "fixtures" / fixture).read_text())
         replica = self.spawn().do("handle a 10", "handle paused 1", "handle yearly 1", "start", "idle")
         self.assertEqual(sorted((event[1], event[2], event[4]) for event in self.starts()),
                          [("a", "1", "abandoned"), ("a", "1", "due"), ("a", "2", "retried")])

@@ -1,5 +1,6 @@
 // A released version never changes: a later one adds statements that upgrade it.
-// docs/durable-operations.md describes the columns.
+// docs/durable-operations.md describes the columns. A store of version 1 may lack `queue_due` and
+// `batched`, so only the SQL that is stored with them may name them.
 #include "durable/postgres/schema.hpp"
 
 #include <array>
