@@ -91,7 +91,7 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
     TokenWaiter() = default;
   };
 
-  // Serves the waiters if it is called, and cancels them if the scheduler drops it.
+  // Serves the waiters if it is called, and ends their waits if it is dropped.
   class Refill {
    public:
     explicit Refill(std::shared_ptr<TokenBucket> bucket) noexcept : bucket_(std::move(bucket)) {}
@@ -192,21 +192,23 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
 
     Task refill = Refill(shared_from_this());
     Ref<FutureState> timer = scheduler_.try_call_at(due, refill);
-    WaiterQueue::Wakeups wakeups;
     lock.lock();
+    const bool is_unwanted = disowned_;
     if (!timer) {
-      waiters_.refuse_all(wakeups, "crewpool: a RateLimiter's scheduler could not take its timer");
-    } else if (number == timers_set_) {
+      refusal_ = "crewpool: a RateLimiter's scheduler could not take its timer";  // for ~Refill
+    } else if (number == timers_set_ && !is_unwanted) {
       std::swap(timer_, timer);
     }
     lock.unlock();
+    if (timer && is_unwanted) timer->cancel();
   }
 
+  // In one step, so that no waiter joins a line whose timer has failed.
   void end_waits() noexcept {
     WaiterQueue::Wakeups wakeups;
     const Lock lock(mutex_);
     has_timer_ = false;
-    waiters_.refuse_all(wakeups, nullptr);
+    waiters_.refuse_all(wakeups, std::exchange(refusal_, nullptr));
   }
 
   const SchedulerHandle scheduler_;
@@ -219,6 +221,7 @@ class TokenBucket final : public FlowSource, public std::enable_shared_from_this
   SpinLock mutex_;  // guards the rest
   bool disowned_ = false;
   bool has_timer_ = false;
+  const char* refusal_ = nullptr;  // why the scheduler did not take the timer
   Instant since_;
   Instant latest_ = since_;
   std::int64_t spent_;

@@ -173,8 +173,8 @@ void Retry::conclude() noexcept {
   Result result = std::move(result_);
   if (settled()) {
     result.dismiss();
-  } else if (options_.counter && result.outcome() == Outcome::failed) {
-    options_.counter->failures_.fetch_add(1, relaxed);
+  } else if (result.outcome() == Outcome::failed) {
+    count_failure();
   }
   // A timer refers to nothing of ours, but an attempt that has been stopped may still be running.
   const bool last_is_running = next_ == &Retry::after_attempt && !input_.peek()->finished();
@@ -222,10 +222,14 @@ void Retry::list_inputs(Inputs& inputs) {
 
 // A stop that is a failure is the total timeout, or one that the caller has added.
 bool Retry::withdraw() noexcept {
-  if (options_.counter && outcome() == Outcome::failed) {
-    options_.counter->failures_.fetch_add(1, relaxed);
-  }
+  if (outcome() == Outcome::failed) count_failure();
   return false;
+}
+
+// A last error is counted before it settles the future, and may then lose to a timeout.
+void Retry::count_failure() noexcept {
+  if (!options_.counter || is_counted_.exchange(true, relaxed)) return;
+  options_.counter->failures_.fetch_add(1, relaxed);
 }
 
 }  // namespace crewpool::detail

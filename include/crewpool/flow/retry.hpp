@@ -97,6 +97,7 @@ class CREWPOOL_API Retry : public FutureState, Listener {
   void attempt_again() noexcept;
   void fail(std::exception_ptr error) noexcept;
   void conclude() noexcept;
+  void count_failure() noexcept;
   void finish_after_attempts() noexcept;
   Ref<FutureState> take_unfinished() noexcept;
 
@@ -106,6 +107,7 @@ class CREWPOOL_API Retry : public FutureState, Listener {
   const RetryOptions options_;
   const Instant deadline_;
   const bool attempts_may_overlap_;
+  Atomic<bool> is_counted_{false};  // as a failure; relaxed: it guards no data
 
   // These belong to whichever thread its listener runs on.
   Input input_;

@@ -101,6 +101,48 @@ SCENARIO(a_token_reaches_the_waiter_behind_one_that_is_cancelled, .effort = 0.25
           });
 }
 
+SCENARIO(a_rate_limiter_that_is_destroyed_leaves_no_timer, .effort = 0.25) {
+  ManualClock clock;
+  ThreadPool pool(expecting_no_error(1));
+  Scheduler scheduler(pool, {.clock = &clock});
+  std::optional<RateLimiter> limiter(std::in_place, scheduler, RateOptions{.per_second = 1});
+  std::array turns{limiter->acquire(), limiter->acquire(), limiter->acquire()};
+  at_once([&] { clock.advance(1s); },
+          [&] {
+            while (scheduler.stats().pending > 0 && !turns[1].done()) dawdle(1us);
+            limiter.reset();
+          });
+  CHECK(scheduler.stats().pending == 0);
+  Future<Capture> last = std::move(turns.back()).then(pool, capture);
+  CHECK(end_of(last) == Ended::rejected);
+}
+
+SCENARIO(a_rate_limiter_whose_scheduler_is_shut_down_rejects_every_waiter, .effort = 0.25) {
+  ThreadPool pool(expecting_no_error(1));
+  Scheduler scheduler(pool);
+  RateLimiter limiter(scheduler, {.per_second = 1e-3});
+  CHECK(limiter.try_acquire());
+  scheduler.shutdown();
+  const auto ask = [&] {
+    Future<Capture> turn = limiter.acquire().then(pool, capture);
+    CHECK(end_of(turn) == Ended::rejected);
+  };
+  at_once(ask, ask);
+}
+
+SCENARIO(a_retry_that_fails_as_it_times_out_counts_one_failure, .effort = 0.25) {
+  Count reported;  // the error, if the timeout wins
+  const auto counter = std::make_shared<RetryCounter>();
+  ManualClock clock;
+  ThreadPool pool(counting_errors(1, reported));
+  Scheduler scheduler(pool, {.clock = &clock});
+  Future<Capture> retried = retry(pool, scheduler, []() -> Capture { throw Mishap(); },
+                                  {.attempts = 1, .total_timeout = 1s, .counter = counter});
+  clock.advance(1s);
+  retried.cancel_and_wait();
+  CHECK(end_of(retried) != Ended::with_value && counter->stats().failures == 1);
+}
+
 SCENARIO(a_retry_that_is_stopped_can_wait_for_all_its_attempts, .effort = 0.25) {
   int destroyed = 0;
   Count reported;  // an error that is thrown just before a stop is not read
