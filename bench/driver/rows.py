@@ -148,9 +148,9 @@ DEFAULT = [
     Row("floor", [Metric("atomic"), Metric("clock"), Metric("line-round-trip")]),
     Row("floor-loop", [Metric("one-thread"), Metric("two-threads")]),
     Row("floor-timer", [Metric("cpu")]),
-    timed("floor-timeouts"),
-    timed("floor-tree"),
-    timed("floor-lifecycle"),
+    timed("floor-timeouts", None),
+    timed("floor-tree", None),
+    timed("floor-lifecycle", None),
     Row("floor-fifo", [Metric("peak", unit="MB")]),
 ]
 
