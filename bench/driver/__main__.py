@@ -10,7 +10,7 @@ import comparison
 import manual
 import report
 from contenders import discover
-from rows import DEFAULT, WIDE, select
+from rows import DEFAULT, WIDE, select, select_rows
 from runs import Run, pooled, this_machine
 
 
@@ -79,8 +79,10 @@ def measure(rows, arguments):
 
 def main():
     arguments = parse_arguments()
-    all_rows = arguments.wide or arguments.rows or arguments.report
-    rows = select(DEFAULT + WIDE if all_rows else DEFAULT, arguments.rows)
+    if arguments.wide or arguments.report:
+        rows = select(DEFAULT + WIDE, arguments.rows)
+    else:
+        rows = select_rows(arguments.rows or ["default"])
     runs = list(map(Run.load, arguments.report)) if arguments.report else [measure(rows, arguments)]
 
     whole = pooled(runs)

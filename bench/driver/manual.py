@@ -10,7 +10,7 @@ import sys
 
 import report
 from comparison import SUBJECT
-from rows import DEFAULT, WIDE, select
+from rows import select_rows
 
 PART = re.compile(r"(<!-- (?:rows: (.*?)|peers) -->\n).*?(?=<!-- end -->)", re.DOTALL)
 
@@ -35,9 +35,7 @@ def rewrite(path, lines, whole):
     def part(match):
         if match[2] is None:
             return f"{match[1]}{whole.hardware}.\n\n{report.versions(whole)}\n"
-        words = re.split(r"[,\s]+", match[2])
-        rows = [row for row in select(DEFAULT + WIDE, words)
-                if row in DEFAULT or row.name in words or "wide" in words]
+        rows = select_rows(re.split(r"[,\s]+", match[2]))
         shown = [line for line in lines if line.row in rows]
         for row in rows:
             unplaced.pop(row.name, None)

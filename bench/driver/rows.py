@@ -201,10 +201,18 @@ WIDE = [
 GROUPS = {"default": DEFAULT, "wide": WIDE}
 
 
-def select(items, wanted):
-    def matches(item, word):
-        return f"{item.name}-".startswith(f"{word}-") or item in GROUPS.get(word, [])
+def matches(item, word):
+    return f"{item.name}-".startswith(f"{word}-") or item in GROUPS.get(word, [])
 
+
+def select_rows(words):
+    """A word that names a default row leaves out the wide ones that begin with it, which are slow."""
+    default_words = {word for word in words if any(matches(row, word) for row in DEFAULT)}
+    asks_for = lambda row, word: matches(row, word) and (row in DEFAULT or word not in default_words)
+    return [row for row in select(DEFAULT + WIDE, words) if any(asks_for(row, word) for word in words)]
+
+
+def select(items, wanted):
     if not wanted:
         return items
     for word in wanted:
