@@ -68,7 +68,9 @@ std::vector<std::optional<Enqueued>> Inserter::insert(std::span<Insertion* const
     return std::tie(jobs[at]->name, jobs[at]->unique_key);
   });
 
-  std::vector<Statement> statements{draw_ids(assign_ids(jobs, deadline))};
+  std::vector<Statement> statements;
+  const std::int64_t ids_to_draw = assign_ids(jobs, deadline);
+  if (ids_to_draw > 0) statements.push_back(draw_ids(ids_to_draw));
   if (!plain.empty()) statements.push_back(statement_for(plain, insert_sql));
   Server::Limits limits{deadline};
   if (!may_exist.empty()) {
@@ -95,7 +97,7 @@ std::vector<std::optional<Enqueued>> Inserter::insert(std::span<Insertion* const
       return std::vector<std::optional<Enqueued>>(jobs.size());
     throw;
   }
-  add_spare_ids(answers.front());
+  if (ids_to_draw > 0) add_spare_ids(answers.front());
 
   std::vector<std::optional<Enqueued>> results;
   results.reserve(jobs.size());
@@ -127,7 +129,8 @@ std::int64_t Inserter::assign_ids(std::span<Insertion* const> jobs, Steady::time
     job->id = spare_ids_.front();
     spare_ids_.pop_front();
   }
-  return needed;
+  constexpr std::int64_t fewest_to_draw = 16;  // so that most lone jobs need no such statement
+  return std::ssize(spare_ids_) < needed ? std::max(needed, fewest_to_draw) : 0;
 }
 
 void Inserter::add_spare_ids(const Rows& ids) {

@@ -1,6 +1,6 @@
 // Inserts batches of jobs into PostgreSQL.
 //
-// A job gets its id before it is sent, from spares that each batch replenishes. If the answer is
+// A job gets its id before it is sent, from spares that earlier batches drew. If the answer is
 // lost, the second try finds the job by that id and adds nothing. Should the job have finished by
 // then, it runs again under the same id, which a handler can tell.
 #pragma once
