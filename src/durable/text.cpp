@@ -54,13 +54,6 @@ std::string escaped(std::string_view bytes) {
   return text;
 }
 
-std::string lower_case(std::string text) {
-  for (char& letter : text) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return text;
-}
-
 bool may_hold_password(std::string_view text) {
   const std::string lower = lower_case(std::string(text));
   const auto has_after = [&](std::string_view first, char second) {

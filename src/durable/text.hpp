@@ -17,7 +17,12 @@ bool is_printable(std::string_view text);
 CREWPOOL_ADDON_API std::string escaped(std::string_view bytes);
 
 // Changes only ASCII letters, whatever the locale.
-CREWPOOL_ADDON_API std::string lower_case(std::string text);
+inline std::string lower_case(std::string text) {
+  for (char& letter : text) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return text;
+}
 
 // Whether it has the form of a connection string that may hold a password.
 CREWPOOL_ADDON_API bool may_hold_password(std::string_view text);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <crewpool/future/detail/job.hpp>
 #include <crewpool/platform/atomic.hpp>
 #include <crewpool/task/task.hpp>
 
