@@ -113,8 +113,9 @@ SCENARIO(a_rate_limiter_that_is_destroyed_leaves_no_timer, .effort = 0.25) {
             limiter.reset();
           });
   CHECK(scheduler.stats().pending == 0);
-  Future<Capture> last = std::move(turns.back()).then(pool, capture);
-  CHECK(end_of(last) == Ended::rejected);
+  Future<Capture> second = std::move(turns[1]).then(pool, capture);
+  Future<Capture> third = std::move(turns[2]).then(pool, capture);
+  CHECK(end_of(second) != Ended::cancelled && end_of(third) == Ended::rejected);
 }
 
 SCENARIO(a_rate_limiter_whose_scheduler_is_shut_down_rejects_every_waiter, .effort = 0.25) {
