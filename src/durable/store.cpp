@@ -178,10 +178,10 @@ std::optional<JobRecord> Store::find(std::int64_t id) const {
 }
 
 std::size_t Store::retry(const JobFilter& filter) const {
-  constexpr const char* revive = R"(
+  static constexpr const char* revive = R"(
 UPDATE crewpool_jobs SET due = statement_timestamp(), attempts = 0
 WHERE due IS NULL AND id IN (SELECT min(id) FROM crewpool_jobs AS dead)";
-  constexpr const char* one_for_each_free_key = R"(
+  static constexpr const char* one_for_each_free_key = R"(
   GROUP BY name, unique_key, CASE WHEN unique_key IS NULL THEN id END
   HAVING (SELECT id FROM crewpool_jobs AS live WHERE live.name = dead.name
           AND live.unique_key = dead.unique_key AND live.due IS NOT NULL LIMIT 1) IS NULL)

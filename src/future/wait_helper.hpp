@@ -71,7 +71,7 @@ class WaitHelper final : FutureState::Inputs {
   void remove(Link& nodes) noexcept;
   Node* next_changed() noexcept;
   void sleep_until_changed();
-  bool help(Node& node);
+  static bool help(Node& node);
   bool visit(Node& node);
   bool help_in_race();
   bool help_unopposed();
