@@ -44,7 +44,7 @@ class ChunkSize {
       const double factor = std::min(static_cast<double>(span.count()) / took, most_growth);
       return static_cast<std::size_t>(std::clamp(factor * static_cast<double>(pieces), 1., 0x1p31));
     };
-    size_ = std::min(pieces_in(20us), std::clamp(pieces_in(1us), fine_, coarse_));
+    size_ = std::min(pieces_in(20us), std::clamp(pieces_in(250ns), fine_, coarse_));
     smallest_ = std::min(size_, pieces_in(2us));
     steady_ = smallest_ == size_ && size_ > 1 && size_ < 4 * pieces;
     if (steady_) tick_ = os::coarse_tick();
