@@ -319,10 +319,11 @@ TEST_F(WithTimeout, AWaitingWorkerRunsTheTimerItself) {
 }
 
 TEST_F(WithTimeout, LeavesTheInputAloneWhenTheSchedulerShutsDown) {
-  Scheduler scheduler(pool, {.clock = &clock});
+  Scheduler scheduler(pool);  // under a ManualClock, its end would fail the timeout at once
   Promise<int> slow;
-  auto limited = slow.get_future().with_timeout(scheduler, 5s);
+  auto limited = slow.get_future().with_timeout(scheduler, 1h);
   scheduler.shutdown();
+  ASSERT_TRUE(scheduler.await_termination(Duration::never()));
   slow.set_value(7);
   EXPECT_EQ(limited.get(), 7);
   Promise<int> late;
