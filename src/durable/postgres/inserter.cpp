@@ -113,7 +113,7 @@ std::vector<std::optional<Enqueued>> Inserter::insert(std::span<Insertion* const
   return results;
 }
 
-// Gives an id to each job that has none, and returns how many those were.
+// Gives an id to each job that has none. Returns how many spares to draw for the next batch.
 std::int64_t Inserter::assign_ids(std::span<Insertion* const> jobs, Steady::time_point deadline) {
   const std::int64_t needed =
       std::ranges::count_if(jobs, [](const Insertion* job) { return !job->id; });
