@@ -157,13 +157,10 @@ SCENARIO(a_thief_that_leaves_for_a_task_or_a_pause_loses_no_piece) {
     }
     pool.execute([&] { ran.add(); });
   };
-  // The first piece waits for all that cannot be in its chunk, which in the long loop may be of
-  // two.
-  const std::size_t chunk = visits.size() == room.size() ? 2 : 1;
   const auto visit = [&](int& count) {
     ++count;
-    if (&count == room.data()) others.await(static_cast<std::uint32_t>(visits.size() - chunk));
-    if (&count >= &room[chunk]) others.add();
+    &count == room.data() ? others.await(static_cast<std::uint32_t>(visits.size() - 1))
+                          : others.add();
   };
   const Thread other(interrupt);
   pool.submit([&] { parallel_for(pool, visits, visit); }).get();
